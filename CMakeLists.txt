@@ -1,0 +1,23 @@
+cmake_minimum_required(VERSION 3.24)
+project(TFLower LANGUAGES C CXX)
+
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# A compile spends its time in IREE, so our own code is optimised lightly, to
+# build quickly.
+set(CMAKE_CXX_FLAGS_RELEASE "-O1 -DNDEBUG")
+
+include(cmake/StaticMLIR.cmake)
+
+add_compile_options(-Wall -ffunction-sections -fdata-sections)
+add_link_options(-Wl,--gc-sections -Wl,--exclude-libs,ALL)
+
+add_subdirectory(include/tflower)
+add_subdirectory(lib)
+add_subdirectory(tools/tflower-opt)
+add_subdirectory(python)

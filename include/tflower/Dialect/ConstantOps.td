@@ -1,0 +1,13 @@
+//===- ConstantOps.td - Weights and absent operands --------*- tablegen -*-===//
+
+def TFL_ConstOp : TFL_Op<"pseudo_const", "A constant tensor",
+    [ConstantLike, AllTypesMatch<["value", "output"]>]> {
+  let arguments = (ins ElementsAttr:$value);
+  let results = (outs AnyStaticShapeTensor:$output);
+  let hasFolder = 1;
+}
+
+def TFL_NoValueOp : TFL_Op<"no_value", "Stands for an absent operand"> {
+  let arguments = (ins UnitAttr:$value);
+  let results = (outs NoneType:$output);
+}

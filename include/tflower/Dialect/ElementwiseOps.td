@@ -1,0 +1,137 @@
+//===- ElementwiseOps.td - Ops that map elements -----------*- tablegen -*-===//
+
+class TFL_UnaryOp<string mnemonic, string text, list<string> types,
+                  dag options = (ins)>
+    : TFL_TypePreservingOp<mnemonic, text> {
+  let arguments = !con((ins TFL_Tensor<types>:$input), options);
+}
+
+// The operands broadcast against each other, as in NumPy.
+class TFL_BinaryOp<string mnemonic, string text, list<string> types,
+                   dag options = (ins)>
+    : TFL_Op<mnemonic, text, [TFL_SameDataType<["lhs", "rhs", "output"]>]> {
+  let arguments = !con((ins TFL_Tensor<types>:$lhs, AnyTensor:$rhs), options);
+  let results = (outs AnyTensor:$output);
+}
+
+// Google's dialect prints some binary ops in a short form of their own.
+class TFL_ShortForm {
+  string shortForm = [{
+    static ::mlir::ParseResult parse(::mlir::OpAsmParser &parser,
+                                     ::mlir::OperationState &state) {
+      return parseShortForm(parser, state);
+    }
+    void print(::mlir::OpAsmPrinter &printer) {
+      printShortForm(printer, getOperation());
+    }
+  }];
+}
+
+class TFL_ShortBinaryOp<string mnemonic, string text, list<string> types,
+                        dag options = (ins)>
+    : TFL_BinaryOp<mnemonic, text, types, options>, TFL_ShortForm {
+  let extraClassDeclaration = shortForm;
+}
+
+class TFL_ArithmeticOp<string mnemonic, string text>
+    : TFL_ShortBinaryOp<mnemonic, text, Number,
+                        (ins TFL_Activation:$fused_activation_function)>;
+
+class TFL_ComparisonOp<string mnemonic, string text, list<string> types>
+    : TFL_Op<mnemonic, text, [TFL_SameDataType<["lhs", "rhs"]>]>,
+      TFL_ShortForm {
+  let arguments = (ins TFL_Tensor<types>:$lhs, AnyTensor:$rhs);
+  let results = (outs TFL_Bool:$output);
+  let extraClassDeclaration = shortForm;
+}
+
+def TFL_AddOp : TFL_ArithmeticOp<"add", "Sum">;
+def TFL_SubOp : TFL_ArithmeticOp<"sub", "Difference">;
+def TFL_MulOp : TFL_ArithmeticOp<"mul", "Product">;
+def TFL_DivOp : TFL_ArithmeticOp<"div", "Quotient; integers round to zero">;
+def TFL_FloorDivOp
+    : TFL_ShortBinaryOp<"floor_div", "Quotient, rounded down", Number>;
+def TFL_FloorModOp : TFL_ShortBinaryOp<"floor_mod",
+    "Remainder with the sign of the divisor", Number>;
+def TFL_MaximumOp : TFL_BinaryOp<"maximum", "Larger operand", Number>;
+def TFL_MinimumOp : TFL_BinaryOp<"minimum", "Smaller operand", Number>;
+def TFL_PowOp : TFL_ShortBinaryOp<"pow", "Power", Float # ["int32"]>;
+def TFL_SquaredDifferenceOp : TFL_ShortBinaryOp<"squared_difference",
+    "Square of the difference", Float # ["int32"]>;
+def TFL_PReluOp : TFL_BinaryOp<"prelu",
+    "`lhs`, times `rhs` where it is negative", Float>;
+def TFL_Atan2Op : TFL_BinaryOp<"atan2", "Angle of the point (`rhs`, `lhs`)",
+    Float>;
+def TFL_LogicalAndOp : TFL_ShortBinaryOp<"logical_and", "Conjunction", Bool>;
+def TFL_LogicalOrOp : TFL_ShortBinaryOp<"logical_or", "Disjunction", Bool>;
+def TFL_BitwiseXorOp
+    : TFL_BinaryOp<"bitwise_xor", "Exclusive or of the bits", Integer>;
+def TFL_RightShiftOp : TFL_BinaryOp<"right_shift",
+    "Shift right; the count is clamped to the width", Integer>;
+
+def TFL_EqualOp : TFL_ComparisonOp<"equal", "`lhs == rhs`", Number # Bool>;
+def TFL_NotEqualOp
+    : TFL_ComparisonOp<"not_equal", "`lhs != rhs`", Number # Bool>;
+def TFL_GreaterOp : TFL_ComparisonOp<"greater", "`lhs > rhs`", Number>;
+def TFL_GreaterEqualOp
+    : TFL_ComparisonOp<"greater_equal", "`lhs >= rhs`", Number>;
+def TFL_LessOp : TFL_ComparisonOp<"less", "`lhs < rhs`", Number>;
+def TFL_LessEqualOp : TFL_ComparisonOp<"less_equal", "`lhs <= rhs`", Number>;
+
+// Narrow floats are computed in float32.
+defvar Real = ["float16", "bfloat16", "float32"];
+
+def TFL_AbsOp : TFL_UnaryOp<"abs", "Magnitude", Real # Signed>;
+def TFL_NegOp : TFL_UnaryOp<"neg", "Negation", Real # Signed>;
+def TFL_SignOp : TFL_UnaryOp<"sign", "-1, 0 or 1", Floats # Signed>;
+def TFL_SquareOp : TFL_UnaryOp<"square", "Square", Real>;
+def TFL_SqrtOp : TFL_UnaryOp<"sqrt", "Square root", Real>;
+def TFL_RsqrtOp : TFL_UnaryOp<"rsqrt", "Reciprocal square root", Real>;
+def TFL_ExpOp : TFL_UnaryOp<"exp", "Exponential", Real>;
+def TFL_LogOp : TFL_UnaryOp<"log", "Natural logarithm", Real>;
+def TFL_SinOp : TFL_UnaryOp<"sin", "Sine", Real>;
+def TFL_CosOp : TFL_UnaryOp<"cos", "Cosine", Real>;
+def TFL_FloorOp : TFL_UnaryOp<"floor", "Rounds down", Real>;
+def TFL_CeilOp : TFL_UnaryOp<"ceil", "Rounds up", Real>;
+def TFL_RoundOp : TFL_UnaryOp<"round", "Rounds, with ties to even", Real>;
+def TFL_LogicalNotOp : TFL_UnaryOp<"logical_not", "Negation", Bool>;
+
+def TFL_ReluOp : TFL_UnaryOp<"relu", "Clamps below at 0", Real>;
+def TFL_Relu6Op : TFL_UnaryOp<"relu6", "Clamps to [0, 6]", Real>;
+def TFL_Relu1Op : TFL_UnaryOp<"relu_n1_to_1", "Clamps to [-1, 1]", Real>;
+def TFL_Relu0To1Op : TFL_UnaryOp<"relu_0_to_1", "Clamps to [0, 1]", Real>;
+def TFL_LeakyReluOp : TFL_UnaryOp<"leaky_relu",
+    "Scales negative values by `alpha`", Real, (ins F32Attr:$alpha)>;
+def TFL_LogisticOp : TFL_UnaryOp<"logistic", "Sigmoid", Real>;
+def TFL_TanhOp : TFL_UnaryOp<"tanh", "Hyperbolic tangent", Real>;
+def TFL_HardSwishOp : TFL_UnaryOp<"hard_swish", "`x * relu6(x + 3) / 6`", Real>;
+def TFL_EluOp : TFL_UnaryOp<"elu", "`exp(x) - 1` where x is negative", Real>;
+def TFL_GeluOp : TFL_UnaryOp<"gelu", "Gaussian error linear unit", Real,
+    (ins TFL_Flag:$approximate)>;
+
+def TFL_CastOp : TFL_Op<"cast", "Converts elements as C does"> {
+  let arguments = (ins TFL_Tensor<Number # Bool>:$input);
+  let results = (outs TFL_Tensor<Number # Bool>:$output);
+}
+
+def TFL_DequantizeOp : TFL_Op<"dequantize", "Converts to float32"> {
+  let arguments = (ins TFL_Tensor<["float16"]>:$input);
+  let results = (outs TFL_Float:$output);
+}
+
+class TFL_SelectionOp<string mnemonic, string text>
+    : TFL_Op<mnemonic, text, [TFL_SameDataType<["x", "y", "output"]>]> {
+  let arguments = (ins TFL_Bool:$condition, TFL_Any:$x, AnyTensor:$y);
+  let results = (outs AnyTensor:$output);
+}
+
+def TFL_SelectOp : TFL_SelectionOp<"select",
+    "`x` or `y`, by element, by row of the first axis, or as a whole">;
+def TFL_SelectV2Op
+    : TFL_SelectionOp<"select_v2", "`x` or `y`, with broadcasting">;
+
+def TFL_AddNOp : TFL_Op<"add_n", "Sum of tensors of one shape",
+    [TFL_SameDataType<["inputs", "output"]>]> {
+  let arguments = (ins Variadic<TFL_Tensor<Float # ["int32"]>>:$inputs);
+  let results = (outs AnyTensor:$output);
+}

@@ -1,0 +1,40 @@
+//===- IREEDialects.h - Placeholders for IREE's dialects --------*- C++ -*-===//
+//
+// Generated kernels reach IREE as ops of its own dialects, which upstream MLIR
+// lacks. These placeholders let a module carry them in generic form.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef TFLOWER_DIALECT_IREEDIALECTS_H
+#define TFLOWER_DIALECT_IREEDIALECTS_H
+
+#include "mlir/IR/Dialect.h"
+
+namespace mlir::tflower {
+
+class OpaqueDialect : public Dialect {
+protected:
+  OpaqueDialect(StringRef name, MLIRContext *context, TypeID id)
+      : Dialect(name, context, id) {
+    allowUnknownOperations();
+    allowUnknownTypes();
+  }
+};
+
+struct FlowDialect : OpaqueDialect {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(FlowDialect)
+  static constexpr StringLiteral getDialectNamespace() { return "flow"; }
+  explicit FlowDialect(MLIRContext *context)
+      : OpaqueDialect("flow", context, TypeID::get<FlowDialect>()) {}
+};
+
+struct StreamDialect : OpaqueDialect {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(StreamDialect)
+  static constexpr StringLiteral getDialectNamespace() { return "stream"; }
+  explicit StreamDialect(MLIRContext *context)
+      : OpaqueDialect("stream", context, TypeID::get<StreamDialect>()) {}
+};
+
+} // namespace mlir::tflower
+
+#endif // TFLOWER_DIALECT_IREEDIALECTS_H

@@ -1,0 +1,120 @@
+//===- Passes.td - TFLower's passes ------------------------*- tablegen -*-===//
+
+#ifndef TFLOWER_PASSES_TD
+#define TFLOWER_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+def FoldWeightsPass : Pass<"tfl-fold-weights", "func::FuncOp"> {
+  let summary = "Evaluates the ops that only decode constant weights";
+  let description = [{
+    Replaces `tfl.dequantize` of a float16 constant by a float32 constant, so
+    that later passes can pack the weights at compile time.
+  }];
+  let dependentDialects = ["TFL::TFLDialect"];
+}
+
+def ResolveShapesPass : Pass<"tfl-resolve-shapes", "func::FuncOp"> {
+  let summary = "Works out every shape from the input sizes";
+  let description = [{
+    Sweeps the function once with one shape rule per op, and then
+
+    - gives each tensor the most static type that the input types imply,
+      whatever type it had;
+    - replaces the ops that compute sizes (`tfl.shape`, and `tfl.strided_slice`,
+      `tfl.pack`, `tfl.mul` and the like on its result) by `index` arithmetic on
+      `tensor.dim` of the inputs;
+    - adds a `cf.assert`, which names the layer, for each condition on sizes
+      that only a run can decide. A condition that can never hold is an error.
+
+    Dynamic sizes that have the same name in the argument attribute
+    `tfl.size_names = ["", "h", "w", ""]` are checked to be equal, and then known
+    to be. The function gets the attribute `tflower.sizes_resolved`.
+  }];
+  let dependentDialects = [
+    "arith::ArithDialect", "cf::ControlFlowDialect", "tensor::TensorDialect"
+  ];
+}
+
+def ReportShapesPass : Pass<"tfl-report-shapes", "func::FuncOp"> {
+  let summary = "Gives each result's shape as a formula of the input sizes";
+  let description = [{
+    Runs the sweep of `tfl-resolve-shapes`, and stores what it found as JSON in
+    the function attribute `tflower.shape_report`. `outputs` has a list of
+    formulas for each result, and `conditions` has a `formula` and a `message`
+    for each check. A formula is a Python expression in which `input0[1]` is
+    size 1 of argument 0. It is null if it depends on data, or is very long.
+  }];
+}
+
+def RecordInterfacePass : Pass<"tflower-record-interface", "func::FuncOp"> {
+  let summary = "Describes a function's inputs and outputs for the runtime";
+  let description = [{
+    Stores the names, data types and shapes of a public function's arguments and
+    results as JSON, under `tflower.interface` in its `iree.reflection`
+    attribute. Lowering loses signedness and quantisation, so this runs before
+    it. A function that has a description keeps it.
+  }];
+}
+
+def TFLToTosaPass : Pass<"convert-tfl-to-tosa", "func::FuncOp"> {
+  let summary = "Lowers tfl to TOSA, and to Linalg where TOSA falls short";
+  let description = [{
+    Needs `tfl-resolve-shapes` first. What TOSA can state becomes TOSA, dynamic
+    sizes included. What TOSA lacks, or holds only as a constant where the model
+    computes it, becomes `tensor` and `linalg` ops on `index` arithmetic.
+
+    Afterwards no `tfl` op is left, all integers are signless, and two dynamic
+    sizes that meet in a TOSA op are equal.
+  }];
+  let dependentDialects = [
+    "affine::AffineDialect", "arith::ArithDialect", "cf::ControlFlowDialect",
+    "linalg::LinalgDialect", "math::MathDialect", "scf::SCFDialect",
+    "tensor::TensorDialect", "tosa::TosaDialect"
+  ];
+}
+
+def TosaToLinalgPass : Pass<"convert-tosa-to-linalg", "func::FuncOp"> {
+  let summary = "Lowers TOSA with dynamic sizes to Linalg";
+  let description = [{
+    Uses upstream's patterns where they are right for dynamic sizes, and its own
+    for elementwise ops, convolutions, pooling and `tosa.resize`.
+
+    In a function with `tflower.sizes_resolved`, dynamic sizes that meet are
+    taken to be equal. In any other they broadcast, and are checked at run time.
+  }];
+  let dependentDialects = [
+    "affine::AffineDialect", "arith::ArithDialect", "cf::ControlFlowDialect",
+    "index::IndexDialect", "linalg::LinalgDialect", "math::MathDialect",
+    "scf::SCFDialect", "tensor::TensorDialect"
+  ];
+}
+
+def GenerateKernelsPass : Pass<"tflower-generate-kernels", "ModuleOp"> {
+  let summary = "Replaces the heavy Linalg ops by vector kernels for a CPU";
+  let description = [{
+    Generates a kernel for each convolution and matrix product whose channel
+    counts are static. The kernel takes in the padding before the op and the
+    elementwise ops after it, such as bias, activation and a residual sum.
+    Constant weights are packed in the order that the kernel reads them.
+
+    Kernels become `stream.executable` ops, and their calls `flow.dispatch` ops,
+    which stock IREE compiles for llvm-cpu. Equal layers share a kernel. The
+    pass is optional, and leaves alone what it does not recognise.
+  }];
+  let options = [
+    Option<"vectorBits", "vector-bits", "unsigned", "256",
+           "The width of the target's vector registers">,
+    Option<"registers", "registers", "unsigned", "16",
+           "How many vector registers the target has">,
+    Option<"hasFma", "fma", "bool", "true",
+           "Whether the target has a fused multiply-add instruction">
+  ];
+  let dependentDialects = [
+    "affine::AffineDialect", "arith::ArithDialect", "FlowDialect",
+    "math::MathDialect", "memref::MemRefDialect", "scf::SCFDialect",
+    "StreamDialect", "vector::VectorDialect"
+  ];
+}
+
+#endif // TFLOWER_PASSES_TD

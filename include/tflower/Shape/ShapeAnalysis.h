@@ -1,0 +1,116 @@
+//===- ShapeAnalysis.h - The shape of every tensor --------------*- C++ -*-===//
+//
+// One forward sweep, with one rule per op, gives each tensor a symbolic shape,
+// each small integer tensor its contents, and each op the conditions under
+// which LiteRT accepts it. The analysis does not change the IR.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef TFLOWER_SHAPE_SHAPEANALYSIS_H
+#define TFLOWER_SHAPE_SHAPEANALYSIS_H
+
+#include "tflower/Shape/Extent.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+#include <any>
+
+namespace mlir::tflower {
+
+/// A condition that only a run can decide.
+struct SizeCheck {
+  Extent condition;
+  /// Names the layer. Formulas stand in braces, for the runtime to evaluate.
+  std::string message;
+};
+
+class ShapeAnalysis {
+public:
+  /// How many elements a tensor may have for its contents to be followed.
+  static constexpr int64_t maxTrackedElements = 32;
+
+  /// With `trustTypes`, static sizes in the types of results count as facts.
+  explicit ShapeAnalysis(bool trustTypes) : trustTypes(trustTypes) {}
+
+  /// Fails, with an error on the op, where no input sizes can work.
+  LogicalResult run(func::FuncOp function);
+
+  Shape getShape(Value tensor);
+  int64_t getRank(Value tensor) {
+    return static_cast<int64_t>(getShape(tensor).size());
+  }
+  /// The elements, row by row, of a small integer or boolean tensor.
+  std::optional<Shape> getTrackedContents(Value tensor);
+  ArrayRef<SizeCheck> getChecks(Operation *op) const;
+  /// What the rule worked out on its way to the shape of `result`.
+  template <typename Plan>
+  const Plan &getPlan(Value result) const {
+    return *std::any_cast<Plan>(&plans.find(result)->second);
+  }
+
+  //===--------------------------------------------------------------------===//
+  // For shape rules. Errors and checks belong to the op being visited.
+  //===--------------------------------------------------------------------===//
+
+  void setShape(Value result, Shape shape);
+  /// Does nothing unless `result` is a small integer or boolean tensor.
+  void setContents(Value result, Shape elements);
+  template <typename Plan>
+  void setPlan(Value result, Plan plan) {
+    plans[result] = std::move(plan);
+  }
+  /// A size of `result` that only the data decides.
+  Extent getUnknownSize(Value result, int64_t axis) {
+    return context.getDim(result, axis);
+  }
+
+  InFlightDiagnostic emitError();
+  /// Each `{}` in `problem` stands for one of `sizes`. If the condition never
+  /// holds, the sweep fails after this rule.
+  void require(const Extent &condition, const Twine &problem,
+               ArrayRef<Extent> sizes = {});
+  /// Returns the simpler of the two. `problem` has a `{}` for each.
+  Extent requireEqual(const Extent &a, const Extent &b, const Twine &problem);
+  void requireNonNegative(ArrayRef<Extent> sizes, const Twine &what);
+  /// Fails if the ranks differ.
+  FailureOr<Shape> requireSameShape(ValueRange tensors);
+  Shape requireBroadcastable(ArrayRef<Extent> a, ArrayRef<Extent> b);
+
+  /// The `count` elements of a parameter, which may have to be read from data.
+  Shape getElements(Value parameter, int64_t count, const Twine &what);
+  /// All the elements of a parameter. Their number has to be static.
+  FailureOr<Shape> getElements(Value parameter, const Twine &what);
+  /// The elements of a parameter that has to be constant.
+  FailureOr<SmallVector<int64_t>> getConstants(Value parameter,
+                                               const Twine &what);
+  /// Checks an axis, and counts a negative one from the end.
+  FailureOr<int64_t> getAxis(int64_t axis, int64_t rank);
+  FailureOr<int64_t> getAxis(Value axis, int64_t rank);
+
+private:
+  void unifyNamedSizes(func::FuncOp function);
+  LogicalResult visit(Operation *op);
+  /// The extent that a scalar integer computes, as far as it can be seen.
+  std::optional<Extent> getScalar(Value value);
+  std::optional<Extent> traceScalar(Operation *op);
+  Shape readElements(Value tensor, int64_t count);
+
+  bool trustTypes;
+  ExtentContext context;
+  DenseMap<Value, Shape> shapes;
+  DenseMap<Value, Shape> contents;
+  DenseMap<Value, Extent> scalars;
+  DenseMap<Value, std::any> plans;
+  DenseMap<Operation *, SmallVector<SizeCheck, 1>> checks;
+  Operation *current = nullptr;
+  bool hasFailed = false;
+};
+
+/// The layer that an op came from, for an error message.
+std::string getLayerName(Operation *op);
+/// The same with its braces doubled, for a message that holds formulas.
+std::string getEscapedLayerName(Operation *op);
+
+} // namespace mlir::tflower
+
+#endif // TFLOWER_SHAPE_SHAPEANALYSIS_H

@@ -1,0 +1,75 @@
+//===- Layout.cpp - Lowers ops that rearrange or slice tensors ------------===//
+
+#include "Lowerings.h"
+
+using namespace mlir;
+using namespace mlir::tflower;
+using namespace mlir::TFL;
+
+static Tensor lowerShape(ShapeOp op, Emitter &e) {
+  return e.getTensor(cast<RankedTensorType>(op.getType()),
+                     e.getShape(op.getInput()));
+}
+
+static Tensor lowerReshape(Operation *op, Emitter &e) {
+  return e.reshape(e[op->getOperand(0)], e.getShape(op->getResult(0)));
+}
+
+static Tensor lowerTranspose(TransposeOp op, Emitter &e) {
+  return e.transpose(e[op.getInput()], e.getPlan<AxesPlan>(op).axes);
+}
+
+static Tensor lowerJoin(Operation *op, Emitter &e) {
+  Value result = op->getResult(0);
+  int64_t axis = e.getPlan<AxisPlan>(result).axis;
+  Tensors parts;
+  for (Value operand : op->getOperands()) {
+    Shape shape = e.getShape(operand);
+    if (shape.size() < e.getShape(result).size())
+      shape.insert(shape.begin() + axis, 1);
+    parts.push_back(e.reshape(e[operand], shape));
+  }
+  return e.concatenate(parts, axis);
+}
+
+static Tensor lowerPad(Operation *op, Emitter &e) {
+  Tensor x = e[op->getOperand(0)];
+  Tensor value = isa<PadV2Op>(op) ? e[op->getOperand(2)] : e.like(x, 0);
+  return e.pad(x, e.getPlan<PadPlan>(op->getResult(0)), value);
+}
+
+/// Takes what there is along the plan's open axis, and pads the rest.
+static Tensor sliceOpenEnded(const Tensor &x, SlicePlan plan, int64_t axis,
+                             Emitter &e) {
+  const Extent &stride = plan.strides[axis];
+  Extent edge = select(isLess(0, stride), x.shape[axis], -1);
+  Extent available = max(ceilDiv(edge - plan.starts[axis], stride), 0);
+  PadPlan rest{Shape(x.getRank(), 0), Shape(x.getRank(), 0)};
+  Extent wanted = plan.lengths[axis];
+  plan.lengths[axis] = min(wanted, available);
+  rest.after[axis] = wanted - plan.lengths[axis];
+  return e.pad(e.slice(x, plan), rest, e.like(x, 0));
+}
+
+template <typename Op>
+static Tensors lowerSlices(Op op, Emitter &e) {
+  Tensor x = e[op.getInput()];
+  Tensors parts;
+  for (Value result : op->getResults()) {
+    const SlicePlan &plan = e.getPlan<SlicePlan>(result);
+    Tensor part = plan.openAxis ? sliceOpenEnded(x, plan, *plan.openAxis, e)
+                                : e.slice(x, plan);
+    parts.push_back(e.reshape(part, e.getShape(result)));
+  }
+  return parts;
+}
+
+void tflower::addLayoutLowerings(Lowerings &lowerings) {
+  lowerings.add<ShapeOp>(lowerShape);
+  lowerings.add<ReshapeOp, SqueezeOp, ExpandDimsOp>(lowerReshape);
+  lowerings.add<TransposeOp>(lowerTranspose);
+  lowerings.add<ConcatenationOp, PackOp>(lowerJoin);
+  lowerings.add<PadOp, PadV2Op>(lowerPad);
+  lowerings.add<SliceOp, StridedSliceOp, SplitOp, SplitVOp, UnpackOp>(
+      [](auto op, Emitter &e) { return lowerSlices(op, e); });
+}

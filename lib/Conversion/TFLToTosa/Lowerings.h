@@ -1,0 +1,63 @@
+//===- Lowerings.h - The patterns that lower tfl ops ------------*- C++ -*-===//
+
+#ifndef TFLOWER_LIB_CONVERSION_TFLTOTOSA_LOWERINGS_H
+#define TFLOWER_LIB_CONVERSION_TFLTOTOSA_LOWERINGS_H
+
+#include "Emitter.h"
+#include "tflower/Dialect/TFLOps.h"
+
+namespace mlir::tflower {
+
+/// Makes conversion patterns of functions that build an op's results.
+class Lowerings {
+public:
+  using Function = std::function<Tensors(Operation *, Emitter &)>;
+
+  Lowerings(RewritePatternSet &patterns, const TypeConverter &converter,
+            ShapeAnalysis &shapes, ExtentMaterializer &materializer)
+      : patterns(patterns), converter(converter), shapes(shapes),
+        materializer(materializer) {}
+
+  /// `lower` takes any of `Ops`, or an `Operation *`, and an emitter, and
+  /// returns a `Tensor` or `Tensors`. It cannot fail: the verifier and the
+  /// shape rule have refused what it cannot do. It does not see an op whose
+  /// results are all statically empty.
+  template <typename... Ops, typename Lower>
+  void add(Lower lower) {
+    (addPattern(Ops::getOperationName(),
+                [lower](Operation *op, Emitter &e) {
+                  return Tensors{lower(cast<Ops>(op), e)};
+                }),
+     ...);
+  }
+
+private:
+  void addPattern(StringRef opName, Function lower);
+
+  RewritePatternSet &patterns;
+  const TypeConverter &converter;
+  ShapeAnalysis &shapes;
+  ExtentMaterializer &materializer;
+};
+
+void addContractionLowerings(Lowerings &lowerings);
+void addElementwiseLowerings(Lowerings &lowerings);
+void addIndexingLowerings(Lowerings &lowerings);
+void addLayoutLowerings(Lowerings &lowerings);
+void addReductionLowerings(Lowerings &lowerings);
+void addResizeLowerings(Lowerings &lowerings);
+void addWindowLowerings(Lowerings &lowerings);
+
+/// An operand in a type whose signed arithmetic is right for it: float32 for a
+/// narrower float, and a wider integer for an unsigned one.
+Tensor widen(Value operand, Emitter &e);
+/// The reverse: `x` in the storage type of `result`.
+Tensor narrow(const Tensor &x, Value result, Emitter &e);
+
+/// An optional bias as a vector, or zeros of `elementType`.
+Tensor getBias(Value bias, const Extent &channels, Type elementType,
+               Emitter &e);
+
+} // namespace mlir::tflower
+
+#endif // TFLOWER_LIB_CONVERSION_TFLTOTOSA_LOWERINGS_H

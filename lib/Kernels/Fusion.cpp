@@ -1,0 +1,224 @@
+//===- Fusion.cpp - Decides which ops share a kernel ----------------------===//
+//
+// A group grows backwards from its result. It takes in an op that nothing
+// outside it needs, unless the op's elements would be computed many times.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Fusion.h"
+
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Transforms/RegionUtils.h"
+
+#include <set>
+
+using namespace mlir;
+using namespace mlir::tflower;
+
+/// IREE limits how many buffers and scalars a dispatch has.
+constexpr size_t maxInlinedOps = 24;
+constexpr size_t maxInputs = 8;
+
+static bool isSupported(Type type) {
+  type = getElementTypeOrSelf(type);
+  return type.isF32() || type.isIndex() ||
+         (type.isSignlessInteger() &&
+          llvm::is_contained({1, 8, 16, 32, 64}, type.getIntOrFloatBitWidth()));
+}
+
+/// Whether `op` computes each element of its one result on its own.
+static bool isMap(Operation *op) {
+  auto map = dyn_cast<linalg::LinalgOp>(op);
+  if (!map || isa<linalg::FillOp>(op) || op->getNumResults() != 1 ||
+      !map.hasPureTensorSemantics() || map.getNumReductionLoops() > 0 ||
+      getElementTypeOrSelf(op->getResult(0)).isIndex() ||
+      !map.getIndexingMapsArray().back().isPermutation() ||
+      map.payloadUsesValueFromOperand(map.getDpsInitOperand(0)))
+    return false;
+  for (AffineMap indices : map.getIndexingMapsArray())
+    if (!llvm::all_of(indices.getResults(),
+                      llvm::IsaPred<AffineDimExpr, AffineConstantExpr>))
+      return false;
+  return llvm::all_of(*map.getBlock(), [](Operation &nested) {
+    return (nested.hasTrait<OpTrait::Vectorizable>() ||
+            isa<arith::ConstantOp, linalg::IndexOp, linalg::YieldOp,
+                tensor::ExtractOp>(nested)) &&
+           nested.getNumResults() <= 1 &&
+           llvm::all_of(nested.getOperandTypes(), isSupported) &&
+           llvm::all_of(nested.getResultTypes(), isSupported);
+  });
+}
+
+static bool isReshape(Operation *op) {
+  return isa<tensor::CastOp, tensor::CollapseShapeOp, tensor::ExpandShapeOp>(
+             op) &&
+         isa<RankedTensorType>(op->getOperand(0).getType());
+}
+
+/// Whether `op` only renumbers elements, so that inlining it costs nothing.
+static bool isView(Operation *op) {
+  return isReshape(op) || isa<tensor::ExtractSliceOp>(op);
+}
+
+/// The tensors whose elements `op` reads.
+static SmallVector<Value> getInputs(Operation *op) {
+  if (isView(op))
+    return {op->getOperand(0)};
+  SmallVector<Value> inputs = cast<linalg::LinalgOp>(op).getDpsInputs();
+  op->walk([&](tensor::ExtractOp read) { inputs.push_back(read.getTensor()); });
+  return inputs;
+}
+
+static ArrayRef<int64_t> getShape(Value tensor) {
+  return cast<ShapedType>(tensor.getType()).getShape();
+}
+
+/// Whether a slice is one run of memory, which IREE makes a view of.
+static bool isContiguous(tensor::ExtractSliceOp slice) {
+  ArrayRef<int64_t> sizes =
+      slice.getStaticSizes().drop_while([](int64_t size) { return size == 1; });
+  sizes = sizes.drop_front(sizes.empty() ? 0 : 1);
+  return slice.hasUnitStride() && ShapedType::isStaticShape(sizes) &&
+         sizes == getShape(slice.getSource()).take_back(sizes.size());
+}
+
+namespace {
+/// How the group reads an op's result, from the best case to the worst.
+enum class Access : uint8_t {
+  /// Each element for the same element of the group's result.
+  Aligned,
+  /// Each element for at most one.
+  Once,
+  Repeated,
+  /// Something outside the group reads it too.
+  Shared,
+};
+
+class Planner {
+public:
+  explicit Planner(Block &block);
+  SmallVector<Group, 0> run();
+
+private:
+  bool canStart(Operation *op) const;
+  void grow(Group &group);
+  Access getAccess(OpOperand &use) const;
+
+  Block &block;
+  /// Ops that IREE evaluates once, at compile time.
+  DenseSet<Operation *> constant;
+  /// Ops whose result no longer has to be stored.
+  DenseSet<Operation *> absorbed;
+  /// For the ops of the group that is growing.
+  DenseMap<Operation *, Access> accesses;
+};
+} // namespace
+
+Planner::Planner(Block &block) : block(block) {
+  for (Operation &op : block) {
+    SetVector<Value> used(op.operand_begin(), op.operand_end());
+    getUsedValuesDefinedAbove(op.getRegions(), used);
+    if (isPure(&op) && llvm::all_of(used, [&](Value value) {
+          return constant.contains(value.getDefiningOp());
+        }))
+      constant.insert(&op);
+  }
+}
+
+bool Planner::canStart(Operation *op) const {
+  if (auto slice = dyn_cast<tensor::ExtractSliceOp>(op))
+    return isSupported(slice.getType()) && !isContiguous(slice);
+  return isMap(op);
+}
+
+Access Planner::getAccess(OpOperand &use) const {
+  Operation *user = use.getOwner();
+  bool byIndex = isa<tensor::ExtractOp>(user);
+  auto found = accesses.find(byIndex ? user->getParentOp() : user);
+  if (found == accesses.end())
+    return Access::Shared;
+
+  Access access = Access::Once;
+  if (byIndex) {
+    access = Access::Repeated;
+  } else if (auto map = dyn_cast<linalg::LinalgOp>(user)) {
+    AffineMap indices = map.getMatchingIndexingMap(&use);
+    if (!indices.isPermutation())
+      access = Access::Repeated;
+    else if (indices == map.getIndexingMapsArray().back())
+      access = Access::Aligned;
+  } else if (isReshape(user)) {
+    ArrayRef<int64_t> last = getShape(use.get()).take_back();
+    if (ShapedType::isStaticShape(last) &&
+        last == getShape(user->getResult(0)).take_back())
+      access = Access::Aligned;
+  }
+  return std::max(access, found->second);
+}
+
+void Planner::grow(Group &group) {
+  // Latest first, so that an op is considered after all its users.
+  auto isLater = [](Operation *a, Operation *b) {
+    return a != b && b->isBeforeInBlock(a);
+  };
+  std::set<Operation *, decltype(isLater)> candidates(isLater);
+  size_t stored = 0;
+  auto inlineOp = [&](Operation *op, Access access) {
+    group.inlined.insert(op);
+    accesses[op] = access;
+    if (access != Access::Shared)
+      absorbed.insert(op);
+    for (Value input : getInputs(op)) {
+      Operation *producer = input.getDefiningOp();
+      if (producer && producer->getBlock() == &block)
+        candidates.insert(producer);
+      else
+        ++stored;
+    }
+  };
+  accesses.clear();
+  inlineOp(group.result.getDefiningOp(), Access::Aligned);
+
+  while (!candidates.empty()) {
+    Operation *op = candidates.extract(candidates.begin()).value();
+    Access access = Access::Aligned;
+    for (OpOperand &use : op->getUses())
+      access = std::max(access, getAccess(use));
+    bool hasRoom = group.inlined.size() < maxInlinedOps &&
+                   stored + candidates.size() < maxInputs;
+
+    std::optional<Layer> layer = matchLayer(op->getResult(0));
+    if (layer && !group.layer && access == Access::Aligned &&
+        !constant.contains(op)) {
+      group.layer = layer;
+      absorbed.insert(op);
+    } else if (!layer && !constant.contains(op) && hasRoom &&
+               (isView(op) || (isMap(op) && access <= Access::Once))) {
+      inlineOp(op, access);
+    } else {
+      ++stored;
+    }
+  }
+}
+
+SmallVector<Group, 0> Planner::run() {
+  SmallVector<Group, 0> groups;
+  for (Operation &op : llvm::reverse(block)) {
+    if (op.getNumResults() != 1 || absorbed.contains(&op) ||
+        constant.contains(&op))
+      continue;
+    Group group{op.getResult(0), {}, matchLayer(op.getResult(0))};
+    if (!group.layer && !canStart(&op))
+      continue;
+    if (!group.layer)
+      grow(group);
+    groups.push_back(std::move(group));
+  }
+  return groups;
+}
+
+SmallVector<Group, 0> tflower::findGroups(Block &block) {
+  return Planner(block).run();
+}

@@ -1,0 +1,28 @@
+//===- Fusion.h - Decides which ops share a kernel --------------*- C++ -*-===//
+
+#ifndef TFLOWER_LIB_KERNELS_FUSION_H
+#define TFLOWER_LIB_KERNELS_FUSION_H
+
+#include "Layer.h"
+
+#include "mlir/IR/Block.h"
+#include "llvm/ADT/SetVector.h"
+
+namespace mlir::tflower {
+
+/// The ops of one kernel. Only `result` is stored.
+struct Group {
+  Value result;
+  /// Maps and views, which are evaluated element by element.
+  SetVector<Operation *> inlined;
+  /// The heavy op that the kernel is built around, if any. The inlined ops read
+  /// its result only at the position of the element that they compute.
+  std::optional<Layer> layer;
+};
+
+/// The groups of a block, last first.
+SmallVector<Group, 0> findGroups(Block &block);
+
+} // namespace mlir::tflower
+
+#endif // TFLOWER_LIB_KERNELS_FUSION_H

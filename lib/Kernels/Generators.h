@@ -1,0 +1,53 @@
+//===- Generators.h - The shapes that a kernel can have ---------*- C++ -*-===//
+//
+// Each generator returns the dispatch that is to replace the group's result.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef TFLOWER_LIB_KERNELS_GENERATORS_H
+#define TFLOWER_LIB_KERNELS_GENERATORS_H
+
+#include "Evaluator.h"
+
+namespace mlir::tflower {
+
+/// About how many vector instructions a workgroup should run: enough to hide
+/// the cost of starting it, and few enough to share a layer among threads.
+constexpr int64_t workgroupCost = 1 << 15;
+
+/// For matrix products and dense convolutions.
+Value generateDenseKernel(const Group &group, const VectorUnit &unit,
+                          KernelLibrary &library);
+
+/// For depthwise convolutions and pools.
+Value generateChannelwiseKernel(const Group &group, const VectorUnit &unit,
+                                KernelLibrary &library);
+
+/// For a group without a layer.
+Value generateMapKernel(const Group &group, const VectorUnit &unit,
+                        KernelLibrary &library);
+
+/// One spatial axis of a layer, inside its kernel.
+struct WindowAxis : Layer::Axis {
+  /// `axis` is 0 for the height and 1 for the width.
+  WindowAxis(Kernel &kernel, const Layer &layer, int64_t axis)
+      : Layer::Axis(layer.window[axis]),
+        inputSize(kernel.getSize(layer.input, axis + 1)),
+        outputSize(kernel.getSize(layer.result, axis + 1)),
+        padding(kernel.pass(Scalar::getIndex(kernel.host, padBefore))) {}
+
+  /// Where the window of an output starts. It may be in the padding.
+  Scalar getStart(Scalar output) const { return output * stride - padding; }
+  /// The first tap inside the input, and the one after the last.
+  std::pair<Scalar, Scalar> getTaps(Scalar start) const {
+    Scalar first = divideRoundingUp(max(-start, 0), dilation);
+    return {first,
+            min(divideRoundingUp(max(inputSize - start, 0), dilation), size)};
+  }
+
+  Scalar inputSize, outputSize, padding;
+};
+
+} // namespace mlir::tflower
+
+#endif // TFLOWER_LIB_KERNELS_GENERATORS_H

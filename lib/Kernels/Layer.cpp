@@ -1,0 +1,149 @@
+//===- Layer.cpp - Recognises the heavy Linalg ops ------------------------===//
+
+#include "Layer.h"
+
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Matchers.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace mlir::tflower;
+
+static ArrayRef<int64_t> getShape(Value tensor) {
+  return cast<ShapedType>(tensor.getType()).getShape();
+}
+
+/// Whether `scalar` leaves the result of a layer of this kind as it is.
+static bool isNeutral(Value scalar, Layer::Kind kind) {
+  FloatAttr value;
+  if (!scalar || !matchPattern(scalar, m_Constant(&value)))
+    return false;
+  if (kind == Layer::Kind::MaxPool)
+    return value.getValue().isNegative() && value.getValue().isLargest();
+  return value.getValue().isZero();
+}
+
+/// The rank-4 tensor that differs from `tensor` only in how the last two of its
+/// five axes are merged, or null.
+static Value getUngrouped(Value tensor) {
+  auto expand = tensor.getDefiningOp<tensor::ExpandShapeOp>();
+  bool splitsLast = expand && expand.getSrcType().getRank() == 4 &&
+                    expand.getReassociationIndices().back().size() == 2;
+  return splitsLast ? expand.getSrc() : Value();
+}
+
+/// Takes in the padding before a window, and a crop that no window reaches.
+static void absorbBorders(Layer &layer) {
+  OpFoldResult zero = Builder(layer.input.getContext()).getIndexAttr(0);
+  layer.window[0].padBefore = layer.window[1].padBefore = zero;
+
+  auto pad = layer.input.getDefiningOp<tensor::PadOp>();
+  if (pad && isNeutral(pad.getConstantPaddingValue(), layer.kind) &&
+      !pad.getPaddedDims().test(0) && !pad.getPaddedDims().test(3)) {
+    layer.window[0].padBefore = pad.getMixedLowPad()[1];
+    layer.window[1].padBefore = pad.getMixedLowPad()[2];
+    layer.input = pad.getSource();
+    return;
+  }
+  auto crop = layer.input.getDefiningOp<tensor::ExtractSliceOp>();
+  if (crop && crop.hasZeroOffset() && crop.hasUnitStride() &&
+      crop.getSourceType().getRank() == 4 &&
+      crop.getSourceType().getDimSize(3) == getShape(layer.input)[3])
+    layer.input = crop.getSource();
+}
+
+/// `firstAxis` is where the window's height is among the axes of the filter.
+template <typename Op>
+static bool matchWindow(Op op, Layer::Kind kind, int64_t firstAxis,
+                        Layer &layer) {
+  layer.kind = kind;
+  for (int64_t i : {0, 1})
+    layer.window.push_back({getShape(layer.weights)[firstAxis + i],
+                            op.getStrides().template getValues<int64_t>()[i],
+                            op.getDilations().template getValues<int64_t>()[i],
+                            {}});
+  if (!layer.input || ShapedType::isDynamic(getShape(layer.input)[3]))
+    return false;
+  absorbBorders(layer);
+  return true;
+}
+
+static bool matchMatmul(linalg::MatmulOp op, Layer &layer) {
+  bool isTransposed = isa<linalg::MatmulTransposeBOp>(op.getOperation());
+  if (!isTransposed && op.hasUserDefinedMaps())
+    return false;
+  layer.depth = getShape(layer.weights)[isTransposed ? 1 : 0];
+  if (isTransposed)
+    layer.weightStrides = {layer.depth, 1};
+  else
+    layer.weightStrides = {1, layer.channels};
+  return true;
+}
+
+static bool matchOp(Operation *op, Layer &layer) {
+  using Kind = Layer::Kind;
+  ArrayRef<int64_t> filter = getShape(layer.weights);
+  auto matchConvolution = [&](auto conv) {
+    layer.depth = filter.back();
+    layer.weightStrides = {llvm::product_of(filter.take_back(3)), 1};
+    return matchWindow(conv, Kind::Dense, filter.size() - 3, layer);
+  };
+  return TypeSwitch<Operation *, bool>(op)
+      .Case([&](linalg::MatmulOp matmul) { return matchMatmul(matmul, layer); })
+      .Case<linalg::Conv2DNhwcFhwcOp>(matchConvolution)
+      .Case([&](linalg::Conv2DNhwgcGfhwcOp conv) {
+        layer.input = getUngrouped(layer.input);
+        layer.groups = filter[0];
+        return matchConvolution(conv);
+      })
+      .Case([&](linalg::DepthwiseConv2DNhwcHwcmOp conv) {
+        layer.groups = filter[2];
+        layer.weightStrides = {1, layer.channels};
+        return matchWindow(conv, Kind::Dense, 0, layer);
+      })
+      .Case([&](linalg::DepthwiseConv2DNhwcHwcOp conv) {
+        return matchWindow(conv, Kind::Depthwise, 0, layer);
+      })
+      .Case([&](linalg::PoolingNhwcMaxOp pool) {
+        return matchWindow(pool, Kind::MaxPool, 0, layer);
+      })
+      .Case([&](linalg::PoolingNhwcSumOp pool) {
+        return matchWindow(pool, Kind::SumPool, 0, layer);
+      })
+      .Default(false);
+}
+
+std::optional<Layer> tflower::matchLayer(Value result) {
+  // A layer with groups gives them an axis, which is then merged away.
+  Operation *producer = result.getDefiningOp();
+  auto collapse = dyn_cast_if_present<tensor::CollapseShapeOp>(producer);
+  if (collapse) {
+    if (collapse.getSrcType().getRank() != 5 || getShape(result).size() != 4 ||
+        collapse.getReassociationIndices().back().size() != 2)
+      return std::nullopt;
+    producer = collapse.getSrc().getDefiningOp();
+  }
+  auto op = dyn_cast_if_present<linalg::LinalgOp>(producer);
+  if (!op || op.getNumDpsInputs() != 2 || op->getNumResults() != 1 ||
+      !llvm::all_of(op->getOperandTypes(), [](Type type) {
+        auto tensor = dyn_cast<RankedTensorType>(type);
+        return tensor && tensor.getElementType().isF32();
+      }))
+    return std::nullopt;
+
+  Layer layer;
+  layer.result = result;
+  layer.input = op->getOperand(0);
+  layer.weights = op->getOperand(1);
+  if (getShape(result).empty() || getShape(result).size() > 4 ||
+      getShape(result).back() <= 0 ||
+      llvm::any_of(getShape(layer.weights), [](int64_t n) { return n <= 0; }))
+    return std::nullopt;
+  layer.channels = getShape(result).back();
+
+  auto fill = op->getOperand(2).getDefiningOp<linalg::FillOp>();
+  if (!fill || !matchOp(op, layer) || !isNeutral(fill.value(), layer.kind))
+    return std::nullopt;
+  return layer;
+}

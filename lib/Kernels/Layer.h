@@ -1,0 +1,59 @@
+//===- Layer.h - Recognises the heavy Linalg ops ----------------*- C++ -*-===//
+
+#ifndef TFLOWER_LIB_KERNELS_LAYER_H
+#define TFLOWER_LIB_KERNELS_LAYER_H
+
+#include "mlir/IR/BuiltinAttributes.h"
+#include "mlir/IR/OpDefinition.h"
+
+#include <array>
+
+namespace mlir::tflower {
+
+/// A convolution, a pool or a matrix product, with static channel counts.
+struct Layer {
+  enum class Kind : uint8_t {
+    /// Each output channel sums over a group of input channels.
+    Dense,
+    /// Each output channel sees only its own input channel.
+    Depthwise,
+    MaxPool,
+    SumPool,
+  };
+
+  /// How the window moves along the height or the width.
+  struct Axis {
+    int64_t size = 1, stride = 1, dilation = 1;
+    OpFoldResult padBefore;
+
+    int64_t getReach() const { return (size - 1) * dilation + 1; }
+  };
+
+  Kind kind = Kind::Dense;
+  /// Its last axis has `channels` elements.
+  Value result;
+  /// [rows, depth], or an NHWC image without its padding.
+  Value input;
+  Value weights;
+  /// Empty for a matrix product.
+  SmallVector<Axis, 2> window;
+
+  int64_t channels = 0;
+  int64_t groups = 1;
+  /// How many input channels a group has.
+  int64_t depth = 1;
+  /// A dense layer's weight is at
+  /// `channel * weightStrides[0] + (tap * depth + k) * weightStrides[1]`.
+  std::array<int64_t, 2> weightStrides{};
+
+  int64_t getTaps() const {
+    return window.empty() ? 1 : window[0].size * window[1].size;
+  }
+};
+
+/// The layer that computes `result`, if it is one that a kernel can replace.
+std::optional<Layer> matchLayer(Value result);
+
+} // namespace mlir::tflower
+
+#endif // TFLOWER_LIB_KERNELS_LAYER_H

@@ -1,0 +1,74 @@
+//===- ShapeRules.cpp - The table of shape rules --------------------------===//
+
+#include "ShapeRules.h"
+
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+
+using namespace mlir;
+using namespace mlir::tflower;
+
+const ShapeRules::Rule *ShapeRules::lookup(Operation *op) {
+  static const ShapeRules table = [] {
+    ShapeRules rules;
+    addContractionRules(rules);
+    addElementwiseRules(rules);
+    addIndexingRules(rules);
+    addLayoutRules(rules);
+    addReductionRules(rules);
+    addSliceRules(rules);
+    addWindowRules(rules);
+    return rules;
+  }();
+  auto found = table.rules.find(op->getName().getTypeID());
+  return found == table.rules.end() ? nullptr : &found->second;
+}
+
+LogicalResult tflower::inferSameShape(Operation *op, ShapeAnalysis &shapes) {
+  shapes.setShape(op->getResult(0), shapes.getShape(op->getOperand(0)));
+  return success();
+}
+
+void tflower::requireBias(Value bias, const Extent &channels,
+                          ShapeAnalysis &shapes) {
+  if (!TFL::isAbsent(bias))
+    shapes.requireEqual(product(shapes.getShape(bias)), channels,
+                        "the bias has {} elements for {} channels");
+}
+
+std::optional<Extent> tflower::getElementAt(Value tensor,
+                                            ArrayRef<int64_t> position,
+                                            ShapeAnalysis &shapes) {
+  std::optional<Shape> contents = shapes.getTrackedContents(tensor);
+  if (!contents)
+    return std::nullopt;
+  SmallVector<int64_t> sizes = getStaticShape(shapes.getShape(tensor));
+  for (auto [index, size] : llvm::zip_equal(position, sizes))
+    if (index < 0 || index >= size)
+      return std::nullopt;
+  return (*contents)[linearize(position, computeSuffixProduct(sizes))];
+}
+
+void tflower::inferContents(
+    Value result, ShapeAnalysis &shapes,
+    function_ref<std::optional<Extent>(Position)> getElement) {
+  Shape shape = shapes.getShape(result);
+  std::optional<SmallVector<int64_t>> sizes = getConstants(shape);
+  auto isSmall = [](int64_t count) {
+    return count >= 0 && count <= ShapeAnalysis::maxTrackedElements;
+  };
+  if (!sizes || !llvm::all_of(*sizes, isSmall))
+    return;
+  int64_t count = *product(shape).getConstant();
+  if (!isSmall(count))
+    return;
+
+  Shape elements;
+  for (int64_t i = 0; i < count; ++i) {
+    std::optional<Extent> element =
+        getElement(delinearize(i, computeSuffixProduct(*sizes)));
+    if (!element)
+      return;
+    elements.push_back(*element);
+  }
+  shapes.setContents(result, elements);
+}

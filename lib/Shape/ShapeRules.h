@@ -1,0 +1,75 @@
+//===- ShapeRules.h - The table of shape rules ------------------*- C++ -*-===//
+
+#ifndef TFLOWER_LIB_SHAPE_SHAPERULES_H
+#define TFLOWER_LIB_SHAPE_SHAPERULES_H
+
+#include "tflower/Dialect/TFLOps.h"
+#include "tflower/Shape/Plans.h"
+#include "tflower/Shape/ShapeAnalysis.h"
+
+namespace mlir::tflower {
+
+class ShapeRules {
+public:
+  /// The ranks that an operand may have.
+  struct Ranks {
+    Ranks(int64_t exactly) : min(exactly), max(exactly) {}
+    Ranks(int64_t min, int64_t max) : min(min), max(max) {}
+    int64_t min, max;
+  };
+  static Ranks atLeast(int64_t rank) { return {rank, INT64_MAX}; }
+  static Ranks anyRank() { return atLeast(0); }
+
+  struct Rule {
+    /// Sets the shape of each result.
+    std::function<LogicalResult(Operation *, ShapeAnalysis &)> infer;
+    /// For the leading operands. They are checked before `infer` runs.
+    SmallVector<Ranks, 2> ranks;
+  };
+
+  /// `infer` takes any of `Ops`, or an `Operation *`, and the analysis.
+  template <typename... Ops, typename Function>
+  void add(Function infer, ArrayRef<Ranks> ranks = {}) {
+    ((rules[TypeID::get<Ops>()] =
+          Rule{[infer](Operation *op, ShapeAnalysis &shapes) -> LogicalResult {
+                 return infer(cast<Ops>(op), shapes);
+               },
+               SmallVector<Ranks, 2>(ranks)}),
+     ...);
+  }
+
+  /// Null if `op` has no rule.
+  static const Rule *lookup(Operation *op);
+
+private:
+  DenseMap<TypeID, Rule> rules;
+};
+
+void addContractionRules(ShapeRules &rules);
+void addElementwiseRules(ShapeRules &rules);
+void addIndexingRules(ShapeRules &rules);
+void addLayoutRules(ShapeRules &rules);
+void addReductionRules(ShapeRules &rules);
+void addSliceRules(ShapeRules &rules);
+void addWindowRules(ShapeRules &rules);
+
+/// The rule of an op whose result has the shape of its first operand.
+LogicalResult inferSameShape(Operation *op, ShapeAnalysis &shapes);
+
+/// Checks that an optional bias has one element per output channel.
+void requireBias(Value bias, const Extent &channels, ShapeAnalysis &shapes);
+
+using Position = SmallVector<int64_t>;
+
+/// The element of a tensor at a position, if the analysis follows it.
+std::optional<Extent> getElementAt(Value tensor, ArrayRef<int64_t> position,
+                                   ShapeAnalysis &shapes);
+
+/// Sets the contents of `result`, whose shape is set, if it is small and
+/// `getElement` knows each of its elements.
+void inferContents(Value result, ShapeAnalysis &shapes,
+                   function_ref<std::optional<Extent>(Position)> getElement);
+
+} // namespace mlir::tflower
+
+#endif // TFLOWER_LIB_SHAPE_SHAPERULES_H

@@ -1,0 +1,149 @@
+//===- WindowRules.cpp - Shapes of ops over neighbouring pixels -----------===//
+
+#include "ShapeRules.h"
+
+#include "mlir/IR/Matchers.h"
+
+using namespace mlir;
+using namespace mlir::tflower;
+using namespace mlir::TFL;
+
+/// Slides a window over the spatial axes of `input`. Completes `plan`, and
+/// returns the number of positions on each axis.
+static Shape slideWindow(ArrayRef<Extent> input, StringRef padding,
+                         WindowPlan &plan, ShapeAnalysis &shapes) {
+  Shape positions;
+  for (auto [size, window, stride, dilation] :
+       llvm::zip_equal(input, plan.sizes, plan.strides, plan.dilations)) {
+    int64_t reach = (window - 1) * dilation + 1;
+    Extent count = ceilDiv(size, stride);
+    if (padding == "VALID") {
+      // LiteRT's quotient rounds towards zero, so a slightly short input gives
+      // an empty result, and a shorter one an error.
+      shapes.require(isLess(reach - 2 * stride, size),
+                     "a window that spans {} does not fit into size {}",
+                     {reach, size});
+      count = floorDiv(max(size + stride - reach, 0), stride);
+    }
+    Extent total = (count - 1) * stride + reach - size;
+    Extent before = padding == "VALID" ? 0 : floorDiv(max(total, 0), 2);
+    plan.padBefore.push_back(before);
+    plan.padAfter.push_back(padding == "VALID" ? min(total, 0)
+                                               : total - before);
+    positions.push_back(count);
+  }
+  return positions;
+}
+
+/// For an op that maps [batch, spatial..., depth] to `channels` channels.
+static void setWindowed(Operation *op, StringRef padding, WindowPlan plan,
+                        const Extent &channels, ShapeAnalysis &shapes) {
+  Shape input = shapes.getShape(op->getOperand(0));
+  Shape shape{input.front()};
+  llvm::append_range(shape,
+                     slideWindow(ArrayRef(input).drop_front().drop_back(),
+                                 padding, plan, shapes));
+  shape.push_back(channels);
+  shapes.setShape(op->getResult(0), shape);
+  shapes.setPlan(op->getResult(0), plan);
+}
+
+static FailureOr<SmallVector<int64_t>> getFilterShape(Value filter,
+                                                      ShapeAnalysis &shapes) {
+  std::optional<SmallVector<int64_t>> sizes =
+      getConstants(shapes.getShape(filter));
+  if (!sizes || llvm::is_contained(*sizes, 0))
+    return shapes.emitError()
+           << "the filter needs a static shape, and at least one element";
+  return *sizes;
+}
+
+template <typename Op>
+static void setConvolved(Op op, ArrayRef<int64_t> filter, int64_t channels,
+                         ShapeAnalysis &shapes) {
+  requireBias(op.getBias(), channels, shapes);
+  WindowPlan plan;
+  plan.sizes = {filter[1], filter[2]};
+  plan.strides = {op.getStrideH(), op.getStrideW()};
+  plan.dilations = {op.getDilationHFactor(), op.getDilationWFactor()};
+  setWindowed(op, op.getPadding(), plan, channels, shapes);
+}
+
+static LogicalResult inferConv2D(Conv2DOp op, ShapeAnalysis &shapes) {
+  auto filter = getFilterShape(op.getFilter(), shapes);
+  if (failed(filter))
+    return failure();
+  // A dynamic depth is taken to mean one group.
+  Extent depth = shapes.getShape(op.getInput()).back();
+  int64_t groups =
+      std::max<int64_t>(depth.getConstant().value_or(0) / filter->back(), 1);
+  shapes.require(isEqual(depth, groups * filter->back()),
+                 "the input has {} channels and the filter {}",
+                 {depth, filter->back()});
+  shapes.require(filter->front() % groups == 0,
+                 "cannot share {} filters among {} groups",
+                 {filter->front(), groups});
+  setConvolved(op, *filter, filter->front(), shapes);
+  return success();
+}
+
+static LogicalResult inferDepthwiseConv2D(DepthwiseConv2DOp op,
+                                          ShapeAnalysis &shapes) {
+  auto filter = getFilterShape(op.getFilter(), shapes);
+  if (failed(filter))
+    return failure();
+  shapes.require(filter->front() == 1, "the filter's first size is {}, not 1",
+                 {filter->front()});
+  // A dynamic depth is taken to mean a multiplier of 1.
+  Extent depth = shapes.getShape(op.getInput()).back();
+  int64_t known = depth.getConstant().value_or(filter->back());
+  shapes.require(
+      both(known > 0 && filter->back() % known == 0, isEqual(depth, known)),
+      "the input has {} channels and the filter {}", {depth, filter->back()});
+  setConvolved(op, *filter, filter->back(), shapes);
+  return success();
+}
+
+template <typename Op>
+static LogicalResult inferPool(Op op, ShapeAnalysis &shapes) {
+  WindowPlan plan;
+  plan.sizes = {op.getFilterHeight(), op.getFilterWidth()};
+  plan.strides = {op.getStrideH(), op.getStrideW()};
+  plan.dilations = {1, 1};
+  setWindowed(op, op.getPadding(), plan, shapes.getShape(op.getInput()).back(),
+              shapes);
+  return success();
+}
+
+static LogicalResult inferResize(Operation *op, ShapeAnalysis &shapes) {
+  Shape shape = shapes.getShape(op->getOperand(0));
+  Shape size = shapes.getElements(op->getOperand(1), 2, "the size");
+  shapes.requireNonNegative(size, "the size");
+  Shape input = shape;
+  llvm::copy(size, shape.begin() + 1);
+  for (int64_t axis : {1, 2})
+    if (!divideExactly(shape[axis], input[axis]))
+      shapes.require(either(isLess(0, input[axis]), isEqual(product(shape), 0)),
+                     "cannot resize an empty image to {} by {}", size);
+  shapes.setShape(op->getResult(0), shape);
+  return success();
+}
+
+static LogicalResult inferResizeBilinear(ResizeBilinearOp op,
+                                         ShapeAnalysis &shapes) {
+  // LiteRT rejects the pair only where it knows the size before the run.
+  if (op.getAlignCorners() && op.getHalfPixelCenters() &&
+      matchPattern(op.getSize(), m_Constant()))
+    return shapes.emitError()
+           << "align_corners and half_pixel_centers exclude each other";
+  return inferResize(op, shapes);
+}
+
+void tflower::addWindowRules(ShapeRules &rules) {
+  rules.add<Conv2DOp>(inferConv2D, {4, 4});
+  rules.add<DepthwiseConv2DOp>(inferDepthwiseConv2D, {4, 4});
+  rules.add<MaxPool2DOp>(inferPool<MaxPool2DOp>, {4});
+  rules.add<AveragePool2DOp>(inferPool<AveragePool2DOp>, {4});
+  rules.add<ResizeNearestNeighborOp>(inferResize, {4});
+  rules.add<ResizeBilinearOp>(inferResizeBilinear, {4});
+}

@@ -1,0 +1,118 @@
+//===- ResolveShapes.cpp - Writes the shape analysis into the IR ----------===//
+
+#include "tflower/Dialect/TFLOps.h"
+#include "tflower/Passes.h"
+#include "tflower/Shape/ExtentMaterializer.h"
+#include "tflower/Shape/ShapeAnalysis.h"
+#include "tflower/Transforms/DeadOps.h"
+
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+#include <set>
+
+namespace mlir::tflower {
+#define GEN_PASS_DEF_RESOLVESHAPESPASS
+#include "tflower/Passes.h.inc"
+} // namespace mlir::tflower
+
+using namespace mlir;
+using namespace mlir::tflower;
+
+static bool isTFL(Operation *op) {
+  return isa_and_present<TFL::TFLDialect>(op->getDialect());
+}
+
+namespace {
+class Resolver {
+public:
+  Resolver(func::FuncOp function, ShapeAnalysis &shapes)
+      : shapes(shapes), materializer(function), builder(function) {
+    emitChecks(function);
+  }
+
+  void resolve(Block &block);
+
+private:
+  void emitChecks(Operation *op);
+  void refineType(Value value);
+  void replaceByContents(OpResult result);
+
+  ShapeAnalysis &shapes;
+  ExtentMaterializer materializer;
+  OpBuilder builder;
+  std::set<Extent::Key> checked;
+};
+} // namespace
+
+void Resolver::emitChecks(Operation *op) {
+  for (const SizeCheck &check : shapes.getChecks(op)) {
+    if (!checked.insert(check.condition.getKey()).second)
+      continue;
+    builder.setInsertionPoint(op);
+    materializer.hoist(builder, check.condition);
+    Value holds =
+        materializer.getCondition(builder, op->getLoc(), check.condition);
+    cf::AssertOp::create(builder, op->getLoc(), holds, check.message);
+  }
+}
+
+void Resolver::refineType(Value value) {
+  auto stored = cast<TensorType>(value.getType());
+  value.setType(stored.clone(getStaticShape(shapes.getShape(value))));
+  if (value.getType() == stored)
+    return;
+
+  // Ops of other dialects keep the type that they were verified with.
+  builder.setInsertionPointAfterValue(value);
+  for (OpOperand &use : llvm::make_early_inc_range(value.getUses()))
+    if (!isTFL(use.getOwner()) &&
+        !isa<func::ReturnOp, tensor::DimOp>(use.getOwner()))
+      use.set(tensor::CastOp::create(builder, value.getLoc(), stored, value));
+}
+
+void Resolver::replaceByContents(OpResult result) {
+  std::optional<Shape> contents = shapes.getTrackedContents(result);
+  if (!contents || llvm::any_of(*contents, std::mem_fn(&Extent::readsElements)))
+    return;
+  builder.setInsertionPointAfter(result.getOwner());
+  result.replaceAllUsesWith(materializer.getTensor(
+      builder, result.getLoc(), cast<RankedTensorType>(result.getType()),
+      *contents));
+}
+
+void Resolver::resolve(Block &block) {
+  for (Operation *op : llvm::to_vector(llvm::make_pointer_range(block))) {
+    if (!isTFL(op) || op->hasTrait<OpTrait::ConstantLike>())
+      continue;
+    emitChecks(op);
+    for (OpResult result : op->getResults()) {
+      if (!isa<TensorType>(result.getType()))
+        continue;
+      refineType(result);
+      replaceByContents(result);
+    }
+  }
+}
+
+namespace {
+struct ResolveShapesPass
+    : tflower::impl::ResolveShapesPassBase<ResolveShapesPass> {
+  void runOnOperation() override {
+    func::FuncOp function = getOperation();
+    if (!TFL::containsTFL(function))
+      return;
+
+    ShapeAnalysis shapes(/*trustTypes=*/false);
+    if (failed(shapes.run(function)))
+      return signalPassFailure();
+    Resolver(function, shapes).resolve(function.front());
+
+    eraseDeadOps(function);
+    function.setType(
+        FunctionType::get(&getContext(), function.getArgumentTypes(),
+                          function.front().getTerminator()->getOperandTypes()));
+    function->setAttr(sizesResolvedAttrName, UnitAttr::get(&getContext()));
+  }
+};
+} // namespace

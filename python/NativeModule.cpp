@@ -1,0 +1,187 @@
+//===- NativeModule.cpp - Python's way into the C++ passes ----------------===//
+//
+// A narrow interface: parse, run a pipeline, print, write bytecode. IR crosses
+// it as text or bytecode, because `iree.compiler.ir` is another MLIR.
+//
+//===----------------------------------------------------------------------===//
+
+#include "tflower/Pipelines/Registration.h"
+
+#include "mlir/Bytecode/BytecodeWriter.h"
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/Verifier.h"
+#include "mlir/Parser/Parser.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Pass/PassRegistry.h"
+
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <set>
+
+namespace nb = nanobind;
+using namespace mlir;
+using namespace nb::literals;
+
+namespace {
+/// Carries MLIR's errors to Python, one on each line.
+struct DiagnosticError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// Collects the errors of a context while it lives.
+class ErrorLog : ScopedDiagnosticHandler {
+public:
+  explicit ErrorLog(MLIRContext *context) : ScopedDiagnosticHandler(context) {
+    setHandler([this](Diagnostic &diagnostic) {
+      if (diagnostic.getSeverity() == DiagnosticSeverity::Error)
+        text += (text.empty() ? "" : "\n") +
+                getPlace(diagnostic.getLocation()) + diagnostic.str();
+    });
+  }
+
+  void check(LogicalResult result) const {
+    if (failed(result))
+      throw DiagnosticError(text);
+  }
+
+private:
+  static std::string getPlace(Location loc) {
+    if (auto named = loc->findInstanceOf<NameLoc>())
+      return named.getName().str() + ": ";
+    auto source = loc->findInstanceOf<FileLineColLoc>();
+    if (source && source.getLine() > 0)
+      return "line " + std::to_string(source.getLine()) + ": ";
+    return "";
+  }
+
+  std::string text;
+};
+
+std::unique_ptr<MLIRContext> createContext() {
+  DialectRegistry registry;
+  tflower::registerDialects(registry);
+  auto context =
+      std::make_unique<MLIRContext>(registry, MLIRContext::Threading::DISABLED);
+  context->printOpOnDiagnostic(false);
+  return context;
+}
+
+/// The verifier stops at its first fault, and users want all of them at once.
+LogicalResult verifyEachOp(ModuleOp module) {
+  bool valid = true;
+  module.walk([&](Operation *op) {
+    if (op->getName().getDialectNamespace() == "tfl")
+      valid &= succeeded(op->getName().verifyInvariants(op));
+  });
+  return success(valid && succeeded(verify(module)));
+}
+
+OpPassManager parsePipeline(const std::string &pipeline) {
+  std::string errors;
+  llvm::raw_string_ostream stream(errors);
+  FailureOr<OpPassManager> manager = parsePassPipeline(pipeline, stream);
+  if (failed(manager))
+    throw DiagnosticError(StringRef(errors).trim().str());
+  return std::move(*manager);
+}
+
+class Module {
+public:
+  static Module parse(const nb::bytes &source) {
+    // The text parser needs a null at the end, which `bytes` objects have.
+    StringRef data(source.c_str(), source.size());
+    nb::gil_scoped_release unlocked;
+    Module module;
+    module.context = createContext();
+    ErrorLog log(module.context.get());
+    ParserConfig config(module.context.get(), /*verifyAfterParse=*/false);
+    module.op = parseSourceString<ModuleOp>(data, config, "module");
+    log.check(success(module.op && succeeded(verifyEachOp(*module.op))));
+    return module;
+  }
+
+  /// Leaves the module as it was if a pass fails.
+  void run(const std::string &pipeline) {
+    nb::gil_scoped_release unlocked;
+    PassManager manager(context.get());
+    static_cast<OpPassManager &>(manager) = parsePipeline(pipeline);
+    ErrorLog log(context.get());
+    OwningOpRef<ModuleOp> copy = op->clone();
+    log.check(manager.run(*copy));
+    op = std::move(copy);
+  }
+
+  std::string print(bool generic, bool locations) const {
+    std::string text;
+    llvm::raw_string_ostream stream(text);
+    OpPrintingFlags flags;
+    flags.printGenericOpForm(generic).enableDebugInfo(locations);
+    // Other versions of MLIR reject large boolean constants in hexadecimal.
+    if (hasLargeBooleanConstant())
+      flags.printLargeElementsAttrWithHex(-1);
+    op.get().print(stream, flags);
+    return text;
+  }
+
+  nb::bytes writeBytecode(int64_t version) const {
+    std::string data;
+    llvm::raw_string_ostream stream(data);
+    BytecodeWriterConfig config;
+    config.setDesiredBytecodeVersion(version);
+    ErrorLog log(context.get());
+    log.check(writeBytecodeToFile(op.get(), stream, config));
+    return nb::bytes(data.data(), data.size());
+  }
+
+  std::vector<std::string> getOperationNames() const {
+    std::set<std::string> names;
+    op.get().walk([&](Operation *nested) {
+      names.insert(nested->getName().getStringRef().str());
+    });
+    return {names.begin(), names.end()};
+  }
+
+private:
+  bool hasLargeBooleanConstant() const {
+    bool found = false;
+    op.get().walk([&](Operation *nested) {
+      for (NamedAttribute named : nested->getAttrs())
+        if (auto values = dyn_cast<DenseIntElementsAttr>(named.getValue()))
+          found |= values.getElementType().isInteger(1) && !values.isSplat();
+    });
+    return found;
+  }
+
+  std::unique_ptr<MLIRContext> context;
+  OwningOpRef<ModuleOp> op;
+};
+
+std::vector<std::string> getTFLOperationNames() {
+  std::unique_ptr<MLIRContext> context = createContext();
+  context->getOrLoadDialect("tfl");
+  std::vector<std::string> names;
+  for (RegisteredOperationName name :
+       context->getRegisteredOperationsByDialect("tfl"))
+    names.push_back(name.getStringRef().str());
+  return names;
+}
+} // namespace
+
+NB_MODULE(_native, module) {
+  tflower::registerPassesAndPipelines();
+
+  nb::exception<DiagnosticError> error(module, "DiagnosticError");
+  nb::class_<Module>(module, "Module")
+      .def_static("parse", &Module::parse, "source"_a)
+      .def("run", &Module::run, "pipeline"_a)
+      .def("print", &Module::print, "generic"_a, "locations"_a)
+      .def("write_bytecode", &Module::writeBytecode, "version"_a)
+      .def("operation_names", &Module::getOperationNames);
+  module.def(
+      "check_pipeline",
+      [](const std::string &pipeline) { parsePipeline(pipeline); },
+      "pipeline"_a);
+  module.def("tfl_operation_names", getTFLOperationNames);
+}

@@ -1,0 +1,7 @@
+"""`python -m tflower` is the `tflower` command."""
+
+import sys
+
+from ._cli import main
+
+sys.exit(main())

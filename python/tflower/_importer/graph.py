@@ -1,0 +1,66 @@
+"""A `.tflite` file as plain objects."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from numpy.typing import NDArray
+
+Option = bool | int | float | str | list[int] | list[float]
+
+
+@dataclass(frozen=True)
+class Quantization:
+    scales: NDArray[Any]
+    zero_points: NDArray[Any]
+    # Which axis the scales run along, if there are several.
+    axis: int
+
+
+@dataclass(eq=False)
+class Tensor:
+    name: str
+    # A name from `schema.TENSOR_TYPES`.
+    type: str
+    # None for a dynamic size, or in place of the list for an unknown rank.
+    shape: list[int | None] | None
+    quantization: Quantization | None = None
+    # The raw bytes of a constant.
+    data: NDArray[Any] | None = None
+    # Why the tensor cannot be imported, if so.
+    problem: str | None = None
+
+
+@dataclass(eq=False)
+class Operator:
+    # A name from `schema.OPERATORS`, or that of a custom operator.
+    name: str
+    is_custom: bool
+    # How errors refer to it.
+    label: str
+    inputs: list[Tensor | None]
+    outputs: list[Tensor]
+    options: dict[str, Option]
+
+
+@dataclass(eq=False)
+class Subgraph:
+    inputs: list[Tensor]
+    outputs: list[Tensor]
+    operators: list[Operator]
+    tensors: list[Tensor]
+
+
+@dataclass
+class Signature:
+    """An entry point. The first subgraph is one even if the file names none."""
+
+    key: str | None
+    subgraph: Subgraph
+    input_names: dict[Tensor, str] = field(default_factory=dict)
+    output_names: dict[Tensor, str] = field(default_factory=dict)
+
+
+@dataclass
+class Graph:
+    subgraphs: list[Subgraph]
+    signatures: list[Signature]

@@ -1,0 +1,162 @@
+"""Reads the tables of a `.tflite` file into a graph, and checks every index on the way."""
+
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import schema
+from .flatbuffer import FormatError, Table
+from .graph import Graph, Operator, Option, Quantization, Signature, Subgraph, Tensor
+
+T = TypeVar("T")
+
+
+def read_model(data: bytes) -> Graph:
+    return _Reader(data).read()
+
+
+def _look_up(items: Sequence[T], index: int, what: str) -> T:
+    if not 0 <= index < len(items):
+        raise FormatError(f"it refers to {what} {index}, and has {len(items)}")
+    return items[index]
+
+
+def _name_of(names: Sequence[str], code: int, what: str) -> str:
+    """A file from a newer schema may hold codes that have no name here."""
+    return names[code] if 0 <= code < len(names) else f"{what} {code}"
+
+
+class _Reader:
+    def __init__(self, data: bytes) -> None:
+        self._data = data
+        self._model = Table(data, 0)
+        self._buffers = self._model.tables(4)
+        self._codes = [_read_operator_code(table) for table in self._model.tables(1)]
+
+    def read(self) -> Graph:
+        if (version := self._model.scalar(0, "I")) != schema.SCHEMA_VERSION:
+            raise FormatError(f"it has schema version {version}, and TFLower reads {schema.SCHEMA_VERSION}")
+        subgraphs = [self._read_subgraph(table, i) for i, table in enumerate(self._model.tables(2))]
+        main = _look_up(subgraphs, 0, "subgraph")
+        signatures = [_read_signature(table, subgraphs) for table in self._model.tables(7)]
+        first = next((entry for entry in signatures if entry.subgraph is main), Signature(None, main))
+        return Graph(subgraphs, [first, *(entry for entry in signatures if entry is not first)])
+
+    def _read_subgraph(self, table: Table, index: int) -> Subgraph:
+        tensors = [self._read_tensor(tensor) for tensor in table.tables(0)]
+        inputs, outputs = (
+            [_look_up(tensors, i, "tensor") for i in table.array(slot, "i").tolist()] for slot in (1, 2)
+        )
+        place = f" of subgraph {index}" if index else ""
+        operators = [
+            self._read_operator(operator, f"operator {i}{place}", tensors)
+            for i, operator in enumerate(table.tables(3))
+        ]
+        return Subgraph(inputs, outputs, operators, tensors)
+
+    def _read_tensor(self, table: Table) -> Tensor:
+        data = self._read_buffer(table.scalar(2, "I"))
+        sizes = table.array(0, "i").tolist()
+        signature = table.array(7, "i").tolist()
+        if data is None and signature:
+            sizes = signature
+        tensor = Tensor(
+            name=table.string(3),
+            type=_name_of(schema.TENSOR_TYPES, table.scalar(1, "b"), "type"),
+            shape=[size if size >= 0 else None for size in sizes],
+            data=data,
+        )
+        if not sizes and data is None and not table.scalar(8, "?"):
+            tensor.shape = None
+        if quantization := table.table(4):
+            if quantization.scalar(4, "B"):
+                tensor.problem = "has blockwise or custom quantisation"
+            elif len(scales := quantization.array(2, "f")):
+                tensor.quantization = Quantization(
+                    scales, quantization.array(3, "q"), quantization.scalar(6, "i")
+                )
+        if table.scalar(5, "?"):
+            tensor.problem = "is a variable"
+        if table.has(6):
+            tensor.problem = "is sparse"
+        if table.scalar(10, "I"):
+            tensor.problem = "has its data in another file"
+        return tensor
+
+    def _read_buffer(self, index: int) -> NDArray[Any] | None:
+        if index == 0:
+            return None
+        table = _look_up(self._buffers, index, "buffer")
+        if len(inline := table.array(0, "B")):
+            return inline
+        return self._read_past_flatbuffer(table.scalar(1, "Q"), table.scalar(2, "Q"))
+
+    def _read_past_flatbuffer(self, offset: int, size: int) -> NDArray[Any] | None:
+        if offset <= 1 or size == 0:
+            return None
+        if offset + size > len(self._data):
+            raise FormatError("a buffer runs past the end of the file")
+        return np.frombuffer(self._data, np.uint8, size, offset)
+
+    def _read_operator(self, table: Table, place: str, tensors: list[Tensor]) -> Operator:
+        name, is_custom = _look_up(self._codes, table.scalar(0, "I"), "operator code")
+        inputs = [None if i == -1 else _look_up(tensors, i, "tensor") for i in table.array(1, "i").tolist()]
+        outputs = [_look_up(tensors, i, "tensor") for i in table.array(2, "i").tolist()]
+        shown = name if name.isprintable() else repr(name)
+        label = f"{place} ({shown}, {outputs[0].name!r})" if outputs else f"{place} ({shown})"
+        options = {} if is_custom else _read_options(table, name)
+        return Operator(name, is_custom, label, inputs, outputs, options)
+
+
+def _read_operator_code(table: Table) -> tuple[str, bool]:
+    name = _name_of(schema.OPERATORS, max(table.scalar(0, "b"), table.scalar(3, "i")), "builtin code")
+    return (table.string(1), True) if name == "CUSTOM" else (name, False)
+
+
+def _read_options(operator: Table, name: str) -> dict[str, Option]:
+    """A missing table means that every option has its default."""
+    layout = schema.OPTIONS.get(name)
+    if layout is None:
+        return {}
+    tag_slot = 11 if layout.in_second_union else 3
+    table = operator.table(tag_slot + 1) if operator.scalar(tag_slot, "B") == layout.tag else None
+    options = {}
+    for slot, field in enumerate(layout.fields.split()):
+        if field != "-":
+            attribute, _, kind = field.partition(":")
+            kind, _, default = kind.partition("=")
+            options[attribute] = _read_option(table, slot, kind, int(default or 0))
+    return options
+
+
+def _read_option(table: Table | None, slot: int, kind: str, default: int) -> Option:
+    def scalar(code: str) -> Any:
+        return table.scalar(slot, code, default) if table else default
+
+    match kind:
+        case "int":
+            return int(scalar("i"))
+        case "float":
+            return float(scalar("f"))
+        case "bool":
+            return bool(scalar("?"))
+        case "string":
+            return table.string(slot) if table else ""
+        case "ints" | "floats":
+            values: list[Any] = table.array(slot, kind[0]).tolist() if table else []
+            return values
+    return _name_of(schema.ENUMS[kind], scalar("b"), kind)
+
+
+def _read_signature(table: Table, subgraphs: list[Subgraph]) -> Signature:
+    subgraph = _look_up(subgraphs, table.scalar(4, "I"), "subgraph")
+    inputs, outputs = (
+        {
+            _look_up(subgraph.tensors, pair.scalar(1, "I"), "tensor"): pair.string(0)
+            for pair in table.tables(slot)
+        }
+        for slot in (0, 1)
+    )
+    return Signature(table.string(2), subgraph, inputs, outputs)

@@ -1,0 +1,118 @@
+"""The inputs and outputs of a compiled function, and how a call's arguments are checked against them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._errors import InputError, UnsupportedError
+
+Array = NDArray[Any]
+
+# LiteRT holds sizes as int32, and the compiled size arithmetic relies on it.
+_MAX_SIZE = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class TensorInfo:
+    """An input or output of a model."""
+
+    name: str
+    """The name of the tensor."""
+    dtype: np.dtype[Any]
+    shape: tuple[int | None, ...]
+    """`None` stands for a dynamic size."""
+    signature_name: str | None = None
+    """The name that the model's signature gives it, if there is one."""
+    scale: float | None = None
+    """A quantised tensor stands for the real values `scale * (tensor - zero_point)`."""
+    zero_point: int | None = None
+
+    def __str__(self) -> str:
+        return f"{self.signature_name or self.name}: {format_shape(self.shape)} {self.dtype}"
+
+
+def format_shape(shape: Sequence[int | None]) -> str:
+    return "x".join("?" if size is None else str(size) for size in shape) or "scalar"
+
+
+def read_tensor_info(record: Mapping[str, Any]) -> TensorInfo:
+    """Reads an entry of the JSON that the pass `tflower-record-interface` writes."""
+    try:
+        dtype = np.dtype(record["dtype"])
+    except TypeError:
+        raise UnsupportedError(f"{record['name']!r} has type {record['dtype']}, which NumPy lacks") from None
+    optional = {key: record.get(key) for key in ("signature_name", "scale", "zero_point")}
+    return TensorInfo(record["name"], dtype, tuple(record["shape"]), **optional)
+
+
+def find_input(inputs: Sequence[TensorInfo], name: str) -> int:
+    for names in ([info.signature_name for info in inputs], [info.name for info in inputs]):
+        if name in names:
+            return names.index(name)
+    raise InputError(f"the model has no input {name!r}; {describe_inputs(inputs)}")
+
+
+def describe_inputs(inputs: Sequence[TensorInfo]) -> str:
+    return "its inputs are " + ", ".join(map(str, inputs)) if inputs else "it takes no inputs"
+
+
+def bind(inputs: Sequence[TensorInfo], args: Sequence[object], kwargs: Mapping[str, object]) -> list[Array]:
+    """The arguments of a call as contiguous arrays, in the order of `inputs`."""
+    if len(args) == 1 and isinstance(args[0], Mapping):
+        args, kwargs = (), {**args[0], **kwargs}
+    if len(args) > len(inputs):
+        raise InputError(f"the model got {len(args)} inputs, but {describe_inputs(inputs)}")
+    given = dict(enumerate(args))
+    for name, value in kwargs.items():
+        position = find_input(inputs, name)
+        if position in given:
+            raise InputError(f"input {name!r} was given twice")
+        given[position] = value
+    for position, info in enumerate(inputs):
+        if position not in given:
+            raise InputError(f"input {_label(info)} is missing; {describe_inputs(inputs)}")
+    return [_check_shape(info, _convert(info, given[position])) for position, info in enumerate(inputs)]
+
+
+def _label(info: TensorInfo) -> str:
+    return repr(info.signature_name or info.name)
+
+
+def _convert(info: TensorInfo, value: object) -> Array:
+    try:
+        array = np.asarray(value, order="C")
+    except (ValueError, TypeError) as error:
+        raise InputError(f"input {_label(info)} is not an array: {error}") from None
+    if array.dtype == info.dtype:
+        return array
+    if array.dtype.newbyteorder() == info.dtype:
+        return array.astype(info.dtype)
+    # Python's own numbers have no width, so they take the input's, if they fit.
+    if not hasattr(value, "dtype") and array.dtype.kind in "biufc":
+        if info.dtype.kind in "fc" and np.can_cast(array.dtype, info.dtype, "same_kind"):
+            return array.astype(info.dtype)
+        if (array.dtype.kind in "iu" or not array.size) and np.array_equal(array.astype(info.dtype), array):
+            return array.astype(info.dtype)
+    advice = f"convert it with .astype(np.{info.dtype})"
+    if info.scale is not None and array.dtype.kind == "f":
+        limits = np.iinfo(info.dtype)
+        rounded = f"np.round(x / {info.scale:.9g}) + {info.zero_point}"
+        advice = f"quantise it with np.clip({rounded}, {limits.min}, {limits.max}).astype(np.{info.dtype})"
+    raise InputError(f"input {_label(info)} takes {info.dtype}, but got {array.dtype}; {advice}")
+
+
+def _check_shape(info: TensorInfo, array: Array) -> Array:
+    fits = array.ndim == len(info.shape) and all(
+        size <= _MAX_SIZE if expected is None else size == expected
+        for size, expected in zip(array.shape, info.shape, strict=True)
+    )
+    if not fits:
+        raise InputError(
+            f"input {_label(info)} takes shape {format_shape(info.shape)}, but got {format_shape(array.shape)}"
+        )
+    return array

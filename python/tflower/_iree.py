@@ -1,0 +1,38 @@
+"""Runs IREE's compiler in a process of its own, so that a crash there is only an error here."""
+
+import functools
+import re
+import signal
+import subprocess
+from collections.abc import Sequence
+
+from ._errors import CompileError, list_problems
+
+_MAX_PROBLEMS = 5
+
+
+@functools.cache
+def _find_compiler() -> str:
+    from iree.compiler.tools.binaries import find_tool
+
+    return str(find_tool("iree-compile"))
+
+
+def run_compiler(module: bytes, flags: Sequence[str], name: str) -> bytes:
+    """Returns what `iree-compile` prints for `module`."""
+    command = [_find_compiler(), "-", "--mlir-print-op-on-diagnostic=false", *flags]
+    done = subprocess.run(command, input=module, capture_output=True, check=False)
+    if done.returncode == 0:
+        return done.stdout
+    log = done.stderr.decode(errors="replace")
+    if done.returncode < 0:
+        problems = [f"it crashed with {signal.Signals(-done.returncode).name}"]
+    else:
+        problems = _find_errors(log)
+    raise CompileError(list_problems(f"IREE cannot compile {name}", problems))
+
+
+def _find_errors(log: str) -> list[str]:
+    lines = [line for line in log.splitlines() if line.strip()]
+    errors = [re.sub(r"^<unknown>:0: |error: ", "", line) for line in lines if "error: " in line]
+    return (errors or lines or ["it gave no reason"])[:_MAX_PROBLEMS]

@@ -1,0 +1,42 @@
+"""Shares a program among the threads that call it."""
+
+import contextlib
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+from ._errors import UnsupportedError
+from ._interface import Array, TensorInfo
+from ._runtime import Session
+
+
+class Sessions:
+    """Gives each running call a session of its own, and keeps them for later calls.
+
+    Variables live in a session, so a model that has some gets only one, and its calls take turns.
+    """
+
+    def __init__(self, program: Any, threads: int, is_stateful: bool, obstacle: str | None) -> None:
+        """`obstacle` says why this machine cannot run the program, if so."""
+        self._program = program
+        self._threads = threads
+        self._turn = threading.Lock() if is_stateful else contextlib.nullcontext()
+        self._obstacle = obstacle
+        self._idle: list[Session] = []
+
+    def call(self, function: Any, inputs: Sequence[Array], outputs: Sequence[TensorInfo]) -> list[Array]:
+        if self._obstacle:
+            raise UnsupportedError(self._obstacle)
+        with self._turn:
+            try:
+                session = self._idle.pop()
+            except IndexError:
+                session = Session(self._program, self._threads)
+            try:
+                return session.call(function, inputs, outputs)
+            finally:
+                self._idle.append(session)
+
+    def reset(self) -> None:
+        with self._turn:
+            self._idle.clear()
