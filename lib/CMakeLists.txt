@@ -17,7 +17,7 @@ target_link_libraries(TFLower PUBLIC
   MLIRMemRefTransforms
   MLIRMLProgramDialect
   MLIRQuantDialect
-  MLIRSCFDialect
+  MLIRSCFToControlFlow
   MLIRTensorInferTypeOpInterfaceImpl
   MLIRTosaToArith
   MLIRTosaToLinalg

@@ -69,11 +69,18 @@ def assert_same(ours, reference, compare, note):
             raise
 
 
-def check(model, *cases, compare=operator_tolerance, rejects=(), match=r"operator \d+", **options):
-    """Compiles `model` once for each route, and runs every case. Both sides have to refuse `rejects`."""
+def for_each_route(model):
+    return (tflower.compile(model, **ROUTES[route]) for route in selected_routes)
+
+
+def check(model, *cases, compare=operator_tolerance, rejects=(), match=r"operator \d+", reference=None):
+    """Compiles `model` once for each route, and runs the cases in order. Both sides have to refuse `rejects`.
+
+    LiteRT runs `reference` instead, if there is one.
+    """
     assert cases
     rng = np.random.default_rng(0)
-    litert = LiteRT(model)
+    litert = LiteRT(reference or model)
     calls = [make_call(litert, case, rng) for case in cases]
     expected = [litert(*call) for call in calls]
     bad_calls = [make_call(litert, case, rng) for case in rejects]
@@ -82,9 +89,9 @@ def check(model, *cases, compare=operator_tolerance, rejects=(), match=r"operato
             LiteRT(model)(*call)
 
     for route in selected_routes:
-        compiled = tflower.compile(model, **ROUTES[route], **options)
+        compiled = tflower.compile(model, **ROUTES[route])
         for call in bad_calls:
             with pytest.raises(tflower.InputError, match=match):
                 compiled(*call)
-        for call, reference in zip(calls, expected, strict=True):
-            assert_same(compiled(*call), reference, compare, f"{route}; {[array.shape for array in call]}")
+        for call, outputs in zip(calls, expected, strict=True):
+            assert_same(compiled(*call), outputs, compare, f"{route}; {[array.shape for array in call]}")

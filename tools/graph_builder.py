@@ -99,7 +99,7 @@ class GraphBuilder:
         buffer = schema.BufferT()
         buffer.data = np.frombuffer(array.tobytes(), np.uint8)
         self.model.buffers.append(buffer)
-        details = {"shape": array.shape, "buffer": len(self.model.buffers) - 1} | details
+        details = {"shape": array.shape, "buffer": len(self.model.buffers) - 1, **details}
         return self.tensor(array.dtype, **details)
 
     def weights(self, *shape: int, scale: float = 1.0) -> Tensor:
@@ -122,6 +122,7 @@ class GraphBuilder:
         else:
             code.builtinCode = getattr(schema.BuiltinOperator, name)
             _set_options(operator, name, options)
+        code.version = 2 if name == "BROADCAST_TO" else 1
         code.deprecatedBuiltinCode = min(code.builtinCode, 127)
         operator.opcodeIndex = len(self.model.operatorCodes)
         self.model.operatorCodes.append(code)
@@ -176,7 +177,7 @@ class GraphBuilder:
         assert x.depth is not None
         channels = x.depth * multiplier
         weights = self.weights(1, *_pair(size), channels, scale=float(np.prod(_pair(size))) ** -0.5)
-        options = get_window_options(**window) | {"depth_multiplier": multiplier}
+        options: dict[str, Any] = {"depth_multiplier": multiplier, **get_window_options(**window)}
         result = self.op("DEPTHWISE_CONV_2D", x, weights, self.weights(channels), **options)
         return Tensor(result.index, result.dtype, channels)
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from numpy.typing import NDArray
 
@@ -29,4 +30,14 @@ class LiteRT:
         for details, array in zip(self.inputs, arrays, strict=True):
             self.interpreter.set_tensor(details["index"], array)
         self.interpreter.invoke()
-        return [self.interpreter.get_tensor(index) for index in self._outputs]
+        return [self._get_output(position) for position in range(len(self._outputs))]
+
+    def _get_output(self, position: int) -> NDArray[Any]:
+        try:
+            return np.asarray(self.interpreter.get_tensor(self._outputs[position]))
+        except ValueError:
+            # LiteRT computes an empty tensor, but does not hand it over.
+            details = self.interpreter.get_output_details()[position]
+            if 0 not in details["shape"]:
+                raise
+            return np.empty(details["shape"], details["dtype"])

@@ -69,8 +69,9 @@ def TFLToTosaPass : Pass<"convert-tfl-to-tosa", "func::FuncOp"> {
   }];
   let dependentDialects = [
     "affine::AffineDialect", "arith::ArithDialect", "cf::ControlFlowDialect",
-    "linalg::LinalgDialect", "math::MathDialect", "scf::SCFDialect",
-    "tensor::TensorDialect", "tosa::TosaDialect"
+    "complex::ComplexDialect", "linalg::LinalgDialect", "math::MathDialect",
+    "ml_program::MLProgramDialect", "scf::SCFDialect", "tensor::TensorDialect",
+    "tosa::TosaDialect"
   ];
 }
 
@@ -88,6 +89,17 @@ def TosaToLinalgPass : Pass<"convert-tosa-to-linalg", "func::FuncOp"> {
     "index::IndexDialect", "linalg::LinalgDialect", "math::MathDialect",
     "scf::SCFDialect", "tensor::TensorDialect"
   ];
+}
+
+def LowerHostControlFlowPass
+    : Pass<"tflower-lower-host-control-flow", "func::FuncOp"> {
+  let summary = "Turns the loops and branches around tensor ops into blocks";
+  let description = [{
+    IREE 3.14 forgets where in its buffer a tensor starts when the tensor leaves
+    an `scf.while`, and then reads the wrong memory. It gets branches between
+    blocks right. Loops inside the body of a Linalg op stay as they are.
+  }];
+  let dependentDialects = ["arith::ArithDialect", "cf::ControlFlowDialect"];
 }
 
 def GenerateKernelsPass : Pass<"tflower-generate-kernels", "ModuleOp"> {

@@ -4,6 +4,7 @@
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/IR/Matchers.h"
 
 using namespace mlir;
@@ -40,6 +41,44 @@ Value tflower::buildPad(ImplicitLocOpBuilder &b, Value tensor,
   if (areAllConstantIntValue(before, 0) && areAllConstantIntValue(after, 0))
     return tensor;
   return tensor::PadOp::create(b, Type(), tensor, before, after, value);
+}
+
+DenseElementsAttr tflower::transposeConstant(Value tensor,
+                                             ArrayRef<int64_t> permutation) {
+  DenseElementsAttr values;
+  if (!matchPattern(tensor, m_Constant(&values)) || values.empty() ||
+      values.getElementType().isInteger(1))
+    return {};
+  ArrayRef<int64_t> from = values.getType().getShape();
+  SmallVector<int64_t> shape = applyPermutation(from, permutation);
+  ShapedType type = values.getType().clone(shape);
+  if (values.isSplat())
+    return values.resizeSplat(type);
+
+  ArrayRef<char> source = values.getRawData();
+  size_t width = source.size() / values.size();
+  SmallVector<int64_t> steps = applyPermutation(computeSuffixProduct(from), permutation);
+  std::vector<char> bytes(source.size());
+  for (int64_t i = 0; i < values.size(); ++i) {
+    int64_t offset = 0;
+    int64_t rest = i;
+    for (auto [size, step] : llvm::reverse(llvm::zip_equal(shape, steps))) {
+      offset += rest % size * step;
+      rest /= size;
+    }
+    std::memcpy(&bytes[i * width], &source[offset * width], width);
+  }
+  return DenseElementsAttr::getFromRawBuffer(type, bytes);
+}
+
+Value tflower::buildTranspose(ImplicitLocOpBuilder &b, Value tensor,
+                              ArrayRef<int64_t> permutation) {
+  if (DenseElementsAttr values = transposeConstant(tensor, permutation))
+    return arith::ConstantOp::create(b, values);
+  Sizes sizes = getSizes(b, tensor);
+  Value empty = tensor::EmptyOp::create(
+      b, applyPermutation(ArrayRef(sizes), permutation), getElementTypeOrSelf(tensor));
+  return linalg::TransposeOp::create(b, tensor, empty, permutation)->getResult(0);
 }
 
 /// The one value of a constant whose elements are all the same, or null.

@@ -244,3 +244,30 @@ void tflower::buildLoop(const Operand &begin, const Scalar &end, int64_t step,
     return Scalars();
   });
 }
+
+Scalars tflower::buildWhile(ArrayRef<Scalar> state,
+                            function_ref<Scalar(Scalars)> goesOn,
+                            function_ref<Scalars(Scalars)> body) {
+  ImplicitLocOpBuilder &b = state.front().getBuilder();
+  SmallVector<Value> initial = getValues(state);
+  auto loop = scf::WhileOp::create(
+      b, TypeRange(ValueRange(initial)), initial,
+      [&](OpBuilder &, Location, ValueRange carried) {
+        scf::ConditionOp::create(b, goesOn(getScalars(b, carried)), carried);
+      },
+      [&](OpBuilder &, Location, ValueRange carried) {
+        scf::YieldOp::create(b, getValues(body(getScalars(b, carried))));
+      });
+  return getScalars(b, loop.getResults());
+}
+
+Scalar tflower::buildSearch(const Operand &begin, const Scalar &end,
+                            function_ref<Scalar(Scalar)> holds) {
+  return buildWhile(
+      {end.like(begin), end}, [](Scalars range) { return range[0] < range[1]; },
+      [&](Scalars range) -> Scalars {
+        Scalar middle = (range[0] + range[1]) >> 1;
+        Scalar found = holds(middle);
+        return {select(found, range[0], middle + 1), select(found, middle, range[1])};
+      })[0];
+}

@@ -148,6 +148,71 @@ Value tflower::buildDepthwiseConv2D(ImplicitLocOpBuilder &b, Value image,
                   {{0}, {1}, {2}, {3, 4}});
 }
 
+Value tflower::buildConv3D(ImplicitLocOpBuilder &b, Value volume, Value filter,
+                           const Window &window, Type accumulatorType) {
+  Sizes sizes = getResultSizes(b, volume, window, b.getIndexAttr(getShape(filter)[4]));
+  return slide<linalg::Conv3DNdhwcDhwcfOp>(b, padWithZeros(b, volume, window), filter, window, sizes,
+                                           Scalar::get(b, accumulatorType, 0));
+}
+
+/// Merges all axes but the last.
+static Value collapseToRows(ImplicitLocOpBuilder &b, Value tensor) {
+  auto last = static_cast<int64_t>(getShape(tensor).size()) - 1;
+  return collapse(b, tensor, {llvm::to_vector<2>(llvm::seq(last)), {last}});
+}
+
+// One matrix product gives what each input pixel adds through each tap. Each
+// output then sums the few that land on it, so no inserted zero is multiplied.
+Value tflower::buildTransposeConv(ImplicitLocOpBuilder &b, Value image,
+                                  Value filter, const Window &window,
+                                  ArrayRef<OpFoldResult> sizes,
+                                  Type accumulatorType) {
+  Value products = buildFullyConnected(b, collapseToRows(b, image),
+                                       collapseToRows(b, filter), accumulatorType);
+  int64_t channels = getShape(filter).drop_back().back();
+  Scalars limits;
+  SmallVector<int64_t> candidates;
+  for (auto [axis, size] : llvm::enumerate(window.sizes)) {
+    limits.push_back(getSize(b, image, static_cast<int64_t>(axis) + 1));
+    candidates.push_back(window.dilations[axis] == 1
+                             ? llvm::divideCeilSigned(size, window.strides[axis])
+                             : size);
+  }
+
+  return buildGenerate(b, sizes, accumulatorType, [&](Scalars i) {
+    auto addCandidate = [&](Scalar candidate, Scalars sum) -> Scalars {
+      Scalar row = i.front();
+      Scalar column = Scalar::getIndex(b, 0);
+      Scalar lands = Scalar::get(b, b.getI1Type(), 1);
+      for (auto [axis, size] : llvm::enumerate(window.sizes)) {
+        int64_t stride = window.strides[axis];
+        Scalar position = i[axis + 1] + Scalar::getIndex(b, window.padBefore[axis]);
+        Scalar tap = candidate % candidates[axis];
+        candidate = candidate / candidates[axis];
+        if (window.dilations[axis] == 1)
+          tap = tap * stride + position % stride;
+        Scalar origin = position - tap * window.dilations[axis];
+        Scalar source = origin / stride;
+        lands = lands & (origin >= 0) & isEqual(source * stride, origin);
+        lands = lands & (tap < size) & (source < limits[axis]);
+        row = row * limits[axis] + source;
+        column = column * size + tap;
+      }
+      Scalar product = extract(b, products, {select(lands, row, 0),
+                               select(lands, column, 0) * channels + i.back()});
+      return {sum[0] + select(lands, product, 0)};
+    };
+    constexpr int64_t maxUnrolled = 32;
+    int64_t count = llvm::product_of(candidates);
+    Scalars sum{Scalar::get(b, accumulatorType, 0)};
+    if (count > maxUnrolled)
+      return buildLoop(0, Scalar::getIndex(b, count), 1, sum, addCandidate)[0];
+    for (int64_t candidate = 0; candidate < count; ++candidate)
+      sum = addCandidate(Scalar::getIndex(b, candidate), sum);
+    return sum[0];
+  });
+}
+
 /// Pools `image`, padded with the value that leaves a result as it is.
 template <typename Op>
 static Value pool(ImplicitLocOpBuilder &b, Value image, const Window &window,

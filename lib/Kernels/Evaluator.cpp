@@ -4,6 +4,7 @@
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Matchers.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 using namespace mlir::tflower;
@@ -150,6 +151,10 @@ Scalar Evaluator::evaluateMap(linalg::LinalgOp map, Position position) {
     return separated.trailing[separated.trailing.size() - fromEnd];
   };
 
+  // An index that was first needed inside a loop would not be seen after it.
+  if (hasControlFlow(map))
+    separate(result, separated, rank);
+
   DenseMap<Value, Lanes> values;
   for (OpOperand *input : map.getDpsInputOperands()) {
     BlockArgument element = map.getMatchingBlockArgument(input);
@@ -174,25 +179,57 @@ Scalar Evaluator::evaluateMap(linalg::LinalgOp map, Position position) {
     values[element] = {evaluate(input->get(), source)};
   }
 
+  Lanes yielded = evaluateBlock(*map.getBlock(), values, getLoopIndex)[0];
+  return yielded.isRamp ? materialize(yielded) : yielded.value;
+}
+
+SmallVector<Lanes, 4> Evaluator::evaluateBlock(Block &block, DenseMap<Value, Lanes> &values,
+                                               function_ref<Lanes(unsigned)> getLoopIndex) {
   auto lookUp = [&](ValueRange operands) {
     return llvm::map_to_vector<4>(operands, [&](Value operand) {
       auto found = values.find(operand);
-      return found != values.end() ? found->second
-                                   : Lanes{kernel.pass(operand)};
+      return found != values.end() ? found->second : Lanes{kernel.pass(operand)};
     });
   };
-  for (Operation &op : map.getBlock()->without_terminator()) {
-    Lanes value;
-    if (auto index = dyn_cast<linalg::IndexOp>(op))
-      value = getLoopIndex(index.getDim());
-    else if (auto read = dyn_cast<tensor::ExtractOp>(op))
-      value = {evaluate(read.getTensor(), {{}, lookUp(read.getIndices())})};
-    else
-      value = evaluateScalarOp(&op, lookUp(op.getOperands()));
-    values[op.getResult(0)] = value;
+  auto copy = [&](Operation &op, ArrayRef<Lanes> operands) {
+    Operation *copied = kernel.insert(op.cloneWithoutRegions());
+    for (auto [operand, lanes] : llvm::zip_equal(copied->getOpOperands(), operands))
+      operand.set(lanes.value);
+    return copied;
+  };
+  auto define = [&](ValueRange originals, ValueRange copies) {
+    for (auto [original, copied] : llvm::zip_equal(originals, copies))
+      values[original] = {{kernel, copied}};
+  };
+
+  for (Operation &op : block.without_terminator()) {
+    if (op.getNumRegions() == 0) {
+      Lanes value;
+      if (auto index = dyn_cast<linalg::IndexOp>(op))
+        value = getLoopIndex(index.getDim());
+      else if (auto read = dyn_cast<tensor::ExtractOp>(op))
+        value = {evaluate(read.getTensor(), {{}, lookUp(read.getIndices())})};
+      else
+        value = evaluateScalarOp(&op, lookUp(op.getOperands()));
+      values[op.getResult(0)] = value;
+      continue;
+    }
+
+    // There is only one lane, so control flow is simply copied.
+    Operation *copied = copy(op, lookUp(op.getOperands()));
+    define(op.getResults(), copied->getResults());
+    for (auto [from, to] : llvm::zip_equal(op.getRegions(), copied->getRegions())) {
+      OpBuilder::InsertionGuard guard(kernel);
+      llvm::SaveAndRestore scope(evaluated);
+      for (Block &nested : from) {
+        kernel.createBlock(&to, {}, nested.getArgumentTypes(),
+                           SmallVector<Location>(nested.getNumArguments(), kernel.getLoc()));
+        define(nested.getArguments(), to.getArguments());
+        copy(nested.back(), evaluateBlock(nested, values, getLoopIndex));
+      }
+    }
   }
-  Lanes yielded = lookUp(map.getBlock()->getTerminator()->getOperands())[0];
-  return yielded.isRamp ? materialize(yielded) : yielded.value;
+  return lookUp(block.back().getOperands());
 }
 
 Scalar Evaluator::evaluateOnce(Value tensor, Position position) {

@@ -46,6 +46,9 @@ private:
   Scalar evaluate(Value tensor, const Position &position);
   Scalar evaluateOnce(Value tensor, Position position);
   Scalar evaluateMap(linalg::LinalgOp map, Position position);
+  /// Returns the operands of the block's terminator.
+  SmallVector<Lanes, 4> evaluateBlock(Block &block, DenseMap<Value, Lanes> &values,
+                                      function_ref<Lanes(unsigned)> getLoopIndex);
   Lanes evaluateScalarOp(Operation *op, ArrayRef<Lanes> operands);
   Position getSourcePosition(Operation *view, Position position);
 

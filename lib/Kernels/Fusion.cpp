@@ -8,7 +8,7 @@
 #include "Fusion.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
-#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Transforms/RegionUtils.h"
 
@@ -41,14 +41,19 @@ static bool isMap(Operation *op) {
     if (!llvm::all_of(indices.getResults(),
                       llvm::IsaPred<AffineDimExpr, AffineConstantExpr>))
       return false;
-  return llvm::all_of(*map.getBlock(), [](Operation &nested) {
-    return (nested.hasTrait<OpTrait::Vectorizable>() ||
-            isa<arith::ConstantOp, linalg::IndexOp, linalg::YieldOp,
-                tensor::ExtractOp>(nested)) &&
-           nested.getNumResults() <= 1 &&
-           llvm::all_of(nested.getOperandTypes(), isSupported) &&
-           llvm::all_of(nested.getResultTypes(), isSupported);
-  });
+  auto check = [](Operation *nested) {
+    bool isKnown = (nested->hasTrait<OpTrait::Vectorizable>() && nested->getNumResults() == 1) ||
+                   isa<arith::ConstantOp, linalg::IndexOp, linalg::YieldOp, scf::ConditionOp, scf::ForOp,
+                       scf::IfOp, scf::WhileOp, scf::YieldOp, tensor::ExtractOp>(nested);
+    return WalkResult(success(isKnown && llvm::all_of(nested->getOperandTypes(), isSupported) &&
+                              llvm::all_of(nested->getResultTypes(), isSupported)));
+  };
+  return !map.getBlock()->walk(check).wasInterrupted();
+}
+
+bool tflower::hasControlFlow(Operation *op) {
+  auto map = dyn_cast<linalg::LinalgOp>(op);
+  return map && llvm::any_of(*map.getBlock(), std::mem_fn(&Operation::getNumRegions));
 }
 
 static bool isReshape(Operation *op) {
@@ -136,7 +141,7 @@ bool Planner::canStart(Operation *op) const {
 Access Planner::getAccess(OpOperand &use) const {
   Operation *user = use.getOwner();
   bool byIndex = isa<tensor::ExtractOp>(user);
-  auto found = accesses.find(byIndex ? user->getParentOp() : user);
+  auto found = accesses.find(byIndex ? block.findAncestorOpInBlock(*user) : user);
   if (found == accesses.end())
     return Access::Shared;
 
@@ -191,11 +196,11 @@ void Planner::grow(Group &group) {
 
     std::optional<Layer> layer = matchLayer(op->getResult(0));
     if (layer && !group.layer && access == Access::Aligned &&
-        !constant.contains(op)) {
+        !constant.contains(op) && !hasControlFlow(group.result.getDefiningOp())) {
       group.layer = layer;
       absorbed.insert(op);
     } else if (!layer && !constant.contains(op) && hasRoom &&
-               (isView(op) || (isMap(op) && access <= Access::Once))) {
+               (isView(op) || (isMap(op) && !hasControlFlow(op) && access <= Access::Once))) {
       inlineOp(op, access);
     } else {
       ++stored;

@@ -20,6 +20,10 @@ struct Group {
   std::optional<Layer> layer;
 };
 
+/// Whether `op` is a map whose elements take their own ways, one at a time. Only
+/// the last op of a group without a layer can be.
+bool hasControlFlow(Operation *op);
+
 /// The groups of a block, last first.
 SmallVector<Group, 0> findGroups(Block &block);
 

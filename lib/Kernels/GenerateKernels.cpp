@@ -31,14 +31,8 @@ static Value generate(const Group &group, const VectorUnit &unit,
 static void generateKernels(func::FuncOp function, const VectorUnit &unit,
                             KernelLibrary &library) {
   SmallVector<Group, 0> groups;
-  function.walk<WalkOrder::PreOrder>([&](Operation *op) {
-    if (!isa<func::FuncOp, scf::IfOp, scf::ForOp, scf::WhileOp>(op))
-      return WalkResult::skip();
-    for (Region &region : op->getRegions())
-      for (Block &block : region)
-        llvm::append_range(groups, findGroups(block));
-    return WalkResult::advance();
-  });
+  for (Block &block : function)
+    llvm::append_range(groups, findGroups(block));
 
   // Generators look through the original ops, so all are replaced at the end.
   SmallVector<std::pair<Value, Value>> replacements;

@@ -19,7 +19,7 @@ static bool ignoresIndices(Operation *op) {
   auto map = dyn_cast<linalg::LinalgOp>(op);
   if (!map)
     return !isa<tensor::ExtractSliceOp>(op);
-  return !map.hasIndexSemantics() &&
+  return !map.hasIndexSemantics() && !hasControlFlow(op) &&
          llvm::all_of(map.getIndexingMapsArray(), [&](AffineMap indices) {
            return indices == map.getIndexingMapsArray().back() ||
                   indices.isConstant();
@@ -33,11 +33,13 @@ static void storeRun(Kernel &kernel, const Group &group, Scalar begin,
   auto store = [&](Scalar index, int64_t width) {
     Evaluator(kernel, group, width).store(locate({index, width > 1}));
   };
-  int64_t lanes = kernel.unit.getLanes();
+  int64_t lanes = hasControlFlow(group.result.getDefiningOp()) ? 1 : kernel.unit.getLanes();
   Scalar rest = (end - begin) % lanes;
   std::optional<int64_t> length = getConstantIntValue(Value(end - begin));
   if (length.value_or(lanes) >= lanes)
     buildLoop(begin, end - rest, lanes, [&](Scalar i) { store(i, lanes); });
+  if (lanes == 1)
+    return;
   if (!length)
     buildLoop(end - rest, end, 1, [&](Scalar i) { store(i, 1); });
   else if (*length % lanes != 0)

@@ -20,16 +20,46 @@ static LogicalResult inferFullyConnected(FullyConnectedOp op,
                         "the input has depth {} and the weights {}");
     shape.back() = units;
   } else {
-    Extent count = product(shape);
-    shapes.require(isEqual(floorMod(count, depth), 0),
-                   "cannot cut {} input elements into rows of {}",
-                   {count, depth});
-    shape = {floorDiv(count, depth), units};
+    // LiteRT ignores what is left of a last row.
+    shape = {floorDiv(product(shape), depth), units};
   }
   shapes.setShape(op, shape);
   return success();
 }
 
+static LogicalResult inferBatchMatMul(BatchMatMulOp op, ShapeAnalysis &shapes) {
+  Shape x = shapes.getShape(op.getX());
+  Shape y = shapes.getShape(op.getY());
+  Extent columns = y.pop_back_val();
+  Extent yDepth = y.pop_back_val();
+  Extent xDepth = x.pop_back_val();
+  Extent rows = x.pop_back_val();
+  if (op.getAdjX())
+    std::swap(rows, xDepth);
+  if (op.getAdjY())
+    std::swap(columns, yDepth);
+  Extent depth = shapes.requireEqual(xDepth, yDepth, "cannot multiply {} columns by {} rows");
+  Shape shape = shapes.requireBroadcastable(x, y);
+  shape.append({rows, columns});
+  shapes.setShape(op, shape);
+  shapes.setPlan(op, ValuesPlan{{depth}});
+  return success();
+}
+
+static LogicalResult inferRFFT2d(RFFT2dOp op, ShapeAnalysis &shapes) {
+  Shape lengths = shapes.getElements(op.getFftLength(), 2, "fft_length");
+  for (const Extent &length : lengths)
+    shapes.require(isLess(0, length), "cannot transform {} points", length);
+  Shape shape = shapes.getShape(op.getInput());
+  shape.pop_back_n(2);
+  shape.append({lengths[0], floorDiv(lengths[1], 2) + 1});
+  shapes.setShape(op, shape);
+  shapes.setPlan(op, ValuesPlan{lengths});
+  return success();
+}
+
 void tflower::addContractionRules(ShapeRules &rules) {
+  rules.add<BatchMatMulOp>(inferBatchMatMul, {ShapeRules::atLeast(2), ShapeRules::atLeast(2)});
+  rules.add<RFFT2dOp>(inferRFFT2d, ShapeRules::atLeast(2));
   rules.add<FullyConnectedOp>(inferFullyConnected, {ShapeRules::atLeast(1), 2});
 }

@@ -87,6 +87,30 @@ static LogicalResult inferAddN(AddNOp op, ShapeAnalysis &shapes) {
   return success();
 }
 
+static LogicalResult inferBitcast(BitcastOp op, ShapeAnalysis &shapes) {
+  int64_t from = op.getInput().getType().getElementTypeBitWidth();
+  int64_t to = op.getType().getElementTypeBitWidth();
+  Shape shape = shapes.getShape(op.getInput());
+  if (from > to)
+    shape.push_back(from / to);
+  if (from < to)
+    shapes.requireEqual(shape.empty() ? 0 : shape.pop_back_val(), to / from,
+                        "the last axis has size {}, where one element takes {}");
+  shapes.setShape(op, shape);
+  return success();
+}
+
+static LogicalResult inferFakeQuant(FakeQuantOp op, ShapeAnalysis &shapes) {
+  shapes.require(op.getMin() < op.getMax(), "min has to be below max");
+  return inferSameShape(op, shapes);
+}
+
+static LogicalResult inferBucketize(BucketizeOp op, ShapeAnalysis &shapes) {
+  shapes.require(llvm::is_sorted(op.getBoundaries().getAsValueRange<FloatAttr>()),
+                 "the boundaries are not sorted");
+  return inferSameShape(op, shapes);
+}
+
 void tflower::addElementwiseRules(ShapeRules &rules) {
   using X = ArrayRef<Extent>;
   rules.add<AddOp>(broadcasting(sum));
@@ -116,6 +140,10 @@ void tflower::addElementwiseRules(ShapeRules &rules) {
       broadcasting([](X x) { return select(x[0], x[1], x[2]); }));
   rules.add<SelectOp>(inferSelect);
   rules.add<AddNOp>(inferAddN);
+  rules.add<BitcastOp>(inferBitcast);
+  rules.add<FakeQuantOp>(inferFakeQuant);
+  rules.add<BucketizeOp>(inferBucketize);
+  rules.add<RealOp, ImagOp, ComplexAbsOp>(inferSameShape);
 
   rules.add<Atan2Op, BitwiseXorOp, PowOp, PReluOp, RightShiftOp,
             SquaredDifferenceOp>(broadcasting());

@@ -8,12 +8,6 @@ using namespace mlir;
 using namespace mlir::tflower;
 using namespace mlir::TFL;
 
-static LogicalResult inferShape(ShapeOp op, ShapeAnalysis &shapes) {
-  shapes.setShape(op, {shapes.getRank(op.getInput())});
-  shapes.setContents(op, shapes.getShape(op.getInput()));
-  return success();
-}
-
 /// For ops that keep the elements of their first operand in order.
 static LogicalResult setReshaped(Operation *op, const Shape &shape,
                                  ShapeAnalysis &shapes) {
@@ -212,12 +206,17 @@ static LogicalResult inferPad(Operation *op, ShapeAnalysis &shapes) {
                                      2 * shapes.getRank(input), "the padding");
   shapes.requireNonNegative(amounts, "the padding");
   if (auto padded = dyn_cast<PadV2Op>(op))
-    shapes.requireEqual(product(shapes.getShape(padded.getConstantValues())), 1,
-                        "the padding value has {} elements instead of {}");
+    requireScalar(padded.getConstantValues(), "the padding value", shapes);
   PadPlan plan;
   for (auto [axis, size] : llvm::enumerate(shape)) {
     plan.before.push_back(amounts[2 * axis]);
     plan.after.push_back(amounts[2 * axis + 1]);
+    if (auto mirror = dyn_cast<MirrorPadOp>(op)) {
+      Extent most = max(plan.before.back(), plan.after.back());
+      Extent room = size - (mirror.getMode() == "REFLECT" ? 1 : 0);
+      shapes.require(isAtLeast(max(room, 0), most),
+                     "cannot mirror {} elements of an axis of size {}", {most, size});
+    }
     size = size + plan.before.back() + plan.after.back();
   }
   shapes.setShape(op->getResult(0), shape);
@@ -226,12 +225,11 @@ static LogicalResult inferPad(Operation *op, ShapeAnalysis &shapes) {
 }
 
 void tflower::addLayoutRules(ShapeRules &rules) {
-  rules.add<ShapeOp>(inferShape);
   rules.add<ReshapeOp>(inferReshape, {ShapeRules::anyRank(), 1});
   rules.add<SqueezeOp>(inferSqueeze);
   rules.add<ExpandDimsOp>(inferExpandDims);
   rules.add<TransposeOp>(inferTranspose);
   rules.add<ConcatenationOp>(inferConcatenation);
   rules.add<PackOp>(inferPack);
-  rules.add<PadOp, PadV2Op>(inferPad);
+  rules.add<PadOp, PadV2Op, MirrorPadOp>(inferPad);
 }

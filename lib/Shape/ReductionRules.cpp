@@ -54,11 +54,35 @@ static auto reduction(Combiner combine = nullptr) {
   };
 }
 
+static LogicalResult inferArg(Operation *op, ShapeAnalysis &shapes) {
+  Shape shape = shapes.getShape(op->getOperand(0));
+  FailureOr<int64_t> axis = shapes.getAxis(op->getOperand(1), shapes.getRank(op->getOperand(0)));
+  if (failed(axis))
+    return failure();
+  Extent length = shape[*axis];
+  shape.erase(shape.begin() + *axis);
+  shapes.require(either(isLess(0, length), isEqual(product(shape), 0)),
+                 "an empty axis has no extreme");
+  shapes.setShape(op->getResult(0), shape);
+  shapes.setPlan(op->getResult(0), AxisPlan{*axis});
+  return success();
+}
+
+static LogicalResult inferCumsum(CumsumOp op, ShapeAnalysis &shapes) {
+  FailureOr<int64_t> axis = shapes.getAxis(op.getAxis(), shapes.getRank(op.getInput()));
+  if (failed(axis))
+    return failure();
+  shapes.setPlan(op, AxisPlan{*axis});
+  return inferSameShape(op, shapes);
+}
+
 void tflower::addReductionRules(ShapeRules &rules) {
   rules.add<SumOp>(reduction(operator+));
   rules.add<ReduceProdOp>(reduction(operator*));
   rules.add<ReduceMaxOp, ReduceAnyOp>(reduction(max));
   rules.add<ReduceMinOp, ReduceAllOp>(reduction(min));
   rules.add<MeanOp>(reduction());
-  rules.add<SoftmaxOp, LogSoftmaxOp>(inferSameShape, ShapeRules::atLeast(1));
+  rules.add<ArgMaxOp, ArgMinOp>(inferArg);
+  rules.add<CumsumOp>(inferCumsum);
+  rules.add<SoftmaxOp, LogSoftmaxOp, L2NormalizationOp, LocalResponseNormalizationOp>(inferSameShape, ShapeRules::atLeast(1));
 }

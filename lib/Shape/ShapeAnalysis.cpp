@@ -7,6 +7,7 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 using namespace mlir::tflower;
@@ -55,8 +56,28 @@ void ShapeAnalysis::unifyNamedSizes(func::FuncOp function) {
   }
 }
 
+FailureOr<ValueRange> ShapeAnalysis::visitRegion(Region &region,
+                                                 ArrayRef<Shape> arguments) {
+  Block &block = region.front();
+  if (block.getNumArguments() != arguments.size() ||
+      !llvm::all_of(block.getArgumentTypes(), llvm::IsaPred<TensorType>) ||
+      !isa<TFL::YieldOp>(block.back()))
+    return emitError() << "a region has to take " << arguments.size()
+                       << " tensors, and end in tfl.yield";
+  for (auto [argument, shape] : llvm::zip_equal(block.getArguments(), arguments))
+    setShape(argument, shape);
+  llvm::SaveAndRestore parent(current);
+  for (Operation &op : block)
+    if (failed(visit(&op)))
+      return failure();
+  return ValueRange(block.back().getOperands());
+}
+
 LogicalResult ShapeAnalysis::visit(Operation *op) {
   current = op;
+  checks.erase(op);
+  for (Value result : op->getResults())
+    contents.erase(result);
   const ShapeRules::Rule *rule = ShapeRules::lookup(op);
   if (!rule) {
     if (llvm::any_of(op->getResultTypes(), llvm::IsaPred<UnrankedTensorType>))
@@ -108,18 +129,11 @@ void ShapeAnalysis::setContents(Value result, Shape elements) {
     return;
   unsigned width = getElementTypeOrSelf(result).getIntOrFloatBitWidth();
   for (Extent &element : elements) {
-    if (width == 1)
-      continue;
-    if (std::optional<int64_t> constant = element.getConstant()) {
+    std::optional<int64_t> constant = element.getConstant();
+    if (constant && width > 1)
       element = llvm::SignExtend64(*constant, width);
-      continue;
-    }
     // Arithmetic on data may wrap around, which extents do not model.
-    if (element.readsElements() && !element.getAtom()) {
-      Bounds bounds = element.getBounds();
-      if (bounds.min <= -INT32_MAX || bounds.max >= INT32_MAX)
-        return;
-    } else if (element.readsElements() && width < 64) {
+    if (element.readsElements() && (!element.getAtom() || width < 64)) {
       Bounds bounds = element.getBounds();
       if (bounds.min < INT32_MIN || bounds.max > INT32_MAX)
         return;
@@ -131,6 +145,7 @@ void ShapeAnalysis::setContents(Value result, Shape elements) {
 Shape ShapeAnalysis::readElements(Value tensor, int64_t count) {
   if (auto found = contents.find(tensor); found != contents.end())
     return found->second;
+
 
   Shape elements;
   DenseIntElementsAttr constant;

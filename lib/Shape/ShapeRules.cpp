@@ -11,10 +11,15 @@ const ShapeRules::Rule *ShapeRules::lookup(Operation *op) {
   static const ShapeRules table = [] {
     ShapeRules rules;
     addContractionRules(rules);
+    addControlFlowRules(rules);
     addElementwiseRules(rules);
+    addGeneratorRules(rules);
     addIndexingRules(rules);
     addLayoutRules(rules);
+    addRecurrentRules(rules);
     addReductionRules(rules);
+    addRemapRules(rules);
+    addSelectionRules(rules);
     addSliceRules(rules);
     addWindowRules(rules);
     return rules;
@@ -33,6 +38,18 @@ void tflower::requireBias(Value bias, const Extent &channels,
   if (!TFL::isAbsent(bias))
     shapes.requireEqual(product(shapes.getShape(bias)), channels,
                         "the bias has {} elements for {} channels");
+}
+
+void tflower::requireScalar(Value parameter, const Twine &what, ShapeAnalysis &shapes) {
+  shapes.requireEqual(product(shapes.getShape(parameter)), 1,
+                      what + " has {} elements instead of {}");
+}
+
+FailureOr<Shape> tflower::getGivenShape(Value parameter, ShapeAnalysis &shapes) {
+  FailureOr<Shape> shape = shapes.getElements(parameter, "the shape");
+  if (succeeded(shape))
+    shapes.requireNonNegative(*shape, "a size");
+  return shape;
 }
 
 std::optional<Extent> tflower::getElementAt(Value tensor,

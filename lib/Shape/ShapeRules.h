@@ -46,10 +46,15 @@ private:
 };
 
 void addContractionRules(ShapeRules &rules);
+void addControlFlowRules(ShapeRules &rules);
 void addElementwiseRules(ShapeRules &rules);
+void addGeneratorRules(ShapeRules &rules);
 void addIndexingRules(ShapeRules &rules);
 void addLayoutRules(ShapeRules &rules);
+void addRecurrentRules(ShapeRules &rules);
 void addReductionRules(ShapeRules &rules);
+void addRemapRules(ShapeRules &rules);
+void addSelectionRules(ShapeRules &rules);
 void addSliceRules(ShapeRules &rules);
 void addWindowRules(ShapeRules &rules);
 
@@ -58,6 +63,12 @@ LogicalResult inferSameShape(Operation *op, ShapeAnalysis &shapes);
 
 /// Checks that an optional bias has one element per output channel.
 void requireBias(Value bias, const Extent &channels, ShapeAnalysis &shapes);
+
+/// Checks that a parameter has one element.
+void requireScalar(Value parameter, const Twine &what, ShapeAnalysis &shapes);
+
+/// The sizes that a parameter holds, checked not to be negative.
+FailureOr<Shape> getGivenShape(Value parameter, ShapeAnalysis &shapes);
 
 using Position = SmallVector<int64_t>;
 

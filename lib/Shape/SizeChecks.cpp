@@ -38,7 +38,7 @@ static std::string describe(StringRef problem, ArrayRef<Extent> sizes,
       text += formula;
     else
       text +=
-          formula.empty() ? "a computed value" : (open + formula + close).str();
+          formula.empty() ? "?" : (open + formula + close).str();
   }
   return text + problem.str();
 }

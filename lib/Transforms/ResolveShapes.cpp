@@ -47,10 +47,15 @@ private:
 
 void Resolver::emitChecks(Operation *op) {
   for (const SizeCheck &check : shapes.getChecks(op)) {
-    if (!checked.insert(check.condition.getKey()).second)
+    // A check in a region may never run, so it stays there and covers no other.
+    bool alwaysRuns = isa<func::FuncOp>(op) || isa<func::FuncOp>(op->getParentOp());
+    if (checked.count(check.condition.getKey()))
       continue;
     builder.setInsertionPoint(op);
-    materializer.hoist(builder, check.condition);
+    if (alwaysRuns) {
+      checked.insert(check.condition.getKey());
+      materializer.hoist(builder, check.condition);
+    }
     Value holds =
         materializer.getCondition(builder, op->getLoc(), check.condition);
     cf::AssertOp::create(builder, op->getLoc(), holds, check.message);
@@ -86,6 +91,11 @@ void Resolver::resolve(Block &block) {
     if (!isTFL(op) || op->hasTrait<OpTrait::ConstantLike>())
       continue;
     emitChecks(op);
+    for (Region &region : op->getRegions()) {
+      for (BlockArgument argument : region.getArguments())
+        refineType(argument);
+      resolve(region.front());
+    }
     for (OpResult result : op->getResults()) {
       if (!isa<TensorType>(result.getType()))
         continue;

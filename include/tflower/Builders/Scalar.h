@@ -114,6 +114,14 @@ Scalars buildLoop(const Operand &begin, const Scalar &end, int64_t step,
 void buildLoop(const Operand &begin, const Scalar &end, int64_t step,
                function_ref<void(Scalar)> body);
 
+Scalars buildWhile(ArrayRef<Scalar> state, function_ref<Scalar(Scalars)> goesOn,
+                   function_ref<Scalars(Scalars)> body);
+
+/// The first index in [begin, end) at which `holds`, or `end`. Once it holds,
+/// it has to hold for all later indices.
+Scalar buildSearch(const Operand &begin, const Scalar &end,
+                   function_ref<Scalar(Scalar)> holds);
+
 } // namespace mlir::tflower
 
 #endif // TFLOWER_BUILDERS_SCALAR_H

@@ -25,6 +25,16 @@ Value buildConv2D(ImplicitLocOpBuilder &b, Value image, Value filter,
 Value buildDepthwiseConv2D(ImplicitLocOpBuilder &b, Value image, Value filter,
                            const Window &window, Type accumulatorType);
 
+/// The filter is DHWIO.
+Value buildConv3D(ImplicitLocOpBuilder &b, Value volume, Value filter,
+                  const Window &window, Type accumulatorType);
+
+/// The filter is [window..., outputs, inputs], for any number of spatial axes.
+/// `window` describes the convolution from the result, of `sizes`, to `image`.
+Value buildTransposeConv(ImplicitLocOpBuilder &b, Value image, Value filter,
+                         const Window &window, ArrayRef<OpFoldResult> sizes,
+                         Type accumulatorType);
+
 Value buildMaxPool(ImplicitLocOpBuilder &b, Value image, const Window &window);
 
 /// `divide` gets a window's sum, and how many of its cells are in the image.

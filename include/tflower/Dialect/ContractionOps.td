@@ -8,3 +8,16 @@ def TFL_FullyConnectedOp : TFL_TypePreservingOp<"fully_connected",
       DefaultValuedStrAttr<TFL_Choice<["DEFAULT"]>, "DEFAULT">:$weights_format,
       TFL_Flag:$keep_num_dims);
 }
+
+def TFL_BatchMatMulOp : TFL_Op<"batch_matmul",
+    "Matrix products over leading axes that broadcast"> {
+  let arguments = (ins TFL_Float:$x, TFL_Float:$y, TFL_Flag:$adj_x,
+                       TFL_Flag:$adj_y);
+  let results = (outs TFL_Float:$output);
+}
+
+def TFL_RFFT2dOp : TFL_Op<"rfft2d",
+    "Fourier transform of the last two axes, cropped or padded to `fft_length`"> {
+  let arguments = (ins TFL_Float:$input, TFL_Int32:$fft_length);
+  let results = (outs TFL_Tensor<Complex64>:$output);
+}

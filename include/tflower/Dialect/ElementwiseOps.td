@@ -33,8 +33,9 @@ class TFL_ShortBinaryOp<string mnemonic, string text, list<string> types,
   let extraClassDeclaration = shortForm;
 }
 
-class TFL_ArithmeticOp<string mnemonic, string text>
-    : TFL_ShortBinaryOp<mnemonic, text, Number,
+class TFL_ArithmeticOp<string mnemonic, string text,
+                       list<string> types = Number>
+    : TFL_ShortBinaryOp<mnemonic, text, types,
                         (ins TFL_Activation:$fused_activation_function)>;
 
 class TFL_ComparisonOp<string mnemonic, string text, list<string> types>
@@ -47,7 +48,7 @@ class TFL_ComparisonOp<string mnemonic, string text, list<string> types>
 
 def TFL_AddOp : TFL_ArithmeticOp<"add", "Sum">;
 def TFL_SubOp : TFL_ArithmeticOp<"sub", "Difference">;
-def TFL_MulOp : TFL_ArithmeticOp<"mul", "Product">;
+def TFL_MulOp : TFL_ArithmeticOp<"mul", "Product", Number # Complex64>;
 def TFL_DivOp : TFL_ArithmeticOp<"div", "Quotient; integers round to zero">;
 def TFL_FloorDivOp
     : TFL_ShortBinaryOp<"floor_div", "Quotient, rounded down", Number>;
@@ -110,8 +111,8 @@ def TFL_GeluOp : TFL_UnaryOp<"gelu", "Gaussian error linear unit", Real,
     (ins TFL_Flag:$approximate)>;
 
 def TFL_CastOp : TFL_Op<"cast", "Converts elements as C does"> {
-  let arguments = (ins TFL_Tensor<Number # Bool>:$input);
-  let results = (outs TFL_Tensor<Number # Bool>:$output);
+  let arguments = (ins TFL_Any:$input);
+  let results = (outs TFL_Any:$output);
 }
 
 def TFL_DequantizeOp : TFL_Op<"dequantize", "Converts to float32"> {
@@ -119,19 +120,46 @@ def TFL_DequantizeOp : TFL_Op<"dequantize", "Converts to float32"> {
   let results = (outs TFL_Float:$output);
 }
 
-class TFL_SelectionOp<string mnemonic, string text>
+class TFL_ChoiceOp<string mnemonic, string text>
     : TFL_Op<mnemonic, text, [TFL_SameDataType<["x", "y", "output"]>]> {
   let arguments = (ins TFL_Bool:$condition, TFL_Any:$x, AnyTensor:$y);
   let results = (outs AnyTensor:$output);
 }
 
-def TFL_SelectOp : TFL_SelectionOp<"select",
+def TFL_SelectOp : TFL_ChoiceOp<"select",
     "`x` or `y`, by element, by row of the first axis, or as a whole">;
 def TFL_SelectV2Op
-    : TFL_SelectionOp<"select_v2", "`x` or `y`, with broadcasting">;
+    : TFL_ChoiceOp<"select_v2", "`x` or `y`, with broadcasting">;
 
 def TFL_AddNOp : TFL_Op<"add_n", "Sum of tensors of one shape",
     [TFL_SameDataType<["inputs", "output"]>]> {
   let arguments = (ins Variadic<TFL_Tensor<Float # ["int32"]>>:$inputs);
   let results = (outs AnyTensor:$output);
+}
+
+class TFL_ComplexPartOp<string mnemonic, string text> : TFL_Op<mnemonic, text> {
+  let arguments = (ins TFL_Tensor<Complex64>:$input);
+  let results = (outs TFL_Float:$output);
+}
+
+def TFL_RealOp : TFL_ComplexPartOp<"real", "Real part">;
+def TFL_ImagOp : TFL_ComplexPartOp<"imag", "Imaginary part">;
+def TFL_ComplexAbsOp : TFL_ComplexPartOp<"complex_abs", "Magnitude">;
+
+def TFL_FakeQuantOp : TFL_UnaryOp<"fake_quant",
+    "Rounds to the values that quantising to [`min`, `max`] would leave", Float,
+    (ins F32Attr:$min, F32Attr:$max,
+         ConfinedAttr<TFL_Int, [IntMinValue<2>, IntMaxValue<16>]>:$num_bits)>;
+
+def TFL_BucketizeOp : TFL_Op<"bucketize",
+    "How many of the sorted boundaries each element has reached"> {
+  let arguments = (ins TFL_Tensor<Float # ["float64"] # Indices>:$input,
+                       F32ArrayAttr:$boundaries);
+  let results = (outs TFL_Int32:$output);
+}
+
+def TFL_BitcastOp : TFL_Op<"bitcast",
+    "The same bytes as another type; the last axis makes up for its width"> {
+  let arguments = (ins TFL_Tensor<Number>:$input);
+  let results = (outs TFL_Tensor<Number>:$output);
 }

@@ -25,3 +25,33 @@ def TFL_LogSoftmaxOp : TFL_TypePreservingOp<"log_softmax",
     "Logarithm of the softmax over the last axis"> {
   let arguments = (ins TFL_Float:$input);
 }
+
+class TFL_ArgOp<string mnemonic, string text> : TFL_Op<mnemonic, text> {
+  let arguments = (ins TFL_Tensor<Float # Bool # ["int8", "int16", "int32",
+                                                  "uint8"]>:$input,
+                       TFL_Index:$dim);
+  let results = (outs TFL_Index:$output);
+}
+
+def TFL_ArgMaxOp : TFL_ArgOp<"arg_max", "Index of the first maximum">;
+def TFL_ArgMinOp : TFL_ArgOp<"arg_min", "Index of the first minimum">;
+
+def TFL_CumsumOp : TFL_TypePreservingOp<"cumsum", "Running sum along an axis"> {
+  let arguments = (ins TFL_Tensor<Float # Indices>:$input, TFL_Int32:$axis,
+                       TFL_Flag:$exclusive, TFL_Flag:$reverse);
+}
+
+def TFL_L2NormalizationOp : TFL_TypePreservingOp<"l2_normalization",
+    "Scales the last axis to length 1"> {
+  let arguments = (ins TFL_Float:$input,
+      DefaultValuedStrAttr<TFL_Choice<["NONE"]>,
+                           "NONE">:$fused_activation_function);
+}
+
+def TFL_LocalResponseNormalizationOp
+    : TFL_TypePreservingOp<"local_response_normalization",
+          "Divides by `(bias + alpha * sum of nearby squares) ^ beta`"> {
+  let arguments = (ins TFL_Float:$input,
+      ConfinedAttr<TFL_Int, [IntNonNegative]>:$radius, F32Attr:$bias,
+      F32Attr:$alpha, F32Attr:$beta);
+}

@@ -33,7 +33,8 @@ defvar Unsigned = ["uint8", "uint16", "uint32"];
 defvar Integer = Signed # Unsigned;
 defvar Number = Floats # Integer;
 defvar Bool = ["bool"];
-defvar AnyData = Number # Bool;
+defvar Complex64 = ["complex64"];
+defvar AnyData = Number # Bool # Complex64;
 
 class TFL_Tensor<list<string> names> : Type<
     CPred<"::mlir::TFL::isTensorOf($_self, \"" # !interleave(names, " ") #

@@ -14,6 +14,35 @@ def TFL_Conv2DOp : TFL_ConvolutionOp<"conv_2d",
 def TFL_DepthwiseConv2DOp : TFL_ConvolutionOp<"depthwise_conv_2d",
     "Convolution of each channel on its own, with a 1HWO filter">;
 
+def TFL_TransposeConvOp : TFL_TypePreservingOp<"transpose_conv",
+    "The transpose of a convolution from `output_shape`, with an OHWI filter"> {
+  let arguments = (ins TFL_Int32:$output_shape, TFL_Float:$filter,
+      TFL_Float:$input, TFL_TensorOrNone<Float>:$bias, TFL_Padding:$padding,
+      TFL_Positive:$stride_h, TFL_Positive:$stride_w,
+      TFL_Activation:$fused_activation_function);
+}
+
+def TFL_TransposeConvBiasOp : TFL_TypePreservingOp<"transpose_conv_bias",
+    "MediaPipe's transposed convolution, which works out its own size"> {
+  let arguments = (ins TFL_Float:$input, TFL_Float:$filter, TFL_Float:$bias,
+      TFL_Padding:$padding, TFL_Positive:$stride_h, TFL_Positive:$stride_w);
+}
+
+class TFL_VolumeOp<string mnemonic, string text, dag operands>
+    : TFL_TypePreservingOp<mnemonic, text> {
+  let arguments = !con(operands, (ins TFL_TensorOrNone<Float>:$bias,
+      TFL_Padding:$padding, TFL_Positive:$stride_d, TFL_Positive:$stride_h,
+      TFL_Positive:$stride_w, TFL_One:$dilation_d_factor,
+      TFL_One:$dilation_h_factor, TFL_One:$dilation_w_factor,
+      TFL_Activation:$fused_activation_function));
+}
+
+def TFL_Conv3DOp : TFL_VolumeOp<"conv_3d", "Convolution with a DHWIO filter",
+    (ins TFL_Float:$input, TFL_Float:$filter)>;
+def TFL_Conv3DTransposeOp : TFL_VolumeOp<"conv_3d_transpose",
+    "The transpose of a convolution from `output_shape`, with a DHWOI filter",
+    (ins TFL_Int32:$output_shape, TFL_Float:$filter, TFL_Float:$input)>;
+
 class TFL_PoolOp<string mnemonic, string text>
     : TFL_TypePreservingOp<mnemonic, text> {
   let arguments = (ins TFL_Float:$input, TFL_Padding:$padding,
@@ -25,6 +54,8 @@ class TFL_PoolOp<string mnemonic, string text>
 def TFL_MaxPool2DOp : TFL_PoolOp<"max_pool_2d", "Maximum of each window">;
 def TFL_AveragePool2DOp : TFL_PoolOp<"average_pool_2d",
     "Mean of the cells of each window that lie inside the image">;
+def TFL_L2Pool2DOp
+    : TFL_PoolOp<"l2_pool_2d", "Root mean square of each window">;
 
 class TFL_ResizeOp<string mnemonic, string text, list<string> types>
     : TFL_TypePreservingOp<mnemonic, text> {

@@ -42,6 +42,32 @@ struct WindowPlan {
   Shape padAfter;
 };
 
+/// Values that the op reads from its operands, such as start indices.
+struct ValuesPlan {
+  Shape values;
+};
+
+/// The operands of a recurrent layer by their roles. Absent ones are null.
+struct RecurrentPlan {
+  struct Gate {
+    Value weights, auxiliaryWeights, recurrentWeights, peephole, bias, gain;
+  };
+  struct Direction {
+    Value input, auxiliaryInput;
+    /// One for a simple RNN. An LSTM has the input gate, unless that is coupled
+    /// to the forget gate, and then the forget, cell and output gates.
+    SmallVector<Gate, 4> gates;
+    Value projection, projectionBias;
+    Value hidden, cell;
+    Extent hiddenSize, cellSize;
+  };
+
+  /// Forwards, and then perhaps backwards.
+  SmallVector<Direction, 2> directions;
+  bool isTimeMajor = true;
+  bool mergesOutputs = false;
+};
+
 } // namespace mlir::tflower
 
 #endif // TFLOWER_SHAPE_PLANS_H

@@ -64,6 +64,10 @@ public:
     return context.getDim(result, axis);
   }
 
+  /// Sweeps a region of the op, given the shapes of its arguments. A rule may
+  /// do so again with other shapes. Returns what the region yields.
+  FailureOr<ValueRange> visitRegion(Region &region, ArrayRef<Shape> arguments);
+
   InFlightDiagnostic emitError();
   /// Each `{}` in `problem` stands for one of `sizes`. If the condition never
   /// holds, the sweep fails after this rule.

@@ -5,29 +5,14 @@
 //===----------------------------------------------------------------------===//
 
 #include "Lowerings.h"
+#include "tflower/Builders/Functions.h"
 
+#include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 
 using namespace mlir;
 using namespace mlir::tflower;
 using namespace mlir::TFL;
-
-Tensor tflower::widen(Value operand, Emitter &e) {
-  Tensor x = e[operand];
-  if (!x.getElementType().isIntOrFloat())
-    return x;
-  unsigned width = x.getElementType().getIntOrFloatBitWidth();
-  if (x.isFloat())
-    return width < 32 ? e.convert(x, e.getF32Type()) : x;
-  if (!isUnsigned(operand.getType()))
-    return x;
-  Type wide = e.getIntegerType(width < 32 ? 32 : 64);
-  return e.map(x, wide, [&](Scalars v) { return v[0].unsignedTo(wide); });
-}
-
-Tensor tflower::narrow(const Tensor &x, Value result, Emitter &e) {
-  return e.convert(x, getStorageType(result.getType()));
-}
 
 /// Lowers `op` by a recipe that computes on widened operands.
 static Tensor compute(Operation *op, Emitter &e,
@@ -201,25 +186,10 @@ static Tensor lowerRightShift(RightShiftOp op, Emitter &e) {
   });
 }
 
-static Tensor lowerCast(Operation *op, Emitter &e) {
-  Value result = op->getResult(0);
-  Type type = getStorageType(result.getType());
-  Tensor x = widen(op->getOperand(0), e);
-  if (!x.isFloat() || isa<FloatType>(type) || type.isInteger(1))
-    return e.convert(x, type);
-
-  // LiteRT saturates, where the conversion itself would be undefined.
-  unsigned width = type.getIntOrFloatBitWidth();
-  bool hasSign = !isUnsigned(result.getType());
-  int64_t low = hasSign ? llvm::minIntN(width) : 0;
-  int64_t high = llvm::maxIntN(hasSign ? width : width + 1);
-  Type wide = e.getIntegerType(high > INT32_MAX ? 64 : 32);
-  return e.map(x, type, [&](Scalars v) {
-    Scalar inRange = (v[0] > low) & (v[0] < high);
-    Scalar whole = select(inRange, v[0], 0).to(wide);
-    whole = select(v[0] >= high, high, select(v[0] <= low, low, whole));
-    return whole.to(type);
-  });
+static Tensor lowerMul(Emitter &e, X x) {
+  if (!isa<ComplexType>(x[0].getElementType()))
+    return e.mul(x[0], x[1]);
+  return e.map(x, x[0].getElementType(), [](Scalars v) { return v[0].apply<complex::MulOp>(v[1]); });
 }
 
 static Tensor lowerSelect(Operation *op, Emitter &e) {
@@ -253,7 +223,7 @@ static void addArithmetic(Lowerings &lowerings) {
   lowerings.add<AddOp>(recipe(binary<tosa::AddOp>));
   lowerings.add<SubOp>(recipe(binary<tosa::SubOp>));
   lowerings.add<MulOp>(
-      recipe([](Emitter &e, X x) { return e.mul(x[0], x[1]); }));
+      recipe(lowerMul));
   // TOSA divides floats by multiplying with a reciprocal, which may overflow.
   lowerings.add<DivOp>(division([](Scalars x) { return divide(x[0], x[1]); }));
   lowerings.add<FloorDivOp>(division(lowerFloorDiv));
@@ -266,7 +236,7 @@ static void addArithmetic(Lowerings &lowerings) {
     return e.mul(difference, difference);
   }));
   lowerings.add<Atan2Op>(
-      scalar([](Scalars x) { return x[0].apply<math::Atan2Op>(x[1]); }));
+      scalar([](Scalars x) { return buildAngle(x[0], x[1]); }));
   lowerings.add<AddNOp>(lowerAddN);
 
   lowerings.add<AbsOp>(recipe(unary<tosa::AbsOp>));
@@ -325,5 +295,4 @@ void tflower::addElementwiseLowerings(Lowerings &lowerings) {
   addArithmetic(lowerings);
   addLogic(lowerings);
   addActivations(lowerings);
-  lowerings.add<CastOp, DequantizeOp>(lowerCast);
 }

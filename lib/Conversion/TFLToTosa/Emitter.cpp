@@ -4,6 +4,7 @@
 
 #include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Tosa/Utils/ConversionUtils.h"
 #include "mlir/IR/Matchers.h"
 
@@ -88,10 +89,54 @@ Value Emitter::getTosaShape(ArrayRef<int64_t> sizes) {
   return tosa::getTosaConstShape(*this, sizes);
 }
 
+Value Emitter::withType(Value value, RankedTensorType type) {
+  if (tensor::preservesStaticInformation(type, value.getType()))
+    return castTo(*this, value, type);
+  // A cast to a static size would tell IREE that the size is a fact everywhere,
+  // and it would drop the check that makes it one. A slice does not.
+  Sizes sizes = tflower::getSizes(*this, value);
+  for (auto [size, known] : llvm::zip_equal(sizes, type.getShape()))
+    if (ShapedType::isStatic(known))
+      size = getIndexAttr(known);
+  Value slice = tensor::ExtractSliceOp::create(
+      *this, value, Sizes(sizes.size(), getIndexAttr(0)), sizes,
+      Sizes(sizes.size(), getIndexAttr(1)));
+  return castTo(*this, slice, type);
+}
+
 Tensor Emitter::withShape(Value value, const Shape &shape) {
-  auto type =
-      RankedTensorType::get(getStaticShape(shape), getElementTypeOrSelf(value));
-  return {castTo(*this, value, type), shape};
+  return {withType(value, RankedTensorType::get(getStaticShape(shape),
+                                                getElementTypeOrSelf(value))),
+          shape};
+}
+
+Tensor Emitter::broadcastTo(const Tensor &x, const Shape &shape) {
+  if (x.shape == shape)
+    return x;
+  Value aligned = alignWith(x, shape);
+  if (cast<ShapedType>(aligned.getType()).getShape() ==
+      ArrayRef<int64_t>(getStaticShape(shape)))
+    return {aligned, shape};
+  return withShape(buildMap(*this, getSizes(shape), x.getElementType(), aligned,
+                            [](Scalars v) { return v[0]; }),
+                   shape);
+}
+
+Value Emitter::alignWith(const Tensor &x, const Shape &shape) {
+  Shape sizes = x.shape;
+  sizes.insert(sizes.begin(), shape.size() - sizes.size(), 1);
+  Value value = reshape(x, sizes).value;
+  SmallVector<int64_t> undecided;
+  for (auto [axis, size] : llvm::enumerate(sizes)) {
+    if (size == 1 || size == shape[axis])
+      continue;
+    if (isEqual(size, 1) != 0)
+      undecided.push_back(static_cast<int64_t>(axis));
+    size = shape[axis];
+  }
+  if (!undecided.empty())
+    value = buildStretch(*this, value, getSizes(sizes), undecided);
+  return withShape(value, sizes).value;
 }
 
 std::pair<SmallVector<Value>, Shape> Emitter::align(ArrayRef<Tensor> operands) {
@@ -105,22 +150,8 @@ std::pair<SmallVector<Value>, Shape> Emitter::align(ArrayRef<Tensor> operands) {
   }
 
   SmallVector<Value> values;
-  for (const Tensor &operand : operands) {
-    Shape sizes = operand.shape;
-    sizes.insert(sizes.begin(), shape.size() - sizes.size(), 1);
-    Value value = reshape(operand, sizes).value;
-    SmallVector<int64_t> undecided;
-    for (auto [axis, size] : llvm::enumerate(sizes)) {
-      if (size == 1 || size == shape[axis])
-        continue;
-      if (isEqual(size, 1) != 0)
-        undecided.push_back(static_cast<int64_t>(axis));
-      size = shape[axis];
-    }
-    if (!undecided.empty())
-      value = buildStretch(*this, value, getSizes(sizes), undecided);
-    values.push_back(withShape(value, sizes).value);
-  }
+  for (const Tensor &operand : operands)
+    values.push_back(alignWith(operand, shape));
   return {values, shape};
 }
 
@@ -167,6 +198,8 @@ Tensor Emitter::activate(const Tensor &x, StringRef activation) {
     return clamp(x, 0, 6);
   if (activation == "RELU_N1_TO_1")
     return clamp(x, -1, 1);
+  if (activation == "TANH")
+    return unary<tosa::TanhOp>(x);
   return x;
 }
 

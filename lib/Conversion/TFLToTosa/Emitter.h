@@ -71,8 +71,11 @@ public:
   /// A tensor of `type` that holds `elements`.
   Tensor getTensor(RankedTensorType type, ArrayRef<Extent> elements);
   Value getTosaShape(ArrayRef<int64_t> sizes);
-  /// Declares the shape of `value`.
+  /// Declares what is known, or has been checked, about the sizes of `value`.
+  Value withType(Value value, RankedTensorType type);
   Tensor withShape(Value value, const Shape &shape);
+  /// For a new tensor whose dynamic sizes only the run knows.
+  Tensor withOwnShape(Value value) { return {value, shapes.getShape(value)}; }
 
   //===--------------------------------------------------------------------===//
   // Computing
@@ -115,6 +118,12 @@ public:
   }
   Tensor fill(const Shape &shape, Scalar value);
   Scalar getZero(Type elementType);
+  /// A vector of constants, for a body to look up.
+  template <typename T>
+  Tensor table(ArrayRef<T> values, Type elementType) {
+    return constant(DenseElementsAttr::get(
+        RankedTensorType::get(static_cast<int64_t>(values.size()), elementType), values));
+  }
   /// The element of a tensor that has only one.
   Scalar getOnlyElement(const Tensor &x);
 
@@ -132,6 +141,7 @@ public:
   //===--------------------------------------------------------------------===//
 
   Tensor reshape(const Tensor &x, const Shape &shape);
+  Tensor broadcastTo(const Tensor &x, const Shape &shape);
   Tensor transpose(const Tensor &x, ArrayRef<int64_t> permutation);
   Tensor reverse(const Tensor &x, int64_t axis);
   Tensor concatenate(ArrayRef<Tensor> parts, int64_t axis);
@@ -140,11 +150,14 @@ public:
   Tensor slice(const Tensor &x, SlicePlan plan);
   Tensor slice(const Tensor &x, int64_t axis, const Extent &start,
                const Extent &length);
+  /// `x` with `part` in place of the elements from `starts` on.
+  Tensor update(const Tensor &x, const Tensor &part, ArrayRef<OpFoldResult> starts);
 
 private:
   /// Gives the operands one rank, and sizes that are equal or a static 1.
   /// Returns them with the shape that they broadcast to.
   std::pair<SmallVector<Value>, Shape> align(ArrayRef<Tensor> operands);
+  Value alignWith(const Tensor &x, const Shape &shape);
 
   Operation *op;
   ConversionPatternRewriter &rewriter;

@@ -2,7 +2,6 @@
 
 #include "Emitter.h"
 
-#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 
@@ -95,9 +94,7 @@ Tensor Emitter::reshape(const Tensor &x, const Shape &shape) {
   if (groups.from.size() < x.shape.size())
     value = tensor::CollapseShapeOp::create(*this, value, groups.from);
   if (groups.to.size() < shape.size()) {
-    value =
-        castTo(*this, value,
-               tensor::CollapseShapeOp::inferCollapsedType(type, groups.to));
+    value = withType(value, tensor::CollapseShapeOp::inferCollapsedType(type, groups.to));
     value = tensor::ExpandShapeOp::create(*this, type, value, groups.to,
                                           getSizes(shape));
   }
@@ -108,14 +105,12 @@ Tensor Emitter::transpose(const Tensor &x, ArrayRef<int64_t> permutation) {
   if (isIdentityPermutation(permutation))
     return x;
   Shape shape(applyPermutation(ArrayRef(x.shape), permutation));
-  if (x.fitsTosa())
+  if (x.fitsTosa() && !x.getConstant())
     return tosa<tosa::TransposeOp>(shape, x.getElementType(), x.value,
                                    llvm::to_vector_of<int32_t>(permutation));
-  Value empty =
-      tensor::EmptyOp::create(*this, getSizes(shape), x.getElementType());
-  return {linalg::TransposeOp::create(*this, x.value, empty, permutation)
-              ->getResult(0),
-          shape};
+  if (DenseElementsAttr values = transposeConstant(x.value, permutation))
+    return constant(values);
+  return withShape(buildTranspose(*this, x.value, permutation), shape);
 }
 
 Tensor Emitter::reverse(const Tensor &x, int64_t axis) {
@@ -146,6 +141,19 @@ Tensor Emitter::concatenate(ArrayRef<Tensor> parts, int64_t axis) {
   shape[axis] = total;
   if (values.size() <= 1)
     return withShape(values.empty() ? parts.front().value : values[0], shape);
+
+  // Weights that are joined can be packed as one.
+  if (axis == 0 && !parts.front().getElementType().isInteger(1) &&
+      llvm::all_of(parts, std::mem_fn(&Tensor::getConstant))) {
+    std::vector<char> bytes;
+    for (const Tensor &part : parts) {
+      DenseElementsAttr known = part.getConstant();
+      for (int64_t n = known.isSplat() ? known.size() : 1; n > 0; --n)
+        llvm::append_range(bytes, known.getRawData());
+    }
+    return constant(DenseElementsAttr::getFromRawBuffer(
+        RankedTensorType::get(getStaticShape(shape), parts.front().getElementType()), bytes));
+  }
 
   // The sum may be a constant where its terms are not.
   Tensor joined{parts.front().value, shape};
@@ -232,4 +240,14 @@ Tensor Emitter::slice(const Tensor &x, int64_t axis, const Extent &start,
   plan.starts[axis] = start;
   plan.lengths[axis] = length;
   return slice(x, plan);
+}
+
+Tensor Emitter::update(const Tensor &x, const Tensor &part,
+                       ArrayRef<OpFoldResult> starts) {
+  if (llvm::is_contained(part.shape, 0))
+    return x;
+  return {tensor::InsertSliceOp::create(*this, part.value, x.value, starts,
+                                        getSizes(part.shape),
+                                        Sizes(x.getRank(), getIndexAttr(1))),
+          x.shape};
 }

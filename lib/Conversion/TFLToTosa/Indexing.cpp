@@ -11,16 +11,12 @@ using namespace mlir;
 using namespace mlir::tflower;
 using namespace mlir::TFL;
 
-static Tensor lowerGather(GatherOp op, Emitter &e) {
-  Tensor input = e[op.getInput()];
-  Tensor indices = e[op.getIndices()];
-  int64_t batches = e.getPlan<AxesPlan>(op).axes[0];
-  int64_t axis = e.getPlan<AxesPlan>(op).axes[1];
+static Tensor gather(const Tensor &input, const Tensor &indices, int64_t batches,
+                     int64_t axis, const Shape &shape, Emitter &e) {
   e.requireIndices(indices, input.shape[axis]);
-
   int64_t indexAxes = indices.getRank() - batches;
   Scalar last = e.getIndex(input.shape[axis] - 1);
-  return e.generate(e.getShape(op), input.getElementType(), [&](Scalars i) {
+  return e.generate(shape, input.getElementType(), [&](Scalars i) {
     Scalars position(ArrayRef(i).take_front(batches));
     llvm::append_range(position, ArrayRef(i).slice(axis, indexAxes));
     Scalar index = clamp(e.extract(indices, position).toIndex(), 0, last);
@@ -29,6 +25,64 @@ static Tensor lowerGather(GatherOp op, Emitter &e) {
   });
 }
 
+static Tensor lowerGather(GatherOp op, Emitter &e) {
+  ArrayRef<int64_t> axes = e.getPlan<AxesPlan>(op).axes;
+  return gather(e[op.getInput()], e[op.getIndices()], axes[0], axes[1], e.getShape(op), e);
+}
+
+static Tensor lowerEmbeddingLookup(EmbeddingLookupOp op, Emitter &e) {
+  return gather(e[op.getInput()], e[op.getLookup()], 0, 0, e.getShape(op), e);
+}
+
+void tflower::requirePositions(const Tensor &indices, ArrayRef<Extent> sizes, Emitter &e) {
+  for (int64_t axis : llvm::seq(*indices.shape.back().getConstant()))
+    e.requireIndices(e.slice(indices, indices.getRank() - 1, axis, 1), sizes[axis]);
+}
+
+static Tensor lowerGatherNd(GatherNdOp op, Emitter &e) {
+  Tensor input = e[op.getInput()];
+  Tensor indices = e[op.getIndices()];
+  requirePositions(indices, input.shape, e);
+  Scalars lasts;
+  for (int64_t axis : llvm::seq(*indices.shape.back().getConstant()))
+    lasts.push_back(e.getIndex(input.shape[axis] - 1));
+
+  return e.generate(e.getShape(op), input.getElementType(), [&](Scalars i) {
+    Scalars entry(ArrayRef(i).take_front(indices.getRank() - 1));
+    entry.emplace_back();
+    Scalars position;
+    for (auto [axis, last] : llvm::enumerate(lasts)) {
+      entry.back() = e.getIndex(static_cast<int64_t>(axis));
+      position.push_back(clamp(e.extract(indices, entry).toIndex(), 0, last));
+    }
+    llvm::append_range(position, ArrayRef(i).drop_front(indices.getRank() - 1));
+    return e.extract(input, position);
+  });
+}
+
+static Tensor lowerReverseSequence(ReverseSequenceOp op, Emitter &e) {
+  Tensor input = e[op.getInput()];
+  Tensor lengths = e[op.getSeqLengths()];
+  int64_t along = e.getPlan<AxesPlan>(op).axes[0];
+  int64_t batch = e.getPlan<AxesPlan>(op).axes[1];
+  Scalar size = e.getIndex(input.shape[along]);
+  e.requireEach(lengths, [&](Scalar length) { return length.toIndex() <= size; },
+                "a length exceeds its sequence");
+  return e.generate(input.shape, input.getElementType(), [&](Scalars i) {
+    Scalar length = min(e.extract(lengths, i[batch]).toIndex(), size);
+    i[along] = select(i[along] < length, length - 1 - i[along], i[along]);
+    return e.extract(input, i);
+  });
+}
+
+static Tensor lowerDynamicUpdateSlice(DynamicUpdateSliceOp op, Emitter &e) {
+  return e.update(e[op.getInput()], e[op.getUpdate()], e.getSizes(e.getPlan<ValuesPlan>(op).values));
+}
+
 void tflower::addIndexingLowerings(Lowerings &lowerings) {
+  lowerings.add<EmbeddingLookupOp>(lowerEmbeddingLookup);
+  lowerings.add<GatherNdOp>(lowerGatherNd);
+  lowerings.add<ReverseSequenceOp>(lowerReverseSequence);
+  lowerings.add<DynamicUpdateSliceOp>(lowerDynamicUpdateSlice);
   lowerings.add<GatherOp>(lowerGather);
 }

@@ -6,11 +6,6 @@ using namespace mlir;
 using namespace mlir::tflower;
 using namespace mlir::TFL;
 
-static Tensor lowerShape(ShapeOp op, Emitter &e) {
-  return e.getTensor(cast<RankedTensorType>(op.getType()),
-                     e.getShape(op.getInput()));
-}
-
 static Tensor lowerReshape(Operation *op, Emitter &e) {
   return e.reshape(e[op->getOperand(0)], e.getShape(op->getResult(0)));
 }
@@ -65,7 +60,6 @@ static Tensors lowerSlices(Op op, Emitter &e) {
 }
 
 void tflower::addLayoutLowerings(Lowerings &lowerings) {
-  lowerings.add<ShapeOp>(lowerShape);
   lowerings.add<ReshapeOp, SqueezeOp, ExpandDimsOp>(lowerReshape);
   lowerings.add<TransposeOp>(lowerTranspose);
   lowerings.add<ConcatenationOp, PackOp>(lowerJoin);

@@ -41,12 +41,21 @@ private:
 };
 
 void addContractionLowerings(Lowerings &lowerings);
+void addConversionLowerings(Lowerings &lowerings);
 void addElementwiseLowerings(Lowerings &lowerings);
+void addGeneratorLowerings(Lowerings &lowerings);
 void addIndexingLowerings(Lowerings &lowerings);
 void addLayoutLowerings(Lowerings &lowerings);
+void addRecurrentLowerings(Lowerings &lowerings);
 void addReductionLowerings(Lowerings &lowerings);
+void addRemapLowerings(Lowerings &lowerings);
 void addResizeLowerings(Lowerings &lowerings);
+void addScatterLowerings(Lowerings &lowerings);
+void addSelectionLowerings(Lowerings &lowerings);
+void addSuppressionLowerings(Lowerings &lowerings);
+void addVariableLowerings(Lowerings &lowerings);
 void addWindowLowerings(Lowerings &lowerings);
+void addControlFlowPatterns(RewritePatternSet &patterns, const TypeConverter &converter);
 
 /// An operand in a type whose signed arithmetic is right for it: float32 for a
 /// narrower float, and a wider integer for an unsigned one.
@@ -54,9 +63,22 @@ Tensor widen(Value operand, Emitter &e);
 /// The reverse: `x` in the storage type of `result`.
 Tensor narrow(const Tensor &x, Value result, Emitter &e);
 
+Scalar makeComplex(const Scalar &real, const Scalar &imaginary);
+
 /// An optional bias as a vector, or zeros of `elementType`.
 Tensor getBias(Value bias, const Extent &channels, Type elementType,
                Emitter &e);
+
+/// [rows, depth] times [units, depth], plus a bias from `getBias`.
+Tensor multiplyRows(const Tensor &rows, const Tensor &weights, const Tensor &bias, Emitter &e);
+
+/// These leave the axis with size 1.
+Tensor sumAlong(const Tensor &x, int64_t axis, Emitter &e);
+Tensor maxAlong(const Tensor &x, int64_t axis, Emitter &e);
+
+/// Stops the run unless each position in `indices`, which is along the last
+/// axis, lies within the leading `sizes`.
+void requirePositions(const Tensor &indices, ArrayRef<Extent> sizes, Emitter &e);
 
 } // namespace mlir::tflower
 

@@ -1,5 +1,6 @@
 //===- Reduction.cpp - Lowers ops that combine along axes -----------------===//
 
+#include "Algorithms.h"
 #include "Lowerings.h"
 
 using namespace mlir;
@@ -54,20 +55,28 @@ static Tensor lowerMean(MeanOp op, Emitter &e) {
   if (int64_t known = count.getConstant().value_or(0); known && x.isFloat()) {
     mean = e.mul(total, e.like(total, 1 / static_cast<double>(known)));
   } else {
-    // LiteRT's mean of nothing is 0.
-    Scalar divisor = e.getIndex(max(count, 1)).to(type);
+    // The mean of no floats is NaN, and of no integers 0.
+    Scalar divisor = e.getIndex(x.isFloat() ? count : max(count, 1)).to(type);
     mean = e.map(total, type, [&](Scalars sum) { return sum[0] / divisor; });
   }
   return e.reshape(narrow(mean, op, e), e.getShape(op));
 }
 
+Tensor tflower::sumAlong(const Tensor &x, int64_t axis, Emitter &e) {
+  return reduce<tosa::ReduceSumOp>(x, axis, e);
+}
+
+Tensor tflower::maxAlong(const Tensor &x, int64_t axis, Emitter &e) {
+  return reduce<tosa::ReduceMaxOp>(x, axis, e);
+}
+
 /// Subtracts the maximum of each row, which keeps the exponentials finite.
 static Tensor shiftRows(const Tensor &x, Emitter &e) {
-  return e.sub(x, reduce<tosa::ReduceMaxOp>(x, x.getRank() - 1, e));
+  return e.sub(x, maxAlong(x, x.getRank() - 1, e));
 }
 
 static Tensor sumRows(const Tensor &x, Emitter &e) {
-  return reduce<tosa::ReduceSumOp>(x, x.getRank() - 1, e);
+  return sumAlong(x, x.getRank() - 1, e);
 }
 
 static Tensor lowerSoftmax(SoftmaxOp op, Emitter &e) {
@@ -83,7 +92,65 @@ static Tensor lowerLogSoftmax(LogSoftmaxOp op, Emitter &e) {
   return e.sub(x, e.unary<tosa::LogOp>(sumRows(e.unary<tosa::ExpOp>(x), e)));
 }
 
+static Tensor lowerArg(Operation *op, Emitter &e) {
+  Value result = op->getResult(0);
+  Tensor x = widen(op->getOperand(0), e);
+  if (!x.fitsTosa())
+    return e.fill(e.getShape(result), e.getZero(getStorageType(result.getType())));
+  if (x.getElementType().isInteger(1))
+    x = e.convert(x, e.getI8Type());
+  // Both of these reverse the order, and neither can overflow.
+  if (isa<ArgMinOp>(op))
+    x = x.isFloat() ? e.mul(x, e.like(x, -1)) : e.sub(e.like(x, -1), x);
+  return narrow(e.tosa<tosa::ArgMaxOp>(e.getShape(result), e.getI32Type(), x.value,
+                                       e.getPlan<AxisPlan>(result).axis, tosa::NanPropagationMode::IGNORE),
+                result, e);
+}
+
+static Tensor lowerCumsum(CumsumOp op, Emitter &e) {
+  Tensor x = e[op.getInput()];
+  int64_t axis = e.getPlan<AxisPlan>(op).axis;
+  if (op.getReverse())
+    x = e.reverse(x, axis);
+  if (op.getExclusive()) {
+    PadPlan shift{Shape(x.getRank(), 0), Shape(x.getRank(), 0)};
+    shift.before[axis] = 1;
+    x = e.slice(e.pad(x, shift, e.like(x, 0)), axis, 0, x.shape[axis]);
+  }
+  x = scan(x, axis, e);
+  return op.getReverse() ? e.reverse(x, axis) : x;
+}
+
+static Tensor lowerL2Normalization(L2NormalizationOp op, Emitter &e) {
+  constexpr double leastNorm = 1e-6;
+  Tensor x = e[op.getInput()];
+  Tensor squares = e.clamp(sumRows(e.mul(x, x), e), leastNorm * leastNorm, HUGE_VAL);
+  return e.mul(x, e.unary<tosa::RsqrtOp>(squares));
+}
+
+static Tensor lowerLocalResponse(LocalResponseNormalizationOp op, Emitter &e) {
+  Tensor x = e[op.getInput()];
+  Scalar depth = e.getIndex(x.shape.back());
+  Tensor sums = e.generate(x.shape, e.getF32Type(), [&](Scalars i) {
+    Scalar begin = max(i.back() - op.getRadius(), 0);
+    // The reference kernel's window stops one short of the radius.
+    Scalar end = min(i.back() + op.getRadius(), depth);
+    return buildLoop(begin, end, 1, e.getZero(e.getF32Type()), [&](Scalar channel, Scalars sum) -> Scalars {
+      i.back() = channel;
+      Scalar value = e.extract(x, i);
+      return {sum[0] + value * value};
+    })[0];
+  });
+  Tensor base = e.mul(sums, e.like(x, op.getAlpha().convertToDouble()));
+  base = e.add(base, e.like(x, op.getBias().convertToDouble()));
+  return e.mul(x, e.binary<tosa::PowOp>(base, e.like(x, -op.getBeta().convertToDouble())));
+}
+
 void tflower::addReductionLowerings(Lowerings &lowerings) {
+  lowerings.add<ArgMaxOp, ArgMinOp>(lowerArg);
+  lowerings.add<CumsumOp>(lowerCumsum);
+  lowerings.add<L2NormalizationOp>(lowerL2Normalization);
+  lowerings.add<LocalResponseNormalizationOp>(lowerLocalResponse);
   lowerings.add<SumOp>(lowerReduction<tosa::ReduceSumOp>);
   lowerings.add<ReduceProdOp>(lowerReduction<tosa::ReduceProductOp>);
   lowerings.add<ReduceMaxOp>(lowerReduction<tosa::ReduceMaxOp>);

@@ -9,6 +9,7 @@
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Func/Transforms/FuncConversions.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/MLProgram/IR/MLProgram.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -49,7 +50,7 @@ public:
                                         TFL::getStorageType(result.getType()))
               : results[result.getResultNumber()].value;
       values.push_back(
-          castTo(e, value, getTypeConverter()->convertType(result.getType())));
+          e.withType(value, getTypeConverter()->convertType<RankedTensorType>(result.getType())));
     }
     rewriter.replaceOp(op, values);
     return success();
@@ -115,12 +116,21 @@ static LogicalResult convert(func::FuncOp function, ShapeAnalysis &shapes) {
   Lowerings lowerings(patterns, converter, shapes, materializer);
   lowerings.add<TFL::ConstOp>(lowerConstant);
   addContractionLowerings(lowerings);
+  addConversionLowerings(lowerings);
   addElementwiseLowerings(lowerings);
+  addGeneratorLowerings(lowerings);
   addIndexingLowerings(lowerings);
   addLayoutLowerings(lowerings);
+  addRecurrentLowerings(lowerings);
   addReductionLowerings(lowerings);
+  addRemapLowerings(lowerings);
   addResizeLowerings(lowerings);
+  addScatterLowerings(lowerings);
+  addSelectionLowerings(lowerings);
+  addSuppressionLowerings(lowerings);
+  addVariableLowerings(lowerings);
   addWindowLowerings(lowerings);
+  addControlFlowPatterns(patterns, converter);
 
   // The analysis refers to the original values, which stay in place until the
   // conversion ends only if it may roll back.

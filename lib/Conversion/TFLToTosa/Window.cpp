@@ -3,6 +3,8 @@
 #include "tflower/Builders/Window.h"
 #include "Lowerings.h"
 
+#include "mlir/Dialect/Math/IR/Math.h"
+
 #include <cfloat>
 
 using namespace mlir;
@@ -108,6 +110,48 @@ static Tensor lowerDepthwiseConv2D(DepthwiseConv2DOp op, Emitter &e) {
                     op.getFusedActivationFunction());
 }
 
+static Tensor lowerConv3D(Conv3DOp op, Emitter &e) {
+  Tensor filter = e.transpose(e[op.getFilter()], {4, 0, 1, 2, 3});
+  Tensor volume = getImage(op.getInput(), filter.shape.back(), e);
+  return e.activate(convolve<tosa::Conv3DOp>(op, volume, filter, e), op.getFusedActivationFunction());
+}
+
+template <typename Op>
+static Tensor lowerTransposeConv(Op op, Emitter &e) {
+  const WindowPlan &plan = e.getPlan<WindowPlan>(op);
+  Shape shape = e.getShape(op);
+  Tensor filter = e[op.getFilter()];
+  Tensor image = getImage(op.getInput(), filter.shape.back(), e);
+  Type type = image.getElementType();
+  Tensor bias = getBias(op.getBias(), shape.back(), type, e);
+  if (!image.fitsTosa())
+    return e.broadcastTo(bias, shape);
+
+  // TOSA derives the size of the result, so it has to follow from the input.
+  SmallVector<int64_t> padding;
+  for (auto [axis, before] : llvm::enumerate(plan.padBefore)) {
+    Extent full = (image.shape[axis + 1] - 1) * plan.strides[axis] + plan.sizes[axis];
+    if (auto amounts = getConstants({-before, shape[axis + 1] + before - full}))
+      llvm::append_range(padding, *amounts);
+  }
+  Tensor result;
+  if (image.getRank() == 4 && padding.size() == 4) {
+    Value zero = e.splat(0, type, 1).value;
+    shape.front() = image.shape.front();
+    result = e.tosa<tosa::TransposeConv2DOp>(shape, type, image.value, filter.value, bias.value,
+                                             zero, zero, padding, plan.strides, type);
+  } else {
+    if (image.getRank() == 4)
+      filter = e.transpose(filter, {1, 2, 0, 3});
+    Value sums = buildTransposeConv(e, image.value, filter.value, getWindow(plan, e), e.getSizes(shape), type);
+    result = e.add(e.withShape(sums, shape), bias);
+  }
+  if constexpr (std::is_same_v<Op, TransposeConvBiasOp>)
+    return result;
+  else
+    return e.activate(result, op.getFusedActivationFunction());
+}
+
 static Tensor lowerMaxPool(MaxPool2DOp op, Emitter &e) {
   const WindowPlan &plan = e.getPlan<WindowPlan>(op);
   Tensor image = e[op.getInput()];
@@ -118,28 +162,37 @@ static Tensor lowerMaxPool(MaxPool2DOp op, Emitter &e) {
   return e.activate(result, op.getFusedActivationFunction());
 }
 
-static Tensor lowerAveragePool(AveragePool2DOp op, Emitter &e) {
-  const WindowPlan &plan = e.getPlan<WindowPlan>(op);
-  Tensor image = e[op.getInput()];
+static Tensor average(const Tensor &image, Value result, Emitter &e) {
+  const WindowPlan &plan = e.getPlan<WindowPlan>(result);
   Type type = image.getElementType();
-  Tensor result;
   if (hasConstantPadding(plan)) {
     TosaImage prepared = prepareImage(image, plan, 0, e);
     Value zero = e.splat(0, type, 1).value;
-    result = e.tosa<tosa::AvgPool2dOp>(e.getShape(op), type, prepared.value,
-                                       zero, zero, plan.sizes, plan.strides,
-                                       prepared.padding, type);
-  } else {
-    // Padding first would count the padding among the cells.
-    Value means =
-        buildAveragePool(e, image.value, getWindow(plan, e), type, type,
-                         [](Scalar sum, Scalar cells) { return sum / cells; });
-    result = e.withShape(means, e.getShape(op));
+    return e.tosa<tosa::AvgPool2dOp>(e.getShape(result), type, prepared.value, zero, zero, plan.sizes,
+                                     plan.strides, prepared.padding, type);
   }
-  return e.activate(result, op.getFusedActivationFunction());
+  // Padding first would count the padding among the cells.
+  Value means = buildAveragePool(e, image.value, getWindow(plan, e), type, type,
+                                 [](Scalar sum, Scalar cells) { return sum / cells; });
+  return e.withShape(means, e.getShape(result));
+}
+
+static Tensor lowerAveragePool(AveragePool2DOp op, Emitter &e) {
+  return e.activate(average(e[op.getInput()], op, e), op.getFusedActivationFunction());
+}
+
+static Tensor lowerL2Pool(L2Pool2DOp op, Emitter &e) {
+  Tensor image = e[op.getInput()];
+  Tensor roots = e.map(average(e.mul(image, image), op, e), e.getF32Type(),
+                       [](Scalars v) { return v[0].apply<math::SqrtOp>(); });
+  return e.activate(roots, op.getFusedActivationFunction());
 }
 
 void tflower::addWindowLowerings(Lowerings &lowerings) {
+  lowerings.add<Conv3DOp>(lowerConv3D);
+  lowerings.add<TransposeConvOp, TransposeConvBiasOp, Conv3DTransposeOp>(
+      [](auto op, Emitter &e) { return lowerTransposeConv(op, e); });
+  lowerings.add<L2Pool2DOp>(lowerL2Pool);
   lowerings.add<Conv2DOp>(lowerConv2D);
   lowerings.add<DepthwiseConv2DOp>(lowerDepthwiseConv2D);
   lowerings.add<MaxPool2DOp>(lowerMaxPool);

@@ -6,10 +6,10 @@
 //===----------------------------------------------------------------------===//
 
 #include "Patterns.h"
+#include "tflower/Builders/Functions.h"
 #include "tflower/Shape/ShapeAnalysis.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
-#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/Matchers.h"
 
 using namespace mlir;
@@ -121,7 +121,9 @@ void tflower::addElementwisePatterns(RewritePatternSet &patterns,
   Table table{patterns, sizesResolved};
   table.add<tosa::AddOp>([](Scalars x) { return x[0] + x[1]; });
   table.add<tosa::SubOp>([](Scalars x) { return x[0] - x[1]; });
-  table.add<tosa::PowOp>(apply<math::PowFOp>);
+  table.add<tosa::PowOp>([](Scalars x) { return buildPower(x[0], x[1]); });
+  table.add<tosa::SinOp>([](Scalars x) { return buildSine(x[0]); });
+  table.add<tosa::CosOp>([](Scalars x) { return buildCosine(x[0]); });
   table.add<tosa::EqualOp>([](Scalars x) { return isEqual(x[0], x[1]); });
   table.add<tosa::GreaterOp>([](Scalars x) { return x[0] > x[1]; });
   table.add<tosa::GreaterEqualOp>([](Scalars x) { return x[0] >= x[1]; });

@@ -14,45 +14,83 @@
 using namespace mlir;
 using namespace mlir::tflower;
 
-template <typename Op>
-static Window getWindow(Op op, ArrayRef<int64_t> sizes,
-                        ArrayRef<int64_t> dilations, Builder &b) {
-  Window window{SmallVector<int64_t>(sizes),
-                SmallVector<int64_t>(op.getStride()),
-                SmallVector<int64_t>(dilations),
-                {},
-                {}};
-  for (auto [i, amount] : llvm::enumerate(op.getPad()))
-    (i % 2 ? window.padAfter : window.padBefore)
-        .push_back(b.getIndexAttr(amount));
+/// `padding` has a pair of amounts for each axis.
+static Window getWindow(ArrayRef<int64_t> sizes, ArrayRef<int64_t> strides,
+                        ArrayRef<int64_t> dilations, ArrayRef<int64_t> padding, Builder &b) {
+  Window window{SmallVector<int64_t>(sizes), SmallVector<int64_t>(strides),
+                SmallVector<int64_t>(dilations), {}, {}};
+  for (auto [i, amount] : llvm::enumerate(padding))
+    (i % 2 ? window.padAfter : window.padBefore).push_back(b.getIndexAttr(amount));
   return window;
 }
 
 template <typename Op>
-static Value lowerConvolution(Op op, ImplicitLocOpBuilder &b) {
-  constexpr bool isDepthwise = std::is_same_v<Op, tosa::DepthwiseConv2DOp>;
+static Window getPoolWindow(Op op, Builder &b) {
+  return getWindow(op.getKernel(), op.getStride(), {1, 1}, op.getPad(), b);
+}
+
+/// `convolve` gets the input, the filter and its shape, and gives the sums.
+template <typename Op>
+static Value lowerConvolution(Op op, ImplicitLocOpBuilder &b,
+                              function_ref<Value(Value, Value, ArrayRef<int64_t>)> convolve) {
   ShapedType filterType = op.getWeight().getType();
   if (!filterType.hasStaticShape() || !isa<FloatType>(op.getAccType()))
     return {};
-  Window window =
-      getWindow(op, filterType.getShape().slice(isDepthwise ? 0 : 1, 2),
-                op.getDilation(), b);
-  Value sums = (isDepthwise ? buildDepthwiseConv2D : buildConv2D)(
-      b, op.getInput(), op.getWeight(), window, op.getAccType());
+  Value sums = convolve(op.getInput(), op.getWeight(), filterType.getShape());
 
   Type type = getElementTypeOrSelf(op.getType());
   if (type == op.getAccType() && matchPattern(op.getBias(), m_AnyZeroFloat()))
     return sums;
-  return buildMap(
-      b, getSizes(b, sums), type, {sums, op.getBias()},
-      [&](Scalars x) { return (x[0] + x[1].to(op.getAccType())).to(type); });
+  return buildMap(b, getSizes(b, sums), type, {sums, op.getBias()}, [&](Scalars x) {
+    return (x[0] + x[1].to(op.getAccType())).to(type);
+  });
+}
+
+template <typename Op>
+static Window getConvolutionWindow(Op op, ArrayRef<int64_t> sizes, Builder &b) {
+  return getWindow(sizes, op.getStride(), op.getDilation(), op.getPad(), b);
+}
+
+static Value lowerConv2D(tosa::Conv2DOp op, ImplicitLocOpBuilder &b) {
+  return lowerConvolution(op, b, [&](Value image, Value filter, ArrayRef<int64_t> shape) {
+    return buildConv2D(b, image, filter, getConvolutionWindow(op, shape.slice(1, 2), b), op.getAccType());
+  });
+}
+
+static Value lowerDepthwise(tosa::DepthwiseConv2DOp op, ImplicitLocOpBuilder &b) {
+  return lowerConvolution(op, b, [&](Value image, Value filter, ArrayRef<int64_t> shape) {
+    return buildDepthwiseConv2D(b, image, filter, getConvolutionWindow(op, shape.slice(0, 2), b), op.getAccType());
+  });
+}
+
+static Value lowerConv3D(tosa::Conv3DOp op, ImplicitLocOpBuilder &b) {
+  return lowerConvolution(op, b, [&](Value volume, Value filter, ArrayRef<int64_t> shape) {
+    filter = buildTranspose(b, filter, {1, 2, 3, 4, 0});
+    return buildConv3D(b, volume, filter, getConvolutionWindow(op, shape.slice(1, 3), b), op.getAccType());
+  });
+}
+
+static Value lowerTransposeConv(tosa::TransposeConv2DOp op, ImplicitLocOpBuilder &b) {
+  return lowerConvolution(op, b, [&](Value image, Value filter, ArrayRef<int64_t> shape) {
+    // TOSA pads the result, where the forward convolution would crop it.
+    auto padding = llvm::map_to_vector(op.getOutPad(), std::negate<>());
+    Window window = getWindow(shape.slice(1, 2), op.getStride(), {1, 1}, padding, b);
+    Sizes sizes = getSizes(b, image);
+    for (int64_t axis : {0, 1}) {
+      Scalar span = (getSize(b, image, axis + 1) - 1) * window.strides[axis];
+      sizes[axis + 1] = getAsOpFoldResult(Value(
+          span + (window.sizes[axis] - padding[2 * axis] - padding[2 * axis + 1])));
+    }
+    sizes.back() = b.getIndexAttr(shape.front());
+    return buildTransposeConv(b, image, buildTranspose(b, filter, {1, 2, 0, 3}), window, sizes, op.getAccType());
+  });
 }
 
 static Value lowerMaxPool(tosa::MaxPool2dOp op, ImplicitLocOpBuilder &b) {
   if (op.getNanMode() != tosa::NanPropagationMode::PROPAGATE)
     return {};
   return buildMaxPool(b, op.getInput(),
-                      getWindow(op, op.getKernel(), {1, 1}, b));
+                      getPoolWindow(op, b));
 }
 
 static Value lowerAveragePool(tosa::AvgPool2dOp op, ImplicitLocOpBuilder &b) {
@@ -60,7 +98,7 @@ static Value lowerAveragePool(tosa::AvgPool2dOp op, ImplicitLocOpBuilder &b) {
     return {};
   Type type = getElementTypeOrSelf(op.getType());
   return buildAveragePool(
-      b, op.getInput(), getWindow(op, op.getKernel(), {1, 1}, b),
+      b, op.getInput(), getPoolWindow(op, b),
       op.getAccType(), type,
       [&](Scalar sum, Scalar cells) { return (sum / cells).to(type); });
 }
@@ -109,9 +147,10 @@ static Value lowerResize(tosa::ResizeOp op, ImplicitLocOpBuilder &b) {
 }
 
 void tflower::addWindowPatterns(RewritePatternSet &patterns) {
-  addTosaPattern<tosa::Conv2DOp>(patterns, lowerConvolution<tosa::Conv2DOp>);
-  addTosaPattern<tosa::DepthwiseConv2DOp>(
-      patterns, lowerConvolution<tosa::DepthwiseConv2DOp>);
+  addTosaPattern<tosa::Conv2DOp>(patterns, lowerConv2D);
+  addTosaPattern<tosa::DepthwiseConv2DOp>(patterns, lowerDepthwise);
+  addTosaPattern<tosa::Conv3DOp>(patterns, lowerConv3D);
+  addTosaPattern<tosa::TransposeConv2DOp>(patterns, lowerTransposeConv);
   addTosaPattern<tosa::MaxPool2dOp>(patterns, lowerMaxPool);
   addTosaPattern<tosa::AvgPool2dOp>(patterns, lowerAveragePool);
   addTosaPattern<tosa::ResizeOp>(patterns, lowerResize);

@@ -43,6 +43,10 @@ class Table:
             raise FormatError("a list runs past the end of the file")
         return start + 4, length
 
+    @property
+    def file_size(self) -> int:
+        return len(self._data)
+
     def has(self, slot: int) -> bool:
         return self._find(slot) is not None
 

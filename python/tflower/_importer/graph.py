@@ -26,6 +26,8 @@ class Tensor:
     quantization: Quantization | None = None
     # The raw bytes of a constant.
     data: NDArray[Any] | None = None
+    # Whether it keeps its value between calls.
+    is_variable: bool = False
     # Why the tensor cannot be imported, if so.
     problem: str | None = None
 
@@ -40,6 +42,8 @@ class Operator:
     inputs: list[Tensor | None]
     outputs: list[Tensor]
     options: dict[str, Option]
+    # Tensors that only carry the quantisation of values inside the operator.
+    intermediates: list[Tensor] = field(default_factory=list)
 
 
 @dataclass(eq=False)

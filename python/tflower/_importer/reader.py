@@ -1,5 +1,6 @@
 """Reads the tables of a `.tflite` file into a graph, and checks every index on the way."""
 
+import struct
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
@@ -7,8 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import schema
+from .custom_ops import CUSTOM_OPS
 from .flatbuffer import FormatError, Table
 from .graph import Graph, Operator, Option, Quantization, Signature, Subgraph, Tensor
+from .sparse import densify
 
 T = TypeVar("T")
 
@@ -60,15 +63,17 @@ class _Reader:
         data = self._read_buffer(table.scalar(2, "I"))
         sizes = table.array(0, "i").tolist()
         signature = table.array(7, "i").tolist()
-        if data is None and signature:
+        is_variable = table.scalar(5, "?")
+        if data is None and signature and not is_variable:
             sizes = signature
         tensor = Tensor(
             name=table.string(3),
             type=_name_of(schema.TENSOR_TYPES, table.scalar(1, "b"), "type"),
             shape=[size if size >= 0 else None for size in sizes],
-            data=data,
+            data=None if is_variable else data,
+            is_variable=is_variable,
         )
-        if not sizes and data is None and not table.scalar(8, "?"):
+        if not sizes and data is None and not is_variable and not table.scalar(8, "?"):
             tensor.shape = None
         if quantization := table.table(4):
             if quantization.scalar(4, "B"):
@@ -77,10 +82,14 @@ class _Reader:
                 tensor.quantization = Quantization(
                     scales, quantization.array(3, "q"), quantization.scalar(6, "i")
                 )
-        if table.scalar(5, "?"):
-            tensor.problem = "is a variable"
-        if table.has(6):
-            tensor.problem = "is sparse"
+        if (sparsity := table.table(6)) and tensor.type in schema.ELEMENT_TYPES:
+            dtype = np.dtype(schema.ELEMENT_TYPES[tensor.type].numpy)
+            stored = (
+                np.empty(0, dtype)
+                if data is None
+                else data[: len(data) - len(data) % dtype.itemsize].view(dtype)
+            )
+            tensor.data = densify(stored, sizes, sparsity).reshape(-1).view(np.uint8)
         if table.scalar(10, "I"):
             tensor.problem = "has its data in another file"
         return tensor
@@ -106,8 +115,18 @@ class _Reader:
         outputs = [_look_up(tensors, i, "tensor") for i in table.array(2, "i").tolist()]
         shown = name if name.isprintable() else repr(name)
         label = f"{place} ({shown}, {outputs[0].name!r})" if outputs else f"{place} ({shown})"
-        options = {} if is_custom else _read_options(table, name)
-        return Operator(name, is_custom, label, inputs, outputs, options)
+        options = self._read_custom_options(table, name, label) if is_custom else _read_options(table, name)
+        intermediates = [_look_up(tensors, i, "tensor") for i in table.array(8, "i").tolist()]
+        return Operator(name, is_custom, label, inputs, outputs, options, intermediates)
+
+    def _read_custom_options(self, table: Table, name: str, label: str) -> dict[str, Option]:
+        if name not in CUSTOM_OPS:
+            return {}
+        data = self._read_past_flatbuffer(table.scalar(9, "Q"), table.scalar(10, "Q"))
+        try:
+            return CUSTOM_OPS[name][1]((table.array(5, "B") if data is None else data).tobytes())
+        except (ValueError, TypeError, LookupError, OverflowError, struct.error):
+            raise FormatError(f"the options of {label} cannot be read") from None
 
 
 def _read_operator_code(table: Table) -> tuple[str, bool]:

@@ -5,44 +5,37 @@ import math
 import numpy as np
 from iree.compiler import ir
 
+from . import schema
 from .flatbuffer import FormatError
 from .graph import Tensor
-
-# MLIR's spelling, and the NumPy type that holds the same bits.
-_ELEMENT_TYPES = {
-    "BOOL": ("i1", "bool"),
-    "INT8": ("i8", "int8"),
-    "INT16": ("i16", "int16"),
-    "INT32": ("i32", "int32"),
-    "INT64": ("i64", "int64"),
-    "UINT8": ("ui8", "uint8"),
-    "UINT16": ("ui16", "uint16"),
-    "UINT32": ("ui32", "uint32"),
-    "UINT64": ("ui64", "uint64"),
-    "FLOAT16": ("f16", "float16"),
-    "BFLOAT16": ("bf16", "uint16"),
-    "FLOAT32": ("f32", "float32"),
-    "FLOAT64": ("f64", "float64"),
-    "COMPLEX64": ("complex<f32>", "complex64"),
-}
 
 
 def find_problem(tensor: Tensor) -> str | None:
     """Why no operator can take or give this tensor, if so."""
     problem = tensor.problem
-    if tensor.type not in _ELEMENT_TYPES:
+    if tensor.type == "STRING":
+        problem = "holds strings; turn text into numbers before the model, and cut that part out of it"
+    elif tensor.type not in schema.ELEMENT_TYPES:
         problem = f"has type {tensor.type.lower()}"
     elif tensor.quantization and "INT" in tensor.type:
         problem = "is quantised"
     return f"tensor {tensor.name!r} {problem}" if problem else None
 
 
-def get_type(tensor: Tensor) -> ir.Type:
-    element = ir.Type.parse(_ELEMENT_TYPES[tensor.type][0])
+def _get_tensor_type(tensor: Tensor, element: ir.Type) -> ir.Type:
     if tensor.shape is None:
         return ir.UnrankedTensorType.get(element)
     dynamic = ir.ShapedType.get_dynamic_size()
     return ir.RankedTensorType.get([dynamic if size is None else size for size in tensor.shape], element)
+
+
+def get_type(tensor: Tensor) -> ir.Type:
+    return _get_tensor_type(tensor, ir.Type.parse(schema.ELEMENT_TYPES[tensor.type].mlir))
+
+
+def get_storage_type(tensor: Tensor) -> ir.Type:
+    """The type that holds the same bits, without a sign or a scale."""
+    return _get_tensor_type(tensor, ir.Type.parse(schema.ELEMENT_TYPES[tensor.type].mlir.removeprefix("u")))
 
 
 def is_constant(tensor: Tensor) -> bool:
@@ -52,14 +45,29 @@ def is_constant(tensor: Tensor) -> bool:
     )
 
 
-def get_value(tensor: Tensor) -> ir.Attribute:
-    dtype = np.dtype(_ELEMENT_TYPES[tensor.type][1])
+def _get_elements(tensor: Tensor, shaped_type: ir.Type) -> ir.Attribute:
+    dtype = np.dtype(schema.ELEMENT_TYPES[tensor.type].numpy)
     shape = [-1 if size is None else size for size in tensor.shape or []]
     data = np.empty(0, np.uint8) if tensor.data is None else tensor.data
     needed = math.prod(shape) * dtype.itemsize
     if -1 in shape or len(data) < needed:
         raise FormatError(f"tensor {tensor.name!r} has {len(data)} bytes of data for shape {shape}")
-    values = data[:needed] != 0 if tensor.type == "BOOL" else data[:needed].view(dtype)
     if tensor.type == "BOOL":
-        return ir.DenseElementsAttr.get(values.reshape(shape))
-    return ir.DenseElementsAttr.get(values, type=get_type(tensor))
+        return ir.DenseElementsAttr.get((data[:needed] != 0).reshape(shape))
+    return ir.DenseElementsAttr.get(data[:needed], type=shaped_type)
+
+
+def get_value(tensor: Tensor) -> ir.Attribute:
+    return _get_elements(tensor, get_type(tensor))
+
+
+def get_stored_value(tensor: Tensor) -> ir.Attribute:
+    return _get_elements(tensor, get_storage_type(tensor))
+
+
+def get_splat(tensor: Tensor, number: int) -> ir.Attribute:
+    """`number` in each element of the tensor's storage type."""
+    literal = {"BOOL": "false", "COMPLEX64": "(0.0, 0.0)"}.get(
+        tensor.type, "0.0" if "FLOAT" in tensor.type else number
+    )
+    return ir.Attribute.parse(f"dense<{literal}> : {get_storage_type(tensor)}")

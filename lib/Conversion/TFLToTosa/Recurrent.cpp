@@ -1,0 +1,212 @@
+//===- Recurrent.cpp - Lowers fused recurrent layers ----------------------===//
+
+#include "Lowerings.h"
+
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+using namespace mlir;
+using namespace mlir::tflower;
+using namespace mlir::TFL;
+
+using Direction = RecurrentPlan::Direction;
+using Gate = RecurrentPlan::Gate;
+
+namespace {
+/// One direction of a layer. The state is the output, and then an LSTM's cell.
+class Recurrence {
+public:
+  Recurrence(Operation *op, const Direction &direction, const Extent &batch, Emitter &e)
+      : op(op), direction(direction), batch(batch), e(e),
+        recurrentWeights(join(&Gate::recurrentWeights, direction.hiddenSize)) {}
+
+  /// What the inputs add to the gates. It is computed for all steps at once.
+  Tensor project(const Tensor &input, const Tensor &auxiliaryInput);
+  Tensors getInitialState();
+  Tensors step(const Tensor &projected, const Tensors &state);
+
+private:
+  /// The matrices of all gates, one above the other.
+  Tensor join(Value Gate::*matrix, const Extent &columns);
+  Tensor getVector(Value vector) { return e.reshape(e[vector], {direction.cellSize}); }
+  Tensor getGate(const Tensor &sums, size_t index, const Tensor &cell);
+  Tensor clip(const Tensor &x, StringRef option);
+  Tensor activate(const Tensor &x) {
+    return e.activate(x, op->getAttrOfType<StringAttr>("fused_activation_function"));
+  }
+  Tensor getNoBias() { return e.splat(0, e.getF32Type(), 1); }
+
+  Operation *op;
+  const Direction &direction;
+  Extent batch;
+  Emitter &e;
+  Tensor recurrentWeights;
+};
+} // namespace
+
+Tensor Recurrence::join(Value Gate::*matrix, const Extent &columns) {
+  Tensors parts;
+  for (const Gate &gate : direction.gates)
+    parts.push_back(e.reshape(e[gate.*matrix], {direction.cellSize, columns}));
+  return e.concatenate(parts, 0);
+}
+
+Tensor Recurrence::project(const Tensor &input, const Tensor &auxiliaryInput) {
+  // With layer normalisation, the bias comes after it.
+  Tensor bias = getNoBias();
+  if (!direction.gates.front().gain)
+    bias = e.reshape(join(&Gate::bias, 1), {recurrentWeights.shape[0]});
+  Extent depth = e.getShape(direction.gates.front().weights)[1];
+  Tensor sums = multiplyRows(input, join(&Gate::weights, depth), bias, e);
+  if (!auxiliaryInput.value)
+    return sums;
+  Tensor more = multiplyRows(auxiliaryInput, join(&Gate::auxiliaryWeights, auxiliaryInput.shape[1]), getNoBias(), e);
+  return e.add(sums, e.withShape(more.value, sums.shape));
+}
+
+Tensors Recurrence::getInitialState() {
+  Tensors state{e.reshape(e[direction.hidden], {batch, direction.hiddenSize})};
+  if (direction.cell)
+    state.push_back(e.reshape(e[direction.cell], {batch, direction.cellSize}));
+  return state;
+}
+
+/// A gate's value before its activation.
+Tensor Recurrence::getGate(const Tensor &sums, size_t index, const Tensor &cell) {
+  const Gate &gate = direction.gates[index];
+  const Extent &cells = direction.cellSize;
+  Tensor x = e.slice(sums, 1, cells * static_cast<int64_t>(index), cells);
+  if (gate.peephole)
+    x = e.add(x, e.mul(cell, getVector(gate.peephole)));
+  if (!gate.gain)
+    return x;
+
+  auto getMean = [&](const Tensor &y) {
+    Scalar count = e.getIndex(cells).toFloat();
+    return e.map(sumAlong(y, 1, e), e.getF32Type(), [&](Scalars sum) { return sum[0] / count; });
+  };
+  x = e.sub(x, getMean(x));
+  x = e.mul(x, e.unary<tosa::RsqrtOp>(e.add(getMean(e.mul(x, x)), e.like(x, 1e-8))));
+  return e.add(e.mul(x, getVector(gate.gain)), getVector(gate.bias));
+}
+
+Tensor Recurrence::clip(const Tensor &x, StringRef option) {
+  auto limit = op->getAttrOfType<FloatAttr>(option);
+  double bound = limit ? limit.getValueAsDouble() : 0;
+  return bound > 0 ? e.clamp(x, -bound, bound) : x;
+}
+
+Tensors Recurrence::step(const Tensor &projected, const Tensors &state) {
+  Tensor sums = e.add(projected, multiplyRows(state[0], recurrentWeights, getNoBias(), e));
+  size_t count = direction.gates.size();
+  if (count == 1)
+    return {activate(sums)};
+
+  auto getShare = [&](size_t index, const Tensor &cell) {
+    return e.unary<tosa::SigmoidOp>(getGate(sums, index, cell));
+  };
+  Tensor kept = getShare(count - 3, state[1]);
+  Tensor admitted = count == 4 ? getShare(0, state[1]) : e.sub(e.like(kept, 1), kept);
+  Tensor fresh = e.mul(admitted, activate(getGate(sums, count - 2, state[1])));
+  Tensor cell = clip(e.add(e.mul(kept, state[1]), fresh), "cell_clip");
+  Tensor shown = getShare(count - 1, cell);
+  Tensor output = e.mul(shown, activate(cell));
+  if (direction.projection) {
+    Tensor weights = e.reshape(e[direction.projection], {direction.hiddenSize, direction.cellSize});
+    Tensor bias = getBias(direction.projectionBias, direction.hiddenSize, e.getF32Type(), e);
+    output = clip(multiplyRows(output, weights, bias, e), "proj_clip");
+  }
+  return {output, cell};
+}
+
+/// Runs over `projected`, which is [time, batch, gates]. Returns the outputs of
+/// all steps, and then the last state.
+static Tensors unfold(Recurrence &recurrence, const Tensor &projected, bool backwards, Emitter &e) {
+  Tensors state = recurrence.getInitialState();
+  const Extent &steps = projected.shape[0];
+  Shape stepShape(ArrayRef(projected.shape).drop_front());
+  Shape rowShape{1, state[0].shape[0], state[0].shape[1]};
+  Shape shape = rowShape;
+  shape[0] = steps;
+
+  Value outputs = tensor::EmptyOp::create(e, e.getSizes(shape), state[0].getElementType());
+  Scalars carried{{e, outputs}};
+  for (const Tensor &part : state)
+    carried.emplace_back(e, part.value);
+  carried = buildLoop(0, e.getIndex(steps), 1, carried, [&](Scalar time, Scalars current) {
+    if (backwards)
+      time = e.getIndex(steps - 1) - time;
+    Sizes starts{getAsOpFoldResult(Value(time)), e.getIndexAttr(0), e.getIndexAttr(0)};
+    Shape sizes{1, stepShape[0], stepShape[1]};
+    Tensor slice = e.withShape(tensor::ExtractSliceOp::create(e, projected.value, starts, e.getSizes(sizes),
+                                                              Sizes(3, e.getIndexAttr(1))), sizes);
+    Tensors before = state;
+    for (auto [part, value] : llvm::zip_equal(before, llvm::drop_begin(current)))
+      part.value = value;
+    Tensors after = recurrence.step(e.reshape(slice, stepShape), before);
+
+    Scalars next{{e, e.update({current[0], shape}, e.reshape(after[0], rowShape), starts).value}};
+    for (auto [part, old] : llvm::zip_equal(after, before))
+      next.emplace_back(e, e.withShape(part.value, old.shape).value);
+    return next;
+  });
+
+  Tensors results{{carried[0], shape}};
+  for (auto [part, value] : llvm::zip_equal(state, llvm::drop_begin(carried)))
+    results.push_back({value, part.shape});
+  return results;
+}
+
+static Tensors lowerRecurrent(Operation *op, Emitter &e) {
+  const RecurrentPlan &plan = e.getPlan<RecurrentPlan>(op->getResult(0));
+  Shape leading = e.getShape(op->getOperand(0));
+  leading.pop_back();
+  bool isSequence = leading.size() == 2;
+  if (!isSequence)
+    leading.insert(leading.begin(), 1);
+  if (!plan.isTimeMajor)
+    std::swap(leading[0], leading[1]);
+  auto swapTime = [&](const Tensor &x) { return plan.isTimeMajor ? x : e.transpose(x, {1, 0, 2}); };
+  auto getRows = [&](Value input) {
+    return input ? e.reshape(swapTime(e[input]), {product(leading), e.getShape(input).back()}) : Tensor();
+  };
+
+  Tensors outputs, states;
+  for (const Direction &direction : plan.directions) {
+    Recurrence recurrence(op, direction, leading[1], e);
+    Tensor projected = recurrence.project(getRows(direction.input), getRows(direction.auxiliaryInput));
+    projected = e.reshape(projected, {leading[0], leading[1], projected.shape[1]});
+    Tensors results = unfold(recurrence, projected, /*backwards=*/!outputs.empty(), e);
+    outputs.push_back(isSequence ? swapTime(results[0]) : results[1]);
+    states.push_back(e.reshape(results[1], e.getShape(direction.hidden)));
+    if (direction.cell)
+      states.push_back(e.reshape(results[2], e.getShape(direction.cell)));
+  }
+  if (plan.mergesOutputs)
+    outputs = {e.concatenate(outputs, 2)};
+  llvm::append_range(outputs, states);
+  return outputs;
+}
+
+static Tensors lowerSVDF(SVDFOp op, Emitter &e) {
+  Tensor input = e[op.getInput()];
+  Tensor time = e[op.getOperand(2)];
+  Shape shape = e.getShape(op.getResult(0));
+  const Extent &batch = input.shape[0];
+  const Extent &filters = time.shape[0];
+  const Extent &steps = time.shape[1];
+  Type type = e.getF32Type();
+
+  // Each filter remembers its last few responses.
+  Tensor latest = multiplyRows(input, e[op.getOperand(1)], e.splat(0, type, 1), e);
+  Tensor memory = e.reshape(e[op.getOperand(4)], {batch, filters, steps});
+  memory = e.concatenate({e.slice(memory, 2, 1, steps - 1), e.reshape(latest, {batch, filters, 1})}, 2);
+  Tensor sums = sumAlong(e.reshape(e.mul(memory, time), {batch, shape[1], op.getRank() * steps}), 2, e);
+  Tensor output = e.add(e.reshape(sums, shape), getBias(op.getOperand(3), shape[1], type, e));
+  return {e.activate(output, op.getFusedActivationFunction()), e.reshape(memory, e.getShape(op.getOperand(4)))};
+}
+
+void tflower::addRecurrentLowerings(Lowerings &lowerings) {
+  lowerings.add<LSTMOp, UnidirectionalSequenceLSTMOp, BidirectionalSequenceLSTMOp, RNNOp,
+                UnidirectionalSequenceRNNOp, BidirectionalSequenceRNNOp>(lowerRecurrent);
+  lowerings.add<SVDFOp>(lowerSVDF);
+}

@@ -1,0 +1,77 @@
+"""Expands a sparse constant."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .flatbuffer import FormatError, Table
+
+_MAX_ELEMENTS = 2**31 - 1
+# The element types of the three kinds of index vector.
+_INDEX_CODES = {1: "i", 2: "H", 3: "B"}
+
+
+def densify(values: NDArray[Any], shape: list[int], sparsity: Table) -> NDArray[Any]:
+    """`values` are the stored elements, in the order in which `sparsity` visits them."""
+    order, block_map, levels = (
+        sparsity.array(0, "i").tolist(),
+        sparsity.array(1, "i").tolist(),
+        sparsity.tables(2),
+    )
+    rank = len(shape)
+    if (
+        sorted(order) != list(range(rank + len(block_map)))
+        or len(levels) != len(order)
+        or not all(0 <= axis < rank for axis in block_map)
+        or not 0 < math.prod(shape) <= _MAX_ELEMENTS
+    ):
+        raise FormatError("a sparse tensor's levels do not fit its shape")
+
+    # Each level splits the entries of the one before it, and gives them one more coordinate.
+    coordinates: list[NDArray[Any]] = []
+    count = 1
+    for level in levels:
+        parents, indices = _read_level(level, count, len(values))
+        coordinates = [*(earlier[parents] for earlier in coordinates), indices]
+        count = len(indices)
+
+    by_axis = dict(zip(order, coordinates, strict=True))
+    position = [by_axis[axis] for axis in range(rank)]
+    for block, axis in enumerate(block_map):
+        size = levels[order.index(rank + block)].scalar(1, "i")
+        position[axis] = position[axis] * size + by_axis[rank + block]
+    if count > len(values) or any(
+        ((p < 0) | (p >= size)).any() for p, size in zip(position, shape, strict=True)
+    ):
+        raise FormatError("a sparse tensor's indices do not fit its shape or its values")
+    dense = np.zeros(shape, values.dtype)
+    dense[tuple(position)] = values[:count]
+    return dense
+
+
+def _read_level(level: Table, parents: int, stored: int) -> tuple[NDArray[Any], NDArray[Any]]:
+    """For each entry of the level, its parent and its own index."""
+    if level.scalar(0, "b") == 0:
+        size = level.scalar(1, "i")
+        # A dense level is no longer than the values, or than the segments of a later level.
+        if not 0 <= parents * size <= max(stored, level.file_size):
+            raise FormatError("a sparse tensor's dense level has an impossible size")
+        return np.repeat(np.arange(parents), size), np.tile(np.arange(size), parents)
+    segments, indices = _read_vector(level, 2)[: parents + 1], _read_vector(level, 4)
+    if (
+        len(segments) != parents + 1
+        or segments[0] != 0
+        or (np.diff(segments) < 0).any()
+        or segments[-1] > len(indices)
+    ):
+        raise FormatError("a sparse tensor's segments do not fit its indices")
+    return np.repeat(np.arange(parents), np.diff(segments)), indices[: segments[-1]]
+
+
+def _read_vector(level: Table, tag_slot: int) -> NDArray[Any]:
+    code, table = _INDEX_CODES.get(level.scalar(tag_slot, "B")), level.table(tag_slot + 1)
+    if not code or not table:
+        raise FormatError("a sparse tensor lacks its segments or indices")
+    return table.array(0, code).astype(np.int64)

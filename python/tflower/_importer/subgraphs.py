@@ -1,0 +1,243 @@
+"""Builds the ops of a subgraph. The subgraphs that it calls are inlined, as regions or in place."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from iree.compiler import ir
+
+from . import operators, schema, tensors
+from .flatbuffer import FormatError
+from .graph import Graph, Operator, Subgraph, Tensor
+from .variables import Variable, Variables
+
+MAX_NESTING = 32
+MAX_OPERATORS = 1_000_000
+
+# The handle of a resource variable never becomes a value: it is followed here.
+Value = ir.Value | Variable
+
+
+@dataclass
+class Model:
+    """What the subgraphs of one import share."""
+
+    graph: Graph
+    problems: list[str] = field(default_factory=list)
+    variables: Variables = field(default_factory=Variables)
+    # Inlining can multiply a small file, so this counts what has been built.
+    operator_count: int = 0
+
+
+def inline(model: Model, subgraph: Subgraph, arguments: Sequence[Value], depth: int = 0) -> list[Value]:
+    """Builds the subgraph at the insertion point, and returns its outputs."""
+    model.operator_count += len(subgraph.operators)
+    if depth > MAX_NESTING:
+        raise FormatError(f"its subgraphs call themselves, or nest more than {MAX_NESTING} deep")
+    if model.operator_count > MAX_OPERATORS:
+        raise FormatError(f"it has more than {MAX_OPERATORS:,} operators once its subgraphs are inlined")
+    if len(arguments) != len(subgraph.inputs):
+        raise FormatError(f"a subgraph with {len(subgraph.inputs)} inputs is called with {len(arguments)}")
+    builder = _Builder(model, dict(zip(subgraph.inputs, arguments, strict=True)), depth)
+    for operator in subgraph.operators:
+        with ir.Location.name(operator.label):
+            builder.add(operator)
+    return [builder.get(tensor, "a subgraph's output") for tensor in subgraph.outputs]
+
+
+def without_handles(values: Sequence[Value]) -> list[ir.Value]:
+    return [value for value in values if not isinstance(value, Variable)]
+
+
+def get_stand_in_type(tensor: Tensor) -> ir.Type:
+    """Even a model that will be refused is built whole, so that the verifier finds its other problems."""
+    return ir.NoneType.get() if tensors.find_problem(tensor) else tensors.get_type(tensor)
+
+
+def _create_constant(tensor: Tensor) -> ir.Value:
+    attributes = {"value": tensors.get_value(tensor)}
+    return ir.Operation.create("tfl.pseudo_const", [tensors.get_type(tensor)], [], attributes).result
+
+
+def _read(variable: Variable, tensor: Tensor) -> ir.Value:
+    variable.uses.append(tensor)
+    attributes = {"variable": ir.FlatSymbolRefAttr.get(variable.symbol)}
+    return ir.Operation.create("tfl.read_variable", [tensors.get_type(tensor)], [], attributes).result
+
+
+def _assign(variable: Variable, tensor: Tensor, value: Value) -> None:
+    variable.uses.append(tensor)
+    variable.is_assigned = True
+    ir.Operation.create(
+        "tfl.assign_variable", [], [value], {"variable": ir.FlatSymbolRefAttr.get(variable.symbol)}
+    )
+
+
+def _get_resource(model: Model, operator: Operator) -> Variable:
+    key = (operator.options["container"], operator.options["shared_name"])
+    return model.variables.get(key, str(key[1]))
+
+
+class _Builder:
+    def __init__(self, model: Model, values: dict[Tensor, Value], depth: int) -> None:
+        self._model = model
+        self._values = values
+        self._depth = depth
+
+    def get(self, tensor: Tensor | None, user: str) -> Value:
+        if tensor in self._values:
+            return self._values[tensor]
+        if tensor is None or tensors.find_problem(tensor):
+            return ir.Operation.create(
+                "tfl.no_value", [ir.NoneType.get()], [], {"value": ir.UnitAttr.get()}
+            ).result
+        if tensor.is_variable:
+            return _read(self._model.variables.get_for_tensor(tensor), tensor)
+        if not tensors.is_constant(tensor):
+            raise FormatError(f"{user} reads tensor {tensor.name!r}, which nothing has written")
+        self._values[tensor] = _create_constant(tensor)
+        return self._values[tensor]
+
+    def _set(self, tensor: Tensor, value: Value) -> None:
+        if tensor.is_variable and tensor not in self._values and not tensors.find_problem(tensor):
+            _assign(self._model.variables.get_for_tensor(tensor), tensor, value)
+        else:
+            self._values[tensor] = value
+
+    def add(self, operator: Operator) -> None:
+        if problem := operators.find_problem(operator):
+            results = self._refuse(operator, problem)
+        else:
+            results = self._build(operator)
+        if len(results) != len(operator.outputs):
+            raise FormatError(
+                f"{operator.label} has {len(operator.outputs)} outputs instead of {len(results)}"
+            )
+        for tensor, value in zip(operator.outputs, results, strict=True):
+            self._set(tensor, value)
+
+    def _refuse(self, operator: Operator, problem: str) -> list[Value]:
+        self._model.problems.append(f"{operator.label}: {problem}")
+        types = [get_stand_in_type(tensor) for tensor in operator.outputs]
+        return list(ir.Operation.create("builtin.unrealized_conversion_cast", types).results) if types else []
+
+    def _build(self, operator: Operator) -> list[Value]:
+        inputs, options = operators.normalize(operator)
+        operands = [self.get(tensor, operator.label) for tensor in inputs]
+        match "" if operator.is_custom else operator.name, operands:
+            case "DENSIFY", _:
+                return operands
+            case "STABLEHLO_COMPOSITE", _:
+                return self._call(operator, "decomposition", operands)
+            case "VAR_HANDLE", []:
+                return [_get_resource(self._model, operator)]
+            case "READ_VARIABLE", [Variable() as variable] if all(
+                t.type != "RESOURCE" for t in operator.outputs
+            ):
+                return [_read(variable, tensor) for tensor in operator.outputs]
+            case "ASSIGN_VARIABLE", [Variable() as variable, ir.Value() as value] if inputs[1]:
+                _assign(variable, inputs[1], value)
+                return []
+            case "READ_VARIABLE" | "ASSIGN_VARIABLE" | "VAR_HANDLE", _:
+                return self._refuse(operator, "its variable is not known at compile time")
+            case "CALL_ONCE", _:
+                self._call_once(operator)
+                return []
+            case "IF", [ir.Value() as condition, *arguments]:
+                return self._build_if(operator, condition, arguments)
+            case "WHILE", _:
+                return self._build_while(operator, operands)
+
+        positions = schema.STATE_OPERANDS.get(operator.name, [])
+        states = [tensor for i, tensor in enumerate(inputs) if tensor and i in positions]
+        types = [get_stand_in_type(tensor) for tensor in (*operator.outputs, *states)]
+        attributes = {key: operators.get_attribute(value) for key, value in options.items()}
+        op = ir.Operation.create(
+            operators.get_op_name(operator), types, without_handles(operands), attributes
+        )
+        results = list(op.results)
+        for tensor, value in zip(states, results[len(operator.outputs) :], strict=True):
+            self._set(tensor, value)
+        return results[: len(operator.outputs)]
+
+    def _get_callee(self, operator: Operator, role: str) -> Subgraph:
+        index = operator.options[f"{role}_subgraph_index"]
+        if not isinstance(index, int) or not 0 <= index < len(self._model.graph.subgraphs):
+            raise FormatError(f"{operator.label} calls subgraph {index}, which does not exist")
+        return self._model.graph.subgraphs[index]
+
+    def _call(self, operator: Operator, role: str, arguments: Sequence[Value]) -> list[Value]:
+        return inline(self._model, self._get_callee(operator, role), arguments, self._depth + 1)
+
+    def _create_with_regions(
+        self, name: str, operands: Sequence[Value], outputs: Sequence[Tensor]
+    ) -> ir.Operation:
+        types = [get_stand_in_type(tensor) for tensor in outputs if tensor.type != "RESOURCE"]
+        return ir.Operation.create(name, types, without_handles(operands), regions=2)
+
+    def _build_if(self, operator: Operator, condition: ir.Value, arguments: Sequence[Value]) -> list[Value]:
+        if any(tensor.type == "RESOURCE" for tensor in operator.outputs):
+            return self._refuse(operator, "it chooses between variables")
+        op = self._create_with_regions("tfl.if", [condition], operator.outputs)
+        for region, role in zip(op.regions, ("then", "else"), strict=True):
+            with ir.InsertionPoint(ir.Block.create_at_start(region)):
+                ir.Operation.create(
+                    "tfl.yield", operands=without_handles(self._call(operator, role, arguments))
+                )
+        return list(op.results)
+
+    def _build_while(self, operator: Operator, operands: Sequence[Value]) -> list[Value]:
+        def among_handles(values: Sequence[ir.Value]) -> list[Value]:
+            rest = iter(values)
+            return [operand if isinstance(operand, Variable) else next(rest) for operand in operands]
+
+        def get_handles(values: Sequence[Value]) -> list[Value | None]:
+            return [value if isinstance(value, Variable) else None for value in values]
+
+        if [tensor.type == "RESOURCE" for tensor in operator.outputs] != list(
+            map(bool, get_handles(operands))
+        ):
+            return self._refuse(operator, "its outputs do not match its inputs")
+        op = self._create_with_regions("tfl.while", operands, operator.outputs)
+        for region, role in zip(op.regions, ("cond", "body"), strict=True):
+            block = ir.Block.create_at_start(region, [operand.type for operand in op.operands])
+            with ir.InsertionPoint(block):
+                results = self._call(operator, role, among_handles(list(block.arguments)))
+                ir.Operation.create("tfl.yield", operands=without_handles(results))
+        if get_handles(results) != get_handles(operands):
+            return self._refuse(operator, "its body swaps one variable for another")
+        return among_handles(list(op.results))
+
+    def _call_once(self, operator: Operator) -> None:
+        subgraph = self._get_callee(operator, "init")
+        if self._depth == 0 and self._take_initial_values(subgraph):
+            return
+        # Any other set-up runs behind a flag.
+        flag = Tensor(operator.label, "BOOL", [], is_variable=True)
+        done = self._model.variables.get(subgraph, operator.label)
+        done.initial = flag
+        op = self._create_with_regions("tfl.if", [_read(done, flag)], [])
+        with ir.InsertionPoint(ir.Block.create_at_start(op.regions[0])):
+            ir.Operation.create("tfl.yield")
+        with ir.InsertionPoint(ir.Block.create_at_start(op.regions[1])):
+            self._call(operator, "init", [])
+            _assign(done, flag, _create_constant(Tensor("true", "BOOL", [], data=np.ones(1, np.uint8))))
+            ir.Operation.create("tfl.yield")
+
+    def _take_initial_values(self, subgraph: Subgraph) -> bool:
+        """If the subgraph only assigns constants, they become the variables' first values."""
+        handles: dict[Tensor | None, Variable] = {}
+        initial: dict[Variable, Tensor] = {}
+        for operator in subgraph.operators:
+            match operators.find_problem(operator) or operator.name, operator.inputs, operator.outputs:
+                case "VAR_HANDLE", [], [handle]:
+                    handles[handle] = _get_resource(self._model, operator)
+                case "ASSIGN_VARIABLE", [target, Tensor() as value], [] if (
+                    target in handles and value.data is not None
+                ):
+                    initial[handles[target]] = value
+                case _:
+                    return False
+        for variable, value in initial.items():
+            variable.initial = value
+        return True

@@ -1,0 +1,113 @@
+import pytest
+
+from graph_builder import GraphBuilder
+from oracle import check, exact
+
+
+@pytest.mark.parametrize(
+    ("dtype", "index_type"), [("float32", "int32"), ("int64", "int64"), ("uint8", "int16"), ("bool", "int32")]
+)
+def test_gather(dtype, index_type):
+    g = GraphBuilder()
+    x, indices = g.input([None, None, None], dtype), g.input([None, None], index_type)
+    check(
+        g.build(
+            *(g.op("GATHER", x, indices, axis=axis) for axis in (0, -1)),
+            g.op("GATHER", x, indices, axis=1, batch_dims=1),
+            g.op("GATHER", x, 0, axis=1),
+        ),
+        [(1, 1, 1), [[0]]],
+        [(3, 4, 19), [[2, 0], [1, 1], [0, 2]]],
+        [(2, 2, 2), (2, 0)],
+        rejects=[[(2, 4, 4), [[0], [2]]], [(2, 4, 4), [[-1], [0]]], [(2, 4, 4), [[0], [30000]]]],
+        match="an index is outside its axis, of size 2",
+        compare=exact,
+    )
+
+
+@pytest.mark.parametrize(("dtype", "index_type"), [("float32", "int32"), ("int8", "int64")])
+def test_gather_nd(dtype, index_type):
+    g = GraphBuilder()
+    x, pairs = g.input([None, None, None], dtype), g.input([None, 2], index_type)
+    check(
+        g.build(g.op("GATHER_ND", x, pairs), g.op("GATHER_ND", x, [[[0, 0, 0]]])),
+        [(1, 1, 1), [[0, 0]]],
+        [(3, 4, 19), [[2, 3], [0, 1], [2, 3]]],
+        rejects=[[(3, 4, 2), [[3, 0]]], [(3, 4, 2), [[0, -1]]]],
+        compare=exact,
+    )
+
+
+def test_embedding_lookup():
+    g = GraphBuilder()
+    model = g.build(g.op("EMBEDDING_LOOKUP", g.input([None], "int32"), g.weights(7, 2, 5), dtype="float32"))
+    check(model, [[6]], [[0, 3, 3, 1]], rejects=[[[7]], [[-1]]], compare=exact)
+
+
+def test_reverse_sequence():
+    g = GraphBuilder()
+    x, lengths = g.input([None, None, 3]), g.input([None], "int32")
+    check(
+        g.build(g.op("REVERSE_SEQUENCE", x, lengths, seq_dim=1, batch_dim=0)),
+        [(1, 1, 3), [1]],
+        [(3, 5, 3), [5, 0, 3]],
+        rejects=[[(2, 5, 3), [6, 1]], [(2, 5, 3), [1]]],
+        compare=exact,
+    )
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int32", "bool"])
+def test_dynamic_update_slice(dtype):
+    g = GraphBuilder()
+    x, update, starts = g.input([None, None], dtype), g.input([None, None], dtype), g.input([2], "int32")
+    check(
+        g.build(g.op("DYNAMIC_UPDATE_SLICE", x, update, starts), g.op("TRANSPOSE", x, [1, 0])),
+        [(1, 1), (1, 1), [0, 0]],
+        [(5, 9), (2, 3), [1, 4]],
+        [(5, 9), (2, 9), [100, -3]],
+        rejects=[[(2, 2), (3, 1), [0, 0]]],
+        compare=exact,
+    )
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int32", "uint8", "bool"])
+def test_scatter_nd(dtype):
+    g = GraphBuilder()
+    indices, updates, shape = g.input([None, 2], "int32"), g.input([None, None], dtype), g.input([3], "int32")
+    check(
+        g.build(g.op("SCATTER_ND", indices, updates, shape, dtype=dtype)),
+        [[[0, 0]], (1, 1), [1, 1, 1]],
+        [[[2, 1], [0, 3], [2, 1], [1, 0], [2, 1]], (5, 9), [3, 4, 9]],
+        rejects=[[[[3, 0]], (1, 2), [3, 4, 2]], [[[0, 0]], (1, 3), [3, 4, 2]]],
+    )
+
+
+def test_sparse_to_dense():
+    g = GraphBuilder()
+    indices, shape, values = g.input([None, 2], "int32"), g.input([2], "int32"), g.input([None])
+    model = g.build(*(g.op("SPARSE_TO_DENSE", indices, shape, item, -1.0, dtype="float32") for item in (values, 7.0)))
+    check(model, [[[0, 0]], [1, 1], (1,)], [[[2, 1], [0, 3], [2, 1]], [3, 5], (3,)], compare=exact)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int32"])
+def test_segment_sum(dtype):
+    g = GraphBuilder()
+    x, ids = g.input([None, None], dtype), g.input([None], "int32")
+    check(
+        g.build(g.op("NEG", g.op("SEGMENT_SUM", x, ids))),
+        [(1, 1), [0]],
+        [(6, 9), [0, 0, 1, 2, 2, 2]],
+        rejects=[[(3, 2), [0, 1, 0]], [(3, 2), [0, 1]]],
+    )
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int32"])
+def test_unsorted_segments(dtype):
+    g = GraphBuilder()
+    x, ids, count = g.input([None, None], dtype), g.input([None], "int32"), g.input([], "int32")
+    check(
+        g.build(*(g.op(f"UNSORTED_SEGMENT_{kind}", x, ids, count) for kind in ("SUM", "PROD", "MAX", "MIN"))),
+        [(1, 1), [0], 1],
+        [(7, 9), [3, 0, -1, 3, 1, 0, 3], 5],
+        rejects=[[(2, 2), [0, 2], 2]],
+    )

@@ -1,0 +1,196 @@
+import pytest
+
+from graph_builder import GraphBuilder, get_tensor_type
+from oracle import check, exact
+
+CUBES = [(1, 1, 1), (3, 5, 7), (2, 4, 18), (2, 0, 3)]
+TYPES = ["float32", "int8", "uint8", "int32", "int64"]
+
+
+def test_shape():
+    g = GraphBuilder()
+    x = g.input([None, None, None])
+    wide = g.op("SHAPE", x, dtype="int64", out_type=get_tensor_type("int64"))
+    check(g.build(g.shape(x), wide, g.shape(g.shape(x)), g.shape(g.size(x, 1))), *CUBES)
+
+
+def test_arithmetic_on_sizes():
+    g = GraphBuilder()
+    shape = g.shape(g.input([None, None, None]))
+    centred = g.op("SUB", shape, 4)
+    is_large = g.op("GREATER", shape, 3, dtype="bool")
+    model = g.build(
+        *(g.op(name, centred, divisor) for name in ("DIV", "FLOOR_DIV", "FLOOR_MOD") for divisor in (3, -2)),
+        g.op("FLOOR_MOD", centred, g.op("ADD", shape, 1)),
+        g.op("MAXIMUM", g.op("MUL", centred, centred), g.op("MINIMUM", shape, 5)),
+        g.op("SELECT", is_large, shape, g.op("NEG", shape), dtype="int32"),
+        g.op("REDUCE_PROD", shape, [0]),
+        g.op("GATHER", shape, [2, 0], axis=0),
+        g.op("CONCATENATION", [7], shape, axis=0),
+        g.op("CAST", g.op("MUL", g.op("CAST", shape, dtype="float32"), 0.5), dtype="int32"),
+        *g.ops("UNPACK", [shape], [shape] * 3, num=3, axis=0),
+    )
+    check(model, *CUBES)
+
+
+def test_reshape_with_several_dynamic_sizes():
+    g = GraphBuilder()
+    x = g.input([None, None, 12])
+    batch, length = g.size(x, 0), g.size(x, 1)
+    heads = g.op("RESHAPE", g.op("ABS", x), g.pack(batch, length, 3, 4))
+    model = g.build(
+        heads,
+        g.op("RESHAPE", heads, g.pack(-1, batch, 2)),
+        g.op("NEG", g.op("RESHAPE", x, g.pack(length, 2, batch, 6))),
+        g.op("RESHAPE", x, [-1]),
+        g.op("RESHAPE", x, new_shape=[1, -1, 4]),
+    )
+    check(model, (1, 1, 12), (3, 5, 12), (2, 8, 12), (2, 0, 12), compare=exact)
+
+
+def test_reshape_by_an_input():
+    g = GraphBuilder()
+    x, shape = g.input([None, None]), g.input([3], "int32")
+    check(
+        g.build(g.op("NEG", g.op("RESHAPE", x, shape))),
+        *([(4, 6), sizes] for sizes in ([2, 3, 4], [-1, 2, 2], [1, -1, 1], [3, 1, -1])),
+        [(0, 6), [2, -1, 3]],
+        [(0, 6), [0, -1, 3]],
+        rejects=[[(4, 6), sizes] for sizes in ([5, 1, 1], [-1, 5, 1], [-1, -1, 2], [-2, -3, 4], [0, -1, 1])],
+    )
+
+
+def test_reshape_to_and_from_a_scalar():
+    g = GraphBuilder()
+    scalar = g.op("RESHAPE", g.input([None, None]), new_shape=[0])
+    check(g.build(scalar, g.op("RESHAPE", scalar, [1, -1])), (1, 1), rejects=[(2, 1)], match="2 elements into 1")
+
+
+def test_squeeze_and_expand_dims():
+    g = GraphBuilder()
+    x = g.input([None, None, 1, None])
+    squeezed = g.op("SQUEEZE", x, squeeze_dims=[0, -2])
+    model = g.build(squeezed, *(g.op("EXPAND_DIMS", squeezed, axis) for axis in (0, 1, -1)))
+    check(model, (1, 1, 1, 1), (1, 3, 1, 4), rejects=[(2, 3, 1, 4)], compare=exact)
+
+
+def test_squeeze_without_axes():
+    g = GraphBuilder()
+    check(g.build(g.op("SQUEEZE", g.input([1, None, 1, 3]))), (1, 2, 1, 3), (1, 5, 1, 3), compare=exact)
+
+
+@pytest.mark.parametrize("dtype", [*TYPES, "bool"])
+def test_transpose(dtype):
+    g = GraphBuilder()
+    x = g.input([None, None, None], dtype)
+    check(g.build(*(g.op("TRANSPOSE", x, axes) for axes in ([2, 0, 1], [1, 0, 2], [0, 1, 2]))), *CUBES, compare=exact)
+
+
+@pytest.mark.parametrize("dtype", [*TYPES, "bool"])
+def test_concatenation(dtype):
+    g = GraphBuilder()
+    a, b = g.input([None, None, 3], dtype), g.input([None, None, 3], dtype)
+    joined = g.op("CONCATENATION", a, b, a, axis=1)
+    check(
+        g.build(joined, g.op("CONCATENATION", joined, joined, axis=-1), g.op("CONCATENATION", b, b, axis=0)),
+        *([(rows, left, 3), (rows, right, 3)] for rows, left, right in [(1, 1, 1), (2, 3, 8), (3, 0, 2)]),
+        rejects=[[(1, 2, 3), (2, 2, 3)]],
+        match="sizes 1 and 2 on axis 0",
+        compare=exact,
+    )
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+def test_pack(dtype):
+    g = GraphBuilder()
+    a, b = g.input([None, None], dtype), g.input([None, None], dtype)
+    model = g.build(*(g.pack(a, b, a, axis=axis) for axis in (0, 1, -1)), g.pack(a, axis=-3))
+    check(model, *([size, size] for size in [(1, 1), (3, 4), (0, 2)]), rejects=[[(1, 2), (2, 2)]], compare=exact)
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+def test_pad(dtype):
+    g = GraphBuilder()
+    x, amounts, value = g.input([None, None, None], dtype), g.input([3, 2], "int32"), g.input([], dtype)
+    model = g.build(
+        g.op("PAD", x, [[0, 1], [2, 0], [1, 3]]),
+        g.op("PAD", x, amounts),
+        g.op("PADV2", x, [[1, 0], [0, 0], [0, 2]], g.constant(7, dtype)),
+        g.op("PADV2", x, amounts, value),
+    )
+    check(
+        model,
+        *([size, [[i, 0], [1, i], [0, 2]], ()] for i, size in enumerate(CUBES[:3])),
+        rejects=[[(2, 2, 2), [[0, 0], [-1, 0], [0, 0]], ()]],
+        compare=exact,
+    )
+
+
+@pytest.mark.parametrize("mode", ["REFLECT", "SYMMETRIC"])
+def test_mirror_pad(mode):
+    g = GraphBuilder()
+    x, amounts = g.input([None, None, None]), g.input([3, 2], "int64")
+    model = g.build(g.op("MIRROR_PAD", x, [[0, 1], [2, 1], [0, 0]], mode=mode), g.op("MIRROR_PAD", x, amounts, mode=mode))
+    check(model, [(2, 3, 1), [[1, 0], [0, 2], [0, 0]]], [(4, 6, 19), [[3, 3], [0, 0], [5, 18]]], compare=exact)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int64", "bool"])
+def test_tile(dtype):
+    g = GraphBuilder()
+    x, multiples, fixed = g.input([None, None], dtype), g.input([2], "int32"), g.input([2, 3], dtype)
+    model = g.build(g.op("TILE", x, [2, 3]), g.op("TILE", x, multiples), g.op("TILE", fixed, [3, 2]))
+    check(model, [(1, 1), [1, 1], (2, 3)], [(3, 5), [2, 4], (2, 3)], [(2, 9), [0, 1], (2, 3)], compare=exact)
+
+
+def test_broadcast_to():
+    g = GraphBuilder()
+    x, shape = g.input([None, None]), g.input([3], "int32")
+    check(
+        g.build(g.op("BROADCAST_TO", x, shape)),
+        *([size, [2, 3, 10]] for size in [(1, 1), (3, 1), (1, 10), (3, 10)]),
+        rejects=[[(2, 1), [2, 3, 10]]],
+        match="size 2 to 3",
+    )
+
+
+@pytest.mark.parametrize("dtype", ["float32", "uint8", "bool"])
+def test_reverse(dtype):
+    g = GraphBuilder()
+    x = g.input([None, None, None], dtype)
+    check(g.build(*(g.op("REVERSE_V2", x, axes) for axes in ([0], [-1], [0, 1]))), *CUBES[:3], compare=exact)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int8"])
+def test_moves_between_space_and_depth(dtype):
+    g = GraphBuilder()
+    x = g.input([None, None, None, 12], dtype)
+    model = g.build(g.op("DEPTH_TO_SPACE", x, block_size=2), g.op("SPACE_TO_DEPTH", x, block_size=3))
+    check(model, (1, 3, 3, 12), (2, 6, 9, 12), rejects=[(1, 4, 3, 12)], match="4, is not a multiple of 3", compare=exact)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int32"])
+def test_moves_between_space_and_batch(dtype):
+    g = GraphBuilder()
+    x, margins = g.input([None, None, None, 3], dtype), g.input([2, 2], "int32")
+    spread = g.op("SPACE_TO_BATCH_ND", x, [2, 3], margins)
+    model = g.build(spread, g.op("BATCH_TO_SPACE_ND", spread, [3, 2], [[1, 0], [0, 1]]))
+    check(
+        model,
+        [(1, 2, 3, 3), [[0, 0], [0, 0]]],
+        [(2, 5, 7, 3), [[1, 2], [2, 0]]],
+        rejects=[[(1, 3, 3, 3), [[0, 0], [0, 0]]]],
+        compare=exact,
+    )
+
+
+def test_moves_between_time_and_batch():
+    g = GraphBuilder()
+    spread = g.op("SPACE_TO_BATCH_ND", g.input([None, None, 2]), [4], [[3, 1]])
+    check(g.build(spread, g.op("BATCH_TO_SPACE_ND", spread, [2], [[0, 1]])), (1, 4, 2), (3, 12, 2), compare=exact)
+
+
+def test_diagonals():
+    g = GraphBuilder()
+    x, diagonal = g.input([None, None, None]), g.input([None, None])
+    model = g.build(g.op("MATRIX_DIAG", diagonal), g.op("MATRIX_SET_DIAG", x, diagonal))
+    check(model, [(1, 1, 1), (1, 1)], [(2, 3, 5), (2, 3)], [(2, 11, 9), (2, 9)], compare=exact)

@@ -1,0 +1,38 @@
+"""`--graphs N` runs more of them."""
+
+import re
+
+import numpy as np
+import pytest
+
+import oracle
+import tflower
+from litert_runner import LiteRT
+from random_graphs import RandomGraph
+
+# Where LiteRT goes on with memory that it never wrote, or is not its own, we stop.
+UNDEFINED_IN_LITERT = "is outside an axis|cannot mirror|empty"
+
+
+def compare(ours, reference):
+    if reference.dtype.kind != "f":
+        return oracle.exact(ours, reference)
+    np.testing.assert_allclose(ours, reference, rtol=0, atol=1e-4 * (1 + np.abs(reference).max(initial=0)))
+
+
+def test_random_graph(seed):
+    graph = RandomGraph(seed, is_quantized=seed % 4 == 3)
+    route = oracle.selected_routes[-1 if seed % 3 == 2 else 0]
+    model = tflower.compile(graph.model, **oracle.ROUTES[route])
+    for call in graph.calls:
+        oracle.assert_same(model(*call), LiteRT(graph.model)(*call), compare, route)
+
+    for call in (graph.make_wild_call() for _ in range(3)):
+        try:
+            ours = model(*call)
+        except tflower.InputError as error:
+            if not re.search(UNDEFINED_IN_LITERT, str(error)):
+                with pytest.raises((RuntimeError, ValueError)):
+                    LiteRT(graph.model)(*call)
+        else:
+            oracle.assert_same(ours, LiteRT(graph.model)(*call), compare, f"{route}, with sizes of their own")
