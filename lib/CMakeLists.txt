@@ -4,7 +4,7 @@ add_dependencies(TFLower TFLowerDialectIncGen TFLowerPassesIncGen)
 target_precompile_headers(TFLower PRIVATE Precompiled.h)
 
 target_link_libraries(TFLower PUBLIC
-  MLIRAffineDialect
+  MLIRAffineUtils
   MLIRArithDialect
   MLIRComplexDialect
   MLIRControlFlowDialect

@@ -69,14 +69,19 @@ def assert_same(ours, reference, compare, note):
             raise
 
 
+def get_shapes(arrays):
+    return [array.shape for array in arrays]
+
+
 def for_each_route(model):
     return (tflower.compile(model, **ROUTES[route]) for route in selected_routes)
 
 
-def check(model, *cases, compare=operator_tolerance, rejects=(), match=r"operator \d+", reference=None):
+def check(model, *cases, compare=operator_tolerance, rejects=(), match=r"operator \d+", reference=None, resets=False):
     """Compiles `model` once for each route, and runs the cases in order. Both sides have to refuse `rejects`.
 
-    LiteRT runs `reference` instead, if there is one.
+    LiteRT runs `reference` instead, if there is one. It clears its variable tensors when an input
+    changes size; with `resets`, so does the compiled model.
     """
     assert cases
     rng = np.random.default_rng(0)
@@ -93,5 +98,7 @@ def check(model, *cases, compare=operator_tolerance, rejects=(), match=r"operato
         for call in bad_calls:
             with pytest.raises(tflower.InputError, match=match):
                 compiled(*call)
-        for call, outputs in zip(calls, expected, strict=True):
-            assert_same(compiled(*call), outputs, compare, f"{route}; {[array.shape for array in call]}")
+        for position, (call, outputs) in enumerate(zip(calls, expected, strict=True)):
+            if resets and get_shapes(call) != get_shapes(calls[position - 1]):
+                compiled.reset()
+            assert_same(compiled(*call), outputs, compare, f"{route}; {get_shapes(call)}")

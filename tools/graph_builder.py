@@ -105,6 +105,20 @@ class GraphBuilder:
     def weights(self, *shape: int, scale: float = 1.0) -> Tensor:
         return self.constant((self.rng.standard_normal(shape) * scale).astype("float32"))
 
+    def quantized_parameters(
+        self, x: Tensor, shape: Sequence[int], axis: int, per_channel: bool = True
+    ) -> tuple[Tensor, Tensor]:
+        """Weights and a bias for the quantised `x`, whose channels run along `axis`. Sums stay near 1."""
+        assert x.quantization
+        channels, is_unsigned = shape[axis], x.dtype == np.uint8
+        count = channels if per_channel and not is_unsigned else 1
+        scales = (self.rng.uniform(0.5, 1, count) / 127 * (channels / np.prod(shape)) ** 0.5).astype("float32")
+        values, zero = self.rng.integers(-127, 128, shape), 120 if is_unsigned else 0
+        stored = (values + 128).astype("uint8") if is_unsigned else values.astype("int8")
+        bias_scales = scales * np.float32(x.quantization[0])
+        bias = (self.rng.standard_normal(channels) / bias_scales).astype("int64" if x.dtype == np.int16 else "int32")
+        return self.constant(stored, quantization=(scales, zero, axis)), self.constant(bias, quantization=(bias_scales, 0))
+
     def add_operator(
         self, name: str, inputs: Sequence[Any], outputs: Sequence[Tensor], /, **options: Any
     ) -> Any:

@@ -6,10 +6,14 @@
 include "mlir/Pass/PassBase.td"
 
 def FoldWeightsPass : Pass<"tfl-fold-weights", "func::FuncOp"> {
-  let summary = "Evaluates the ops that only decode constant weights";
+  let summary = "Gives the layers that compute in floats float weights";
   let description = [{
     Replaces `tfl.dequantize` of a float16 constant by a float32 constant, so
     that later passes can pack the weights at compile time.
+
+    Puts a `tfl.dequantize` before each quantised operand of a float layer, as
+    in a dynamic-range model. Those weights stay narrow in the compiled file,
+    and are widened when it is loaded.
   }];
   let dependentDialects = ["TFL::TFLDialect"];
 }
@@ -70,8 +74,8 @@ def TFLToTosaPass : Pass<"convert-tfl-to-tosa", "func::FuncOp"> {
   let dependentDialects = [
     "affine::AffineDialect", "arith::ArithDialect", "cf::ControlFlowDialect",
     "complex::ComplexDialect", "linalg::LinalgDialect", "math::MathDialect",
-    "ml_program::MLProgramDialect", "scf::SCFDialect", "tensor::TensorDialect",
-    "tosa::TosaDialect"
+    "ml_program::MLProgramDialect", "quant::QuantDialect", "scf::SCFDialect",
+    "tensor::TensorDialect", "tosa::TosaDialect"
   ];
 }
 
@@ -91,15 +95,23 @@ def TosaToLinalgPass : Pass<"convert-tosa-to-linalg", "func::FuncOp"> {
   ];
 }
 
-def LowerHostControlFlowPass
-    : Pass<"tflower-lower-host-control-flow", "func::FuncOp"> {
-  let summary = "Turns the loops and branches around tensor ops into blocks";
+def PrepareForIREEPass : Pass<"tflower-prepare-for-iree", "func::FuncOp"> {
+  let summary = "Rewrites what IREE 3.14 would miscompile or reject";
   let description = [{
-    IREE 3.14 forgets where in its buffer a tensor starts when the tensor leaves
-    an `scf.while`, and then reads the wrong memory. It gets branches between
-    blocks right. Loops inside the body of a Linalg op stay as they are.
+    - IREE forgets where in its buffer a tensor starts when the tensor leaves an
+      `scf.while`, and then reads the wrong memory. Loops and branches around
+      tensor ops become blocks, which it gets right.
+    - It copies the computation of a size that comes from data into the dispatch
+      of that size, and then cannot count its workgroups. Such a size gets a
+      `util.optimization_barrier`.
+    - It copies a widening map into each dispatch that reads it, and puts the
+      whole tensor on the stack if a loop does the reading. Such a map is made
+      to read its inputs by index, which IREE leaves alone.
   }];
-  let dependentDialects = ["arith::ArithDialect", "cf::ControlFlowDialect"];
+  let dependentDialects = [
+    "arith::ArithDialect", "cf::ControlFlowDialect", "tensor::TensorDialect",
+    "UtilDialect"
+  ];
 }
 
 def GenerateKernelsPass : Pass<"tflower-generate-kernels", "ModuleOp"> {

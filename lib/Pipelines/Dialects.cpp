@@ -29,7 +29,7 @@ void tflower::registerDialects(DialectRegistry &registry) {
                   math::MathDialect, memref::MemRefDialect,
                   ml_program::MLProgramDialect, quant::QuantDialect,
                   scf::SCFDialect, StreamDialect, tensor::TensorDialect,
-                  TFL::TFLDialect, tosa::TosaDialect, vector::VectorDialect>();
+                  TFL::TFLDialect, tosa::TosaDialect, UtilDialect, vector::VectorDialect>();
   func::registerInlinerExtension(registry);
   tensor::registerInferTypeOpInterfaceExternalModels(registry);
 }

@@ -27,7 +27,7 @@ static void buildTosaToLinalgPipeline(OpPassManager &manager) {
   functions.addPass(memref::createResolveShapedTypeResultDimsPass());
   functions.addPass(createCanonicalizerPass());
   functions.addPass(createCSEPass());
-  functions.addPass(createLowerHostControlFlowPass());
+  functions.addPass(createPrepareForIREEPass());
 }
 
 void tflower::registerPassesAndPipelines() {

@@ -100,7 +100,7 @@ LogicalResult ShapeAnalysis::visit(Operation *op) {
                                                     : "at most ")
                          << std::clamp(rank, ranks.min, ranks.max);
   }
-  return failure(failed(rule->infer(op, *this)) || hasFailed);
+  return failure(failed(rule->infer(op, *this)) || hasFailed || failed(checkQuantization(op, *this)));
 }
 
 Shape ShapeAnalysis::getShape(Value tensor) {

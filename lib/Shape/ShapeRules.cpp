@@ -16,6 +16,7 @@ const ShapeRules::Rule *ShapeRules::lookup(Operation *op) {
     addGeneratorRules(rules);
     addIndexingRules(rules);
     addLayoutRules(rules);
+    addQuantizationRules(rules);
     addRecurrentRules(rules);
     addReductionRules(rules);
     addRemapRules(rules);

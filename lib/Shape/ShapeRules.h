@@ -51,6 +51,7 @@ void addElementwiseRules(ShapeRules &rules);
 void addGeneratorRules(ShapeRules &rules);
 void addIndexingRules(ShapeRules &rules);
 void addLayoutRules(ShapeRules &rules);
+void addQuantizationRules(ShapeRules &rules);
 void addRecurrentRules(ShapeRules &rules);
 void addReductionRules(ShapeRules &rules);
 void addRemapRules(ShapeRules &rules);
@@ -60,6 +61,10 @@ void addWindowRules(ShapeRules &rules);
 
 /// The rule of an op whose result has the shape of its first operand.
 LogicalResult inferSameShape(Operation *op, ShapeAnalysis &shapes);
+
+/// Checks what LiteRT asks of an op's scales and zero points, and of how it mixes
+/// quantised tensors with others.
+LogicalResult checkQuantization(Operation *op, ShapeAnalysis &shapes);
 
 /// Checks that an optional bias has one element per output channel.
 void requireBias(Value bias, const Extent &channels, ShapeAnalysis &shapes);

@@ -88,7 +88,7 @@ void Resolver::replaceByContents(OpResult result) {
 
 void Resolver::resolve(Block &block) {
   for (Operation *op : llvm::to_vector(llvm::make_pointer_range(block))) {
-    if (!isTFL(op) || op->hasTrait<OpTrait::ConstantLike>())
+    if (!isTFL(op) || isa<TFL::ConstOp, TFL::QConstOp>(op))
       continue;
     emitChecks(op);
     for (Region &region : op->getRegions()) {

@@ -138,7 +138,7 @@ class Session:
 
 def _explain(status: str, shapes: Sequence[Sequence[int]]) -> Exception:
     """Turns IREE's status, with its source file and stack trace, into the user's error."""
-    check = re.search(r"FAILED_PRECONDITION; (.*?)(; \n|; while invoking|$)", status, re.DOTALL)
+    check = re.search(r"FAILED_PRECONDITION; (.*?)(; \n|; while invoking|[; ]*$)", status, re.DOTALL)
     if check:
         return InputError(fill_in(check[1], shapes))
     if "RESOURCE_EXHAUSTED" in status:

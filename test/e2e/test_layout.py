@@ -149,7 +149,7 @@ def test_broadcast_to():
         g.build(g.op("BROADCAST_TO", x, shape)),
         *([size, [2, 3, 10]] for size in [(1, 1), (3, 1), (1, 10), (3, 10)]),
         rejects=[[(2, 1), [2, 3, 10]]],
-        match="size 2 to 3",
+        match="cannot broadcast size 2",
     )
 
 

@@ -46,7 +46,7 @@ def test_sequence_lstm(variant, is_normalized, time_major):
     operands = [sequence(g, time_major), *lstm_weights(g, **variant), state(g, variant.get("outputs", CELLS)), state(g, CELLS)]
     operands += [g.weights(CELLS) if is_normalized else None for _ in range(4)]
     options = {"fused_activation_function": "TANH", "cell_clip": 0.8, "proj_clip": 1.5, "time_major": time_major}
-    check(g.build(g.op("UNIDIRECTIONAL_SEQUENCE_LSTM", *operands, **options)), *sequences(time_major))
+    check(g.build(g.op("UNIDIRECTIONAL_SEQUENCE_LSTM", *operands, **options)), *sequences(time_major), resets=True)
 
 
 def test_lstm_step():
@@ -64,7 +64,7 @@ def test_bidirectional_lstm(auxiliary, merges):
     operands += [g.weights(CELLS, DEPTH) if auxiliary == "added" else None for _ in range(8)]
     options = {"fused_activation_function": "TANH", "merge_outputs": merges, "time_major": merges}
     results = g.ops("BIDIRECTIONAL_SEQUENCE_LSTM", operands, ["float32"] * (1 if merges else 2), **options)
-    check(g.build(*results), *sequences(merges))
+    check(g.build(*results), *sequences(merges), resets=True)
 
 
 def test_rnn_step():
@@ -83,7 +83,7 @@ def test_sequence_rnns(time_major):
         g.op("UNIDIRECTIONAL_SEQUENCE_RNN", x, *rnn_weights(g), **options),
         *g.ops("BIDIRECTIONAL_SEQUENCE_RNN", both, [x] * (2 - time_major), merge_outputs=time_major, **options),
     )
-    check(model, *sequences(time_major))
+    check(model, *sequences(time_major), resets=True)
 
 
 def test_svdf():

@@ -5,7 +5,7 @@ from flatbuffers import flexbuffers
 import tflower
 from graph_builder import GraphBuilder, get_tensor_type
 from litert_runner import LiteRT
-from oracle import assert_same, check, exact, for_each_route, operator_tolerance
+from oracle import assert_same, check, exact, for_each_route, operator_tolerance, random_array
 
 
 @pytest.mark.parametrize("dtype", ["bool", "float32", "int8"])
@@ -101,3 +101,15 @@ def test_detection_postprocess(options):
             assert_same(ours, theirs, operator_tolerance, count)
         with pytest.raises(tflower.InputError, match="2 boxes and 3 rows of scores"):
             compiled(*(np.zeros(shape, "float32") for shape in [(1, 2, 4), (1, 3, 4), (2, 4)]))
+
+
+def test_quantized_detection_postprocess():
+    g = GraphBuilder()
+    shapes = [[1, None, 4], [1, None, 4], [None, 4]]
+    scales = [(0.03, 128), (1 / 256, 0), (1 / 256, 0)]
+    inputs = [g.input(shape, "uint8", quantization=scale) for shape, scale in zip(shapes, scales, strict=True)]
+    model = build_detector(g, *inputs, nms_score_threshold=0.3, use_regular_nms=True)
+    for compiled in for_each_route(model):
+        for count in (2, 150):
+            arrays = [random_array(g.rng, [size or count for size in shape], "uint8") for shape in shapes]
+            assert_same(compiled(*arrays), LiteRT(model)(*arrays), operator_tolerance, count)

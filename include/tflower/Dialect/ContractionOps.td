@@ -1,19 +1,20 @@
 //===- ContractionOps.td - Matrix products -----------------*- tablegen -*-===//
 
-def TFL_FullyConnectedOp : TFL_TypePreservingOp<"fully_connected",
+def TFL_FullyConnectedOp : TFL_LayerOp<"fully_connected",
     "Multiplies rows by weights of shape [units, depth]"> {
-  let arguments = (ins TFL_Float:$input, TFL_Float:$filter,
-      TFL_TensorOrNone<Float>:$bias,
+  let arguments = (ins TFL_Activations:$input, TFL_Weights:$filter,
+      TFL_Bias:$bias,
       TFL_Activation:$fused_activation_function,
       DefaultValuedStrAttr<TFL_Choice<["DEFAULT"]>, "DEFAULT">:$weights_format,
       TFL_Flag:$keep_num_dims);
 }
 
 def TFL_BatchMatMulOp : TFL_Op<"batch_matmul",
-    "Matrix products over leading axes that broadcast"> {
-  let arguments = (ins TFL_Float:$x, TFL_Float:$y, TFL_Flag:$adj_x,
+    "Matrix products over leading axes that broadcast",
+    [TFL_SameDataType<["x", "output"]>]> {
+  let arguments = (ins TFL_Activations:$x, TFL_Weights:$y, TFL_Flag:$adj_x,
                        TFL_Flag:$adj_y);
-  let results = (outs TFL_Float:$output);
+  let results = (outs AnyTensor:$output);
 }
 
 def TFL_RFFT2dOp : TFL_Op<"rfft2d",

@@ -12,10 +12,13 @@
 
 namespace mlir::TFL {
 
-/// NumPy's name for the type, with a `q` in front if it is quantised.
+/// NumPy's name for the type, with a `q` in front if it is quantised, and
+/// `/axis` or `/block` behind if it has several scales.
 std::string getDataTypeName(Type type);
 
-/// The signless type that holds the type's bits.
+bool isQuantized(Type type);
+
+/// The signless type that holds the type's bits. An int4 takes a byte.
 Type getStorageType(Type type);
 
 /// Whether the stored integers are to be read without a sign.
@@ -25,6 +28,9 @@ bool isUnsigned(Type type);
 bool isTensorOf(Type type, StringRef dataTypeNames);
 
 bool haveSameDataType(ArrayRef<ValueRange> groups);
+
+/// Whether a layer can apply this filter and bias to this input.
+bool suitsInput(Value input, Value filter, Value bias);
 
 /// Whether the model left this optional operand out.
 inline bool isAbsent(Value operand) { return isa<NoneType>(operand.getType()); }

@@ -34,33 +34,35 @@ class TFL_ShortBinaryOp<string mnemonic, string text, list<string> types,
 }
 
 class TFL_ArithmeticOp<string mnemonic, string text,
-                       list<string> types = Number>
+                       list<string> types = Number # Quantized>
     : TFL_ShortBinaryOp<mnemonic, text, types,
                         (ins TFL_Activation:$fused_activation_function)>;
 
 class TFL_ComparisonOp<string mnemonic, string text, list<string> types>
     : TFL_Op<mnemonic, text, [TFL_SameDataType<["lhs", "rhs"]>]>,
       TFL_ShortForm {
-  let arguments = (ins TFL_Tensor<types>:$lhs, AnyTensor:$rhs);
+  let arguments = (ins TFL_Tensor<types # Quantized>:$lhs, AnyTensor:$rhs);
   let results = (outs TFL_Bool:$output);
   let extraClassDeclaration = shortForm;
 }
 
 def TFL_AddOp : TFL_ArithmeticOp<"add", "Sum">;
 def TFL_SubOp : TFL_ArithmeticOp<"sub", "Difference">;
-def TFL_MulOp : TFL_ArithmeticOp<"mul", "Product", Number # Complex64>;
-def TFL_DivOp : TFL_ArithmeticOp<"div", "Quotient; integers round to zero">;
+def TFL_MulOp : TFL_ArithmeticOp<"mul", "Product",
+    Number # Complex64 # Quantized>;
+def TFL_DivOp : TFL_ArithmeticOp<"div", "Quotient; integers round to zero",
+    Number # Q8>;
 def TFL_FloorDivOp
     : TFL_ShortBinaryOp<"floor_div", "Quotient, rounded down", Number>;
 def TFL_FloorModOp : TFL_ShortBinaryOp<"floor_mod",
     "Remainder with the sign of the divisor", Number>;
-def TFL_MaximumOp : TFL_BinaryOp<"maximum", "Larger operand", Number>;
-def TFL_MinimumOp : TFL_BinaryOp<"minimum", "Smaller operand", Number>;
+def TFL_MaximumOp : TFL_BinaryOp<"maximum", "Larger operand", Number # Quantized>;
+def TFL_MinimumOp : TFL_BinaryOp<"minimum", "Smaller operand", Number # Quantized>;
 def TFL_PowOp : TFL_ShortBinaryOp<"pow", "Power", Float # ["int32"]>;
 def TFL_SquaredDifferenceOp : TFL_ShortBinaryOp<"squared_difference",
-    "Square of the difference", Float # ["int32"]>;
+    "Square of the difference", Float # ["int32", "qint8"]>;
 def TFL_PReluOp : TFL_BinaryOp<"prelu",
-    "`lhs`, times `rhs` where it is negative", Float>;
+    "`lhs`, times `rhs` where it is negative", Float # Quantized>;
 def TFL_Atan2Op : TFL_BinaryOp<"atan2", "Angle of the point (`rhs`, `lhs`)",
     Float>;
 def TFL_LogicalAndOp : TFL_ShortBinaryOp<"logical_and", "Conjunction", Bool>;
@@ -81,15 +83,16 @@ def TFL_LessEqualOp : TFL_ComparisonOp<"less_equal", "`lhs <= rhs`", Number>;
 
 // Narrow floats are computed in float32.
 defvar Real = ["float16", "bfloat16", "float32"];
+defvar RealOrQ = Real # Quantized;
 
-def TFL_AbsOp : TFL_UnaryOp<"abs", "Magnitude", Real # Signed>;
+def TFL_AbsOp : TFL_UnaryOp<"abs", "Magnitude", RealOrQ # Signed>;
 def TFL_NegOp : TFL_UnaryOp<"neg", "Negation", Real # Signed>;
 def TFL_SignOp : TFL_UnaryOp<"sign", "-1, 0 or 1", Floats # Signed>;
 def TFL_SquareOp : TFL_UnaryOp<"square", "Square", Real>;
-def TFL_SqrtOp : TFL_UnaryOp<"sqrt", "Square root", Real>;
-def TFL_RsqrtOp : TFL_UnaryOp<"rsqrt", "Reciprocal square root", Real>;
-def TFL_ExpOp : TFL_UnaryOp<"exp", "Exponential", Real>;
-def TFL_LogOp : TFL_UnaryOp<"log", "Natural logarithm", Real>;
+def TFL_SqrtOp : TFL_UnaryOp<"sqrt", "Square root", RealOrQ>;
+def TFL_RsqrtOp : TFL_UnaryOp<"rsqrt", "Reciprocal square root", RealOrQ>;
+def TFL_ExpOp : TFL_UnaryOp<"exp", "Exponential", RealOrQ>;
+def TFL_LogOp : TFL_UnaryOp<"log", "Natural logarithm", RealOrQ>;
 def TFL_SinOp : TFL_UnaryOp<"sin", "Sine", Real>;
 def TFL_CosOp : TFL_UnaryOp<"cos", "Cosine", Real>;
 def TFL_FloorOp : TFL_UnaryOp<"floor", "Rounds down", Real>;
@@ -97,17 +100,18 @@ def TFL_CeilOp : TFL_UnaryOp<"ceil", "Rounds up", Real>;
 def TFL_RoundOp : TFL_UnaryOp<"round", "Rounds, with ties to even", Real>;
 def TFL_LogicalNotOp : TFL_UnaryOp<"logical_not", "Negation", Bool>;
 
-def TFL_ReluOp : TFL_UnaryOp<"relu", "Clamps below at 0", Real>;
-def TFL_Relu6Op : TFL_UnaryOp<"relu6", "Clamps to [0, 6]", Real>;
-def TFL_Relu1Op : TFL_UnaryOp<"relu_n1_to_1", "Clamps to [-1, 1]", Real>;
-def TFL_Relu0To1Op : TFL_UnaryOp<"relu_0_to_1", "Clamps to [0, 1]", Real>;
+def TFL_ReluOp : TFL_UnaryOp<"relu", "Clamps below at 0", RealOrQ>;
+def TFL_Relu6Op : TFL_UnaryOp<"relu6", "Clamps to [0, 6]", RealOrQ>;
+def TFL_Relu1Op : TFL_UnaryOp<"relu_n1_to_1", "Clamps to [-1, 1]", RealOrQ>;
+def TFL_Relu0To1Op : TFL_UnaryOp<"relu_0_to_1", "Clamps to [0, 1]", RealOrQ>;
 def TFL_LeakyReluOp : TFL_UnaryOp<"leaky_relu",
-    "Scales negative values by `alpha`", Real, (ins F32Attr:$alpha)>;
-def TFL_LogisticOp : TFL_UnaryOp<"logistic", "Sigmoid", Real>;
-def TFL_TanhOp : TFL_UnaryOp<"tanh", "Hyperbolic tangent", Real>;
-def TFL_HardSwishOp : TFL_UnaryOp<"hard_swish", "`x * relu6(x + 3) / 6`", Real>;
-def TFL_EluOp : TFL_UnaryOp<"elu", "`exp(x) - 1` where x is negative", Real>;
-def TFL_GeluOp : TFL_UnaryOp<"gelu", "Gaussian error linear unit", Real,
+    "Scales negative values by `alpha`", RealOrQ, (ins F32Attr:$alpha)>;
+def TFL_LogisticOp : TFL_UnaryOp<"logistic", "Sigmoid", RealOrQ>;
+def TFL_TanhOp : TFL_UnaryOp<"tanh", "Hyperbolic tangent", RealOrQ>;
+def TFL_HardSwishOp
+    : TFL_UnaryOp<"hard_swish", "`x * relu6(x + 3) / 6`", Real # Q8>;
+def TFL_EluOp : TFL_UnaryOp<"elu", "`exp(x) - 1` where x is negative", RealOrQ>;
+def TFL_GeluOp : TFL_UnaryOp<"gelu", "Gaussian error linear unit", RealOrQ,
     (ins TFL_Flag:$approximate)>;
 
 def TFL_CastOp : TFL_Op<"cast", "Converts elements as C does"> {
@@ -116,8 +120,13 @@ def TFL_CastOp : TFL_Op<"cast", "Converts elements as C does"> {
 }
 
 def TFL_DequantizeOp : TFL_Op<"dequantize", "Converts to float32"> {
-  let arguments = (ins TFL_Tensor<["float16"]>:$input);
+  let arguments = (ins TFL_Tensor<["float16"] # QuantizedWeights>:$input);
   let results = (outs TFL_Float:$output);
+}
+
+def TFL_QuantizeOp : TFL_Op<"quantize", "Converts to a quantised type"> {
+  let arguments = (ins TFL_Tensor<Float # Quantized # ["qint32"]>:$input);
+  let results = (outs TFL_Tensor<Quantized # ["qint32"]>:$output);
 }
 
 class TFL_ChoiceOp<string mnemonic, string text>

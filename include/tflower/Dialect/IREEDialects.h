@@ -35,6 +35,13 @@ struct StreamDialect : OpaqueDialect {
       : OpaqueDialect("stream", context, TypeID::get<StreamDialect>()) {}
 };
 
+struct UtilDialect : OpaqueDialect {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(UtilDialect)
+  static constexpr StringLiteral getDialectNamespace() { return "util"; }
+  explicit UtilDialect(MLIRContext *context)
+      : OpaqueDialect("util", context, TypeID::get<UtilDialect>()) {}
+};
+
 } // namespace mlir::tflower
 
 #endif // TFLOWER_DIALECT_IREEDIALECTS_H

@@ -11,9 +11,11 @@ def TFL_GatherNdOp : TFL_TypePreservingOp<"gather_nd",
   let arguments = (ins TFL_Any:$input, TFL_Tensor<["int16"] # Indices>:$indices);
 }
 
-def TFL_EmbeddingLookupOp
-    : TFL_TypePreservingOp<"embedding_lookup", "The rows at the given indices"> {
-  let arguments = (ins TFL_Int32:$lookup, TFL_Any:$input);
+def TFL_EmbeddingLookupOp : TFL_Op<"embedding_lookup",
+    "The rows at the given indices, dequantised if the result is float32"> {
+  let arguments = (ins TFL_Int32:$lookup,
+                       TFL_Tensor<Number # Bool # QuantizedWeights>:$input);
+  let results = (outs TFL_Any:$output);
 }
 
 def TFL_ReverseSequenceOp : TFL_TypePreservingOp<"reverse_sequence",

@@ -6,13 +6,15 @@
 //
 //===----------------------------------------------------------------------===//
 
-class TFL_RecurrentOp<string mnemonic, string text, dag options>
+class TFL_RecurrentOp<string mnemonic, string text, dag options,
+                      list<string> types = Float>
     : TFL_Op<mnemonic, text> {
-  let arguments = !con((ins TFL_Float:$input,
-      Variadic<TFL_TensorOrNone<Float>>:$parameters,
+  let arguments = !con((ins TFL_Tensor<types>:$input,
+      Variadic<TFL_TensorOrNone<Float # ["int32", "qint32"] #
+                                QuantizedWeights>>:$parameters,
       TFL_Choice<["NONE", "RELU", "RELU_N1_TO_1", "RELU6",
                   "TANH"]>:$fused_activation_function), options);
-  let results = (outs Variadic<TFL_Float>:$outputs);
+  let results = (outs Variadic<TFL_Activations>:$outputs);
 }
 
 defvar Clips = (ins DefaultValuedAttr<F32Attr, "0.0">:$cell_clip,
@@ -22,10 +24,11 @@ defvar BothWays = (ins TFL_Flag:$time_major, TFL_Flag:$merge_outputs);
 
 def TFL_LSTMOp : TFL_RecurrentOp<"lstm", "One step of an LSTM",
     !con(Clips, (ins DefaultValuedStrAttr<TFL_Choice<["FULL"]>,
-                                          "FULL">:$kernel_type))>;
+                                          "FULL">:$kernel_type)),
+    Float # ["qint8"]>;
 def TFL_UnidirectionalSequenceLSTMOp
     : TFL_RecurrentOp<"unidirectional_sequence_lstm", "An LSTM over a sequence",
-                      !con(Clips, Sequence)>;
+                      !con(Clips, Sequence), Float # ["qint8"]>;
 def TFL_BidirectionalSequenceLSTMOp
     : TFL_RecurrentOp<"bidirectional_sequence_lstm",
                       "An LSTM each way over a sequence", !con(Clips, BothWays)>;

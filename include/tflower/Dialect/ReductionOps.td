@@ -1,35 +1,36 @@
 //===- ReductionOps.td - Ops that combine along axes -------*- tablegen -*-===//
 
+defvar Sortable = Float # Signed # ["uint8"] # Quantized;
+
 class TFL_ReductionOp<string mnemonic, string text, list<string> types>
     : TFL_TypePreservingOp<mnemonic, text> {
   let arguments = (ins TFL_Tensor<types>:$input, TFL_Int32:$axes,
                        TFL_Flag:$keep_dims);
 }
 
-def TFL_SumOp : TFL_ReductionOp<"sum", "Sum", Float # Indices>;
-def TFL_MeanOp : TFL_ReductionOp<"mean", "Mean", Float # Indices>;
+def TFL_SumOp : TFL_ReductionOp<"sum", "Sum", Float # Indices # Quantized>;
+def TFL_MeanOp : TFL_ReductionOp<"mean", "Mean", Float # Indices # Quantized>;
 def TFL_ReduceProdOp : TFL_ReductionOp<"reduce_prod", "Product", Float # Indices>;
 def TFL_ReduceMaxOp
-    : TFL_ReductionOp<"reduce_max", "Maximum", Float # Signed # ["uint8"]>;
+    : TFL_ReductionOp<"reduce_max", "Maximum", Sortable>;
 def TFL_ReduceMinOp
-    : TFL_ReductionOp<"reduce_min", "Minimum", Float # Signed # ["uint8"]>;
+    : TFL_ReductionOp<"reduce_min", "Minimum", Sortable>;
 def TFL_ReduceAnyOp : TFL_ReductionOp<"reduce_any", "Disjunction", Bool>;
 def TFL_ReduceAllOp : TFL_ReductionOp<"reduce_all", "Conjunction", Bool>;
 
-def TFL_SoftmaxOp : TFL_TypePreservingOp<"softmax",
-    "Softmax of `beta * input` over the last axis"> {
-  let arguments = (ins TFL_Float:$input, F32Attr:$beta);
+def TFL_SoftmaxOp
+    : TFL_Op<"softmax", "Softmax of `beta * input` over the last axis"> {
+  let arguments = (ins TFL_Activations:$input, F32Attr:$beta);
+  let results = (outs TFL_Activations:$output);
 }
 
 def TFL_LogSoftmaxOp : TFL_TypePreservingOp<"log_softmax",
     "Logarithm of the softmax over the last axis"> {
-  let arguments = (ins TFL_Float:$input);
+  let arguments = (ins TFL_Tensor<Float # Q8>:$input);
 }
 
 class TFL_ArgOp<string mnemonic, string text> : TFL_Op<mnemonic, text> {
-  let arguments = (ins TFL_Tensor<Float # Bool # ["int8", "int16", "int32",
-                                                  "uint8"]>:$input,
-                       TFL_Index:$dim);
+  let arguments = (ins TFL_Tensor<Sortable # Bool>:$input, TFL_Index:$dim);
   let results = (outs TFL_Index:$output);
 }
 
@@ -43,7 +44,7 @@ def TFL_CumsumOp : TFL_TypePreservingOp<"cumsum", "Running sum along an axis"> {
 
 def TFL_L2NormalizationOp : TFL_TypePreservingOp<"l2_normalization",
     "Scales the last axis to length 1"> {
-  let arguments = (ins TFL_Float:$input,
+  let arguments = (ins TFL_Tensor<Float # Q8>:$input,
       DefaultValuedStrAttr<TFL_Choice<["NONE"]>,
                            "NONE">:$fused_activation_function);
 }

@@ -1,7 +1,5 @@
 //===- SelectionOps.td - Ops that pick by value ------------*- tablegen -*-===//
 
-defvar Sortable = Float # Signed # ["uint8"];
-
 def TFL_WhereOp : TFL_Op<"where", "The positions of the non-zero elements"> {
   let arguments = (ins TFL_Tensor<Number # Bool>:$condition);
   let results = (outs TFL_Tensor<["int64"]>:$output);
@@ -42,8 +40,8 @@ def TFL_NonMaxSuppressionV5Op : TFL_Op<"non_max_suppression_v5",
 
 def TFL_DetectionPostProcessOp : TFL_Op<"detection_postprocess",
     "Decodes a detector's boxes, and suppresses those that overlap"> {
-  let arguments = (ins TFL_Float:$encodings, TFL_Float:$scores,
-      TFL_Float:$anchors, TFL_Positive:$max_detections,
+  let arguments = (ins TFL_Activations:$encodings, TFL_Activations:$scores,
+      TFL_Activations:$anchors, TFL_Positive:$max_detections,
       TFL_One:$max_classes_per_detection,
       DefaultValuedAttr<TFL_Positive, "100">:$detections_per_class,
       TFL_Flag:$use_regular_nms, F32Attr:$nms_score_threshold,

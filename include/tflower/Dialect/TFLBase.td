@@ -34,7 +34,12 @@ defvar Integer = Signed # Unsigned;
 defvar Number = Floats # Integer;
 defvar Bool = ["bool"];
 defvar Complex64 = ["complex64"];
-defvar AnyData = Number # Bool # Complex64;
+defvar Q8 = ["qint8", "quint8"];
+defvar Quantized = Q8 # ["qint16"];
+defvar AnyData = Number # Bool # Complex64 # Quantized;
+// These may also have a scale for each index of an axis, or for each block.
+defvar QuantizedWeights = Quantized # ["qint4", "qint4/axis", "qint8/axis",
+    "quint8/axis", "qint4/block", "qint8/block"];
 
 class TFL_Tensor<list<string> names> : Type<
     CPred<"::mlir::TFL::isTensorOf($_self, \"" # !interleave(names, " ") #
@@ -53,6 +58,9 @@ def TFL_Index : TFL_Tensor<Indices>;
 def TFL_Bool : TFL_Tensor<Bool>;
 def TFL_Float : TFL_Tensor<Float>;
 def TFL_Any : TFL_Tensor<AnyData>;
+def TFL_Activations : TFL_Tensor<Float # Quantized>;
+def TFL_Weights : TFL_Tensor<Float # QuantizedWeights>;
+def TFL_Bias : TFL_TensorOrNone<Float # Indices # ["qint32", "qint32/axis"]>;
 
 // The named operands and results, variadic or not, have one data type.
 class TFL_SameDataType<list<string> names> : PredOpTrait<
@@ -98,5 +106,12 @@ class TFL_TypePreservingOp<string mnemonic, string text,
     : TFL_Op<mnemonic, text, traits # [TFL_SameDataType<["input", "output"]>]> {
   let results = (outs AnyTensor:$output);
 }
+
+// An op with an `input`, a `filter` and a `bias`. With a float input and a
+// quantised filter it is a dynamic-range layer.
+class TFL_LayerOp<string mnemonic, string text>
+    : TFL_TypePreservingOp<mnemonic, text, [PredOpTrait<
+          "the filter and the bias have types that suit the input",
+          CPred<"::mlir::TFL::suitsInput($input, $filter, $bias)">>]>;
 
 #endif // TFLOWER_DIALECT_TFLBASE_TD

@@ -1,9 +1,9 @@
 //===- WindowOps.td - Ops over neighbouring pixels ---------*- tablegen -*-===//
 
 class TFL_ConvolutionOp<string mnemonic, string text>
-    : TFL_TypePreservingOp<mnemonic, text> {
-  let arguments = (ins TFL_Float:$input, TFL_Float:$filter,
-      TFL_TensorOrNone<Float>:$bias, TFL_Padding:$padding,
+    : TFL_LayerOp<mnemonic, text> {
+  let arguments = (ins TFL_Activations:$input, TFL_Weights:$filter,
+      TFL_Bias:$bias, TFL_Padding:$padding,
       TFL_Positive:$stride_h, TFL_Positive:$stride_w,
       TFL_One:$dilation_h_factor, TFL_One:$dilation_w_factor,
       TFL_Activation:$fused_activation_function);
@@ -14,10 +14,10 @@ def TFL_Conv2DOp : TFL_ConvolutionOp<"conv_2d",
 def TFL_DepthwiseConv2DOp : TFL_ConvolutionOp<"depthwise_conv_2d",
     "Convolution of each channel on its own, with a 1HWO filter">;
 
-def TFL_TransposeConvOp : TFL_TypePreservingOp<"transpose_conv",
+def TFL_TransposeConvOp : TFL_LayerOp<"transpose_conv",
     "The transpose of a convolution from `output_shape`, with an OHWI filter"> {
-  let arguments = (ins TFL_Int32:$output_shape, TFL_Float:$filter,
-      TFL_Float:$input, TFL_TensorOrNone<Float>:$bias, TFL_Padding:$padding,
+  let arguments = (ins TFL_Int32:$output_shape, TFL_Weights:$filter,
+      TFL_Activations:$input, TFL_Bias:$bias, TFL_Padding:$padding,
       TFL_Positive:$stride_h, TFL_Positive:$stride_w,
       TFL_Activation:$fused_activation_function);
 }
@@ -43,9 +43,9 @@ def TFL_Conv3DTransposeOp : TFL_VolumeOp<"conv_3d_transpose",
     "The transpose of a convolution from `output_shape`, with a DHWOI filter",
     (ins TFL_Int32:$output_shape, TFL_Float:$filter, TFL_Float:$input)>;
 
-class TFL_PoolOp<string mnemonic, string text>
+class TFL_PoolOp<string mnemonic, string text, Type type = TFL_Activations>
     : TFL_TypePreservingOp<mnemonic, text> {
-  let arguments = (ins TFL_Float:$input, TFL_Padding:$padding,
+  let arguments = (ins type:$input, TFL_Padding:$padding,
       TFL_Positive:$filter_height, TFL_Positive:$filter_width,
       TFL_Positive:$stride_h, TFL_Positive:$stride_w,
       TFL_Activation:$fused_activation_function);
@@ -55,15 +55,16 @@ def TFL_MaxPool2DOp : TFL_PoolOp<"max_pool_2d", "Maximum of each window">;
 def TFL_AveragePool2DOp : TFL_PoolOp<"average_pool_2d",
     "Mean of the cells of each window that lie inside the image">;
 def TFL_L2Pool2DOp
-    : TFL_PoolOp<"l2_pool_2d", "Root mean square of each window">;
+    : TFL_PoolOp<"l2_pool_2d", "Root mean square of each window", TFL_Float>;
 
-class TFL_ResizeOp<string mnemonic, string text, list<string> types>
+class TFL_ResizeOp<string mnemonic, string text>
     : TFL_TypePreservingOp<mnemonic, text> {
-  let arguments = (ins TFL_Tensor<types>:$input, TFL_Int32:$size,
-                       TFL_Flag:$align_corners, TFL_Flag:$half_pixel_centers);
+  let arguments = (ins
+      TFL_Tensor<Float # ["int8", "int16", "uint8"] # Quantized>:$input,
+      TFL_Int32:$size, TFL_Flag:$align_corners, TFL_Flag:$half_pixel_centers);
 }
 
 def TFL_ResizeNearestNeighborOp : TFL_ResizeOp<"resize_nearest_neighbor",
-    "Resizes an image by picking pixels", Float # ["int8", "int16", "uint8"]>;
+    "Resizes an image by picking pixels">;
 def TFL_ResizeBilinearOp : TFL_ResizeOp<"resize_bilinear",
-    "Resizes an image by interpolation", Float # ["int8", "int16", "uint8"]>;
+    "Resizes an image by interpolation">;

@@ -1,5 +1,6 @@
 //===- Contraction.cpp - Lowers matrix products ---------------------------===//
 
+#include "Factors.h"
 #include "Lowerings.h"
 #include "tflower/Builders/Functions.h"
 #include "tflower/Builders/Window.h"
@@ -7,33 +8,6 @@
 using namespace mlir;
 using namespace mlir::tflower;
 using namespace mlir::TFL;
-
-Tensor tflower::getBias(Value bias, const Extent &channels, Type elementType,
-                        Emitter &e) {
-  if (!bias || isAbsent(bias))
-    return e.splat(0, elementType, 1);
-  return e.reshape(e[bias], {channels});
-}
-
-Tensor tflower::multiplyRows(const Tensor &rows, const Tensor &weights,
-                             const Tensor &bias, Emitter &e) {
-  const Extent &count = rows.shape[0];
-  const Extent &units = weights.shape[0];
-  const Extent &depth = weights.shape[1];
-  Type type = bias.getElementType();
-  if (!getConstants(weights.shape) || !weights.fitsTosa() || !rows.fitsTosa()) {
-    Value input = e.withShape(rows.value, {count, depth}).value;
-    return e.add(e.withShape(buildFullyConnected(e, input, weights.value, type), {count, units}), bias);
-  }
-  // TOSA's fully connected layer is a convolution of single pixels.
-  Value image = e.reshape(rows, {count, 1, 1, depth}).value;
-  Value filter = e.reshape(weights, {units, 1, 1, depth}).value;
-  Value zero = e.splat(0, type, 1).value;
-  SmallVector<int64_t> ones{1, 1};
-  Tensor result = e.tosa<tosa::Conv2DOp>({count, 1, 1, units}, type, image, filter, bias.value, zero, zero,
-                                         SmallVector<int64_t>(4, 0), ones, ones, type);
-  return e.reshape(result, {count, units});
-}
 
 /// `x` as rows of `depth` elements, as many as `result` has.
 static Tensor getRows(Tensor x, const Extent &depth, Value result, Emitter &e) {
@@ -45,11 +19,11 @@ static Tensor getRows(Tensor x, const Extent &depth, Value result, Emitter &e) {
 }
 
 static Tensor lowerFullyConnected(FullyConnectedOp op, Emitter &e) {
-  Tensor weights = e[op.getFilter()];
-  Tensor rows = getRows(e[op.getInput()], weights.shape[1], op, e);
-  Tensor bias = getBias(op.getBias(), weights.shape[0], e.getF32Type(), e);
-  Tensor result = multiplyRows(rows, weights, bias, e);
-  return e.reshape(e.activate(result, op.getFusedActivationFunction()), e.getShape(op));
+  Factor input(op.getInput(), e);
+  Factor weights(op.getFilter(), e);
+  Tensor bias = getBias(op.getBias(), weights.shape[0], getSumType(op.getInput(), op.getBias()), e);
+  Tensor sums = multiplyRows(input.as(getRows(input, weights.shape[1], op, e)), weights, bias, e);
+  return e.reshape(finishLayer(sums, op.getInput(), op.getFilter(), op, e), e.getShape(op));
 }
 
 static Tensor transposeMatrices(const Tensor &x, Emitter &e) {
@@ -58,36 +32,46 @@ static Tensor transposeMatrices(const Tensor &x, Emitter &e) {
   return e.transpose(x, axes);
 }
 
-static Tensor lowerBatchMatMul(BatchMatMulOp op, Emitter &e) {
+static Tensor multiplyBatches(BatchMatMulOp op, Emitter &e) {
   Shape shape = e.getShape(op);
   ArrayRef<Extent> batch = ArrayRef(shape).drop_back(2);
   const Extent &rows = shape.end()[-2];
   const Extent &columns = shape.back();
   const Extent &depth = e.getPlan<ValuesPlan>(op).values[0];
-  Type type = e.getF32Type();
+  Type type = getSumType(op.getX());
   if (depth == 0)
     return e.fill(shape, e.getZero(type));
 
-  Tensor x = e[op.getX()];
-  Tensor y = e[op.getY()];
+  Factor x(op.getX(), e);
+  Factor y(op.getY(), e);
   if (op.getAdjX())
-    x = transposeMatrices(x, e);
+    x = x.as(transposeMatrices(x, e));
   if (product(ArrayRef(y.shape).drop_back(2)) == 1) {
-    y = e.reshape(op.getAdjY() ? y : transposeMatrices(y, e), {columns, depth});
-    return e.reshape(multiplyRows(getRows(x, depth, op, e), y, e.splat(0, type, 1), e), shape);
+    y = y.as(e.reshape(op.getAdjY() ? y : transposeMatrices(y, e), {columns, depth}));
+    x = x.as(getRows(x, depth, op, e));
+    return multiplyRows(x, y, e.splat(0, type, 1), e);
   }
   if (op.getAdjY())
-    y = transposeMatrices(y, e);
+    y = y.as(transposeMatrices(y, e));
 
-  auto flatten = [&](const Tensor &operand, const Extent &height, const Extent &width) {
+  auto flatten = [&](const Factor &operand, const Extent &height, const Extent &width) {
     Shape full(batch);
     llvm::append_range(full, ArrayRef(operand.shape).take_back(2));
-    return e.reshape(e.broadcastTo(operand, full), {product(batch), height, width}).value;
+    return operand.as(e.reshape(e.broadcastTo(operand, full), {product(batch), height, width}));
   };
-  Value left = flatten(x, rows, depth);
-  Value right = flatten(y, depth, columns);
-  Value zero = e.splat(0, type, 1).value;
-  return e.reshape(e.tosa<tosa::MatMulOp>({product(batch), rows, columns}, type, left, right, zero, zero), shape);
+  x = flatten(x, rows, depth);
+  y = flatten(y, depth, columns);
+  Shape flat{product(batch), rows, columns};
+  if (!x.suitsTosa() || !y.suitsTosa()) {
+    Value left = x.getCentred(e);
+    return e.withShape(buildBatchMatMul(e, left, y.getCentred(e), type), flat);
+  }
+  Value leftZero = x.getZeroPoint(e);
+  return e.tosa<tosa::MatMulOp>(flat, type, x.value, y.value, leftZero, y.getZeroPoint(e));
+}
+
+static Tensor lowerBatchMatMul(BatchMatMulOp op, Emitter &e) {
+  return e.reshape(finishLayer(multiplyBatches(op, e), op.getX(), op.getY(), op, e), e.getShape(op));
 }
 
 /// Multiplies the last axis of `x` by the first `count` rows of the Fourier

@@ -82,11 +82,13 @@ static RankedTensorType getVariableType(Op op) {
 }
 
 static Tensor lowerRead(ReadVariableOp op, Emitter &e) {
-  return e.withOwnShape(ml_program::GlobalLoadOp::create(e, getVariableType(op), op.getVariableAttr()));
+  Value bytes = ml_program::GlobalLoadOp::create(e, getVariableType(op), op.getVariableAttr());
+  return flipIfUnsigned(e.withOwnShape(bytes), op.getType(), e);
 }
 
 static Tensors lowerAssign(AssignVariableOp op, Emitter &e) {
-  ml_program::GlobalStoreOp::create(e, op.getVariableAttr(), e.withType(e[op.getValue()].value, getVariableType(op)));
+  Tensor bytes = flipIfUnsigned(e[op.getValue()], op.getValue().getType(), e);
+  ml_program::GlobalStoreOp::create(e, op.getVariableAttr(), e.withType(bytes.value, getVariableType(op)));
   return {};
 }
 

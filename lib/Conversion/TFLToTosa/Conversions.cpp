@@ -10,7 +10,7 @@ using namespace mlir::tflower;
 using namespace mlir::TFL;
 
 Tensor tflower::widen(Value operand, Emitter &e) {
-  Tensor x = e[operand];
+  Tensor x = flipIfUnsigned(e[operand], operand.getType(), e);
   if (!x.getElementType().isIntOrFloat())
     return x;
   unsigned width = x.getElementType().getIntOrFloatBitWidth();
@@ -23,7 +23,7 @@ Tensor tflower::widen(Value operand, Emitter &e) {
 }
 
 Tensor tflower::narrow(const Tensor &x, Value result, Emitter &e) {
-  return e.convert(x, getStorageType(result.getType()));
+  return flipIfUnsigned(e.convert(x, getStorageType(result.getType())), result.getType(), e);
 }
 
 Scalar tflower::makeComplex(const Scalar &real, const Scalar &imaginary) {
@@ -102,7 +102,7 @@ static Tensor lowerBitcast(BitcastOp op, Emitter &e) {
   });
 }
 
-static Tensor lowerCast(Operation *op, Emitter &e) {
+static Tensor castElements(Operation *op, Emitter &e) {
   Value result = op->getResult(0);
   Type type = getStorageType(result.getType());
   Tensor x = widen(op->getOperand(0), e);
@@ -129,6 +129,10 @@ static Tensor lowerCast(Operation *op, Emitter &e) {
     whole = select(v[0] >= high, high, select(v[0] <= low, low, whole));
     return whole.to(type);
   });
+}
+
+static Tensor lowerCast(Operation *op, Emitter &e) {
+  return flipIfUnsigned(castElements(op, e), op->getResult(0).getType(), e);
 }
 
 void tflower::addConversionLowerings(Lowerings &lowerings) {

@@ -7,6 +7,7 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Tosa/Utils/ConversionUtils.h"
 #include "mlir/IR/Matchers.h"
+#include "llvm/ADT/StringSwitch.h"
 
 using namespace mlir;
 using namespace mlir::tflower;
@@ -191,16 +192,19 @@ Tensor Emitter::clamp(const Tensor &x, double low, double high) {
                              getNumberAttr(high, type));
 }
 
+std::pair<float, float> tflower::getActivationRange(StringRef activation) {
+  return StringSwitch<std::pair<float, float>>(activation)
+      .Case("RELU", {0, HUGE_VALF}).Case("RELU6", {0, 6}).Case("RELU_N1_TO_1", {-1, 1})
+      .Case("RELU_0_TO_1", {0, 1}).Default({-HUGE_VALF, HUGE_VALF});
+}
+
 Tensor Emitter::activate(const Tensor &x, StringRef activation) {
-  if (activation == "RELU")
-    return clamp(x, 0, HUGE_VAL);
-  if (activation == "RELU6")
-    return clamp(x, 0, 6);
-  if (activation == "RELU_N1_TO_1")
-    return clamp(x, -1, 1);
+  if (activation == "NONE")
+    return x;
   if (activation == "TANH")
     return unary<tosa::TanhOp>(x);
-  return x;
+  auto [low, high] = getActivationRange(activation);
+  return clamp(x, low, high);
 }
 
 Tensor Emitter::convert(const Tensor &x, Type elementType) {

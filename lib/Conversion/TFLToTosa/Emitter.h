@@ -19,6 +19,9 @@
 
 namespace mlir::tflower {
 
+/// The bounds that a `fused_activation_function` clamps to.
+std::pair<float, float> getActivationRange(StringRef activation);
+
 /// A lowered tensor. Its type is static exactly where `shape` is constant.
 struct Tensor {
   Value value;

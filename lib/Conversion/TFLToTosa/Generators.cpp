@@ -14,7 +14,7 @@ static Tensor lowerSizes(Operation *op, Emitter &e) {
 }
 
 static Tensor lowerZerosLike(ZerosLikeOp op, Emitter &e) {
-  return e.fill(e.getShape(op), e.getZero(getStorageType(op.getType())));
+  return flipIfUnsigned(e.fill(e.getShape(op), e.getZero(getStorageType(op.getType()))), op.getType(), e);
 }
 
 static Tensor lowerFill(FillOp op, Emitter &e) {

@@ -5,7 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Lowerings.h"
+#include "Quantized/Quantization.h"
 
 using namespace mlir;
 using namespace mlir::tflower;
@@ -31,7 +31,16 @@ static Tensor lowerGather(GatherOp op, Emitter &e) {
 }
 
 static Tensor lowerEmbeddingLookup(EmbeddingLookupOp op, Emitter &e) {
-  return gather(e[op.getInput()], e[op.getLookup()], 0, 0, e.getShape(op), e);
+  Tensor table = e[op.getInput()];
+  Tensor rows = e[op.getLookup()];
+  if (haveSameDataType({op.getInput(), op.getOutput()}))
+    return gather(table, rows, 0, 0, e.getShape(op), e);
+  e.requireIndices(rows, table.shape[0]);
+  Scalar last = e.getIndex(table.shape[0] - 1);
+  return e.generate(e.getShape(op), e.getF32Type(), [&](Scalars i) {
+    i[0] = clamp(e.extract(rows, i[0]).toIndex(), 0, last);
+    return readReal(op.getInput(), table, i, e);
+  });
 }
 
 void tflower::requirePositions(const Tensor &indices, ArrayRef<Extent> sizes, Emitter &e) {

@@ -1,6 +1,8 @@
 //===- Layout.cpp - Lowers ops that rearrange or slice tensors ------------===//
 
-#include "Lowerings.h"
+#include "Quantized/Quantization.h"
+
+#include "mlir/Dialect/Math/IR/Math.h"
 
 using namespace mlir;
 using namespace mlir::tflower;
@@ -14,6 +16,20 @@ static Tensor lowerTranspose(TransposeOp op, Emitter &e) {
   return e.transpose(e[op.getInput()], e.getPlan<AxesPlan>(op).axes);
 }
 
+/// LiteRT joins uint8 tensors of different scales, and converts them in floats.
+static Tensor matchScale(Value operand, Value result, Emitter &e) {
+  if (getElementTypeOrSelf(operand) == getElementTypeOrSelf(result))
+    return e[operand];
+  Quantization source(operand);
+  Quantization target(result);
+  float factor = source.scale * (1 / target.scale);
+  int64_t shift = source.wasUnsigned ? 128 : 0;
+  return e.map(e[operand], target.storageType, [&](Scalars v) {
+    Scalar steps = (v[0].toFloat() + shift) * factor + static_cast<float>(-source.zeroPoint - shift) * factor;
+    return target.store(clamp(steps, -0x1p20, 0x1p20).apply<math::RoundOp>().to(e.getI32Type()));
+  });
+}
+
 static Tensor lowerJoin(Operation *op, Emitter &e) {
   Value result = op->getResult(0);
   int64_t axis = e.getPlan<AxisPlan>(result).axis;
@@ -22,14 +38,14 @@ static Tensor lowerJoin(Operation *op, Emitter &e) {
     Shape shape = e.getShape(operand);
     if (shape.size() < e.getShape(result).size())
       shape.insert(shape.begin() + axis, 1);
-    parts.push_back(e.reshape(e[operand], shape));
+    parts.push_back(e.reshape(isa<ConcatenationOp>(op) ? matchScale(operand, result, e) : e[operand], shape));
   }
   return e.concatenate(parts, axis);
 }
 
 static Tensor lowerPad(Operation *op, Emitter &e) {
   Tensor x = e[op->getOperand(0)];
-  Tensor value = isa<PadV2Op>(op) ? e[op->getOperand(2)] : e.like(x, 0);
+  Tensor value = isa<PadV2Op>(op) ? e[op->getOperand(2)] : getPadValue(op->getResult(0), e);
   return e.pad(x, e.getPlan<PadPlan>(op->getResult(0)), value);
 }
 

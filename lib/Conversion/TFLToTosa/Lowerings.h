@@ -24,15 +24,21 @@ public:
   /// results are all statically empty.
   template <typename... Ops, typename Lower>
   void add(Lower lower) {
-    (addPattern(Ops::getOperationName(),
-                [lower](Operation *op, Emitter &e) {
-                  return Tensors{lower(cast<Ops>(op), e)};
-                }),
-     ...);
+    (addPattern(Ops::getOperationName(), wrap<Ops>(lower), /*isQuantized=*/false), ...);
+  }
+
+  /// The same for ops with a quantised first operand, which it takes over.
+  template <typename... Ops, typename Lower>
+  void addQuantized(Lower lower) {
+    (addPattern(Ops::getOperationName(), wrap<Ops>(lower), /*isQuantized=*/true), ...);
   }
 
 private:
-  void addPattern(StringRef opName, Function lower);
+  template <typename Op, typename Lower>
+  static Function wrap(Lower lower) {
+    return [lower](Operation *op, Emitter &e) { return Tensors{lower(cast<Op>(op), e)}; };
+  }
+  void addPattern(StringRef opName, Function lower, bool isQuantized);
 
   RewritePatternSet &patterns;
   const TypeConverter &converter;
@@ -63,14 +69,12 @@ Tensor widen(Value operand, Emitter &e);
 /// The reverse: `x` in the storage type of `result`.
 Tensor narrow(const Tensor &x, Value result, Emitter &e);
 
+/// Between the bytes of a quantised uint8 tensor and its lowered values, both ways.
+Tensor flipIfUnsigned(const Tensor &x, Type type, Emitter &e);
+/// What stands for the real value 0 in `tensor`, as a constant of size 1.
+Tensor getPadValue(Value tensor, Emitter &e);
+
 Scalar makeComplex(const Scalar &real, const Scalar &imaginary);
-
-/// An optional bias as a vector, or zeros of `elementType`.
-Tensor getBias(Value bias, const Extent &channels, Type elementType,
-               Emitter &e);
-
-/// [rows, depth] times [units, depth], plus a bias from `getBias`.
-Tensor multiplyRows(const Tensor &rows, const Tensor &weights, const Tensor &bias, Emitter &e);
 
 /// These leave the axis with size 1.
 Tensor sumAlong(const Tensor &x, int64_t axis, Emitter &e);

@@ -1,6 +1,7 @@
 //===- Recurrent.cpp - Lowers fused recurrent layers ----------------------===//
 
 #include "Lowerings.h"
+#include "Recurrence.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
@@ -9,37 +10,24 @@ using namespace mlir::tflower;
 using namespace mlir::TFL;
 
 using Direction = RecurrentPlan::Direction;
-using Gate = RecurrentPlan::Gate;
 
 namespace {
-/// One direction of a layer. The state is the output, and then an LSTM's cell.
-class Recurrence {
+class FloatRecurrence : public Recurrence {
 public:
-  Recurrence(Operation *op, const Direction &direction, const Extent &batch, Emitter &e)
-      : op(op), direction(direction), batch(batch), e(e),
-        recurrentWeights(join(&Gate::recurrentWeights, direction.hiddenSize)) {}
-
-  /// What the inputs add to the gates. It is computed for all steps at once.
-  Tensor project(const Tensor &input, const Tensor &auxiliaryInput);
-  Tensors getInitialState();
-  Tensors step(const Tensor &projected, const Tensors &state);
+  using Recurrence::Recurrence;
+  Tensor project(const Tensor &input, const Tensor &auxiliaryInput) override;
+  Tensors step(const Tensor &projected, const Tensors &state) override;
 
 private:
-  /// The matrices of all gates, one above the other.
-  Tensor join(Value Gate::*matrix, const Extent &columns);
-  Tensor getVector(Value vector) { return e.reshape(e[vector], {direction.cellSize}); }
   Tensor getGate(const Tensor &sums, size_t index, const Tensor &cell);
-  Tensor clip(const Tensor &x, StringRef option);
+  Tensor clip(const Tensor &x, StringRef option) {
+    float bound = getClip(option);
+    return bound > 0 ? e.clamp(x, -bound, bound) : x;
+  }
   Tensor activate(const Tensor &x) {
     return e.activate(x, op->getAttrOfType<StringAttr>("fused_activation_function"));
   }
   Tensor getNoBias() { return e.splat(0, e.getF32Type(), 1); }
-
-  Operation *op;
-  const Direction &direction;
-  Extent batch;
-  Emitter &e;
-  Tensor recurrentWeights;
 };
 } // namespace
 
@@ -50,11 +38,19 @@ Tensor Recurrence::join(Value Gate::*matrix, const Extent &columns) {
   return e.concatenate(parts, 0);
 }
 
-Tensor Recurrence::project(const Tensor &input, const Tensor &auxiliaryInput) {
-  // With layer normalisation, the bias comes after it.
-  Tensor bias = getNoBias();
-  if (!direction.gates.front().gain)
-    bias = e.reshape(join(&Gate::bias, 1), {recurrentWeights.shape[0]});
+Tensor Recurrence::getEarlyBias(Type type) {
+  if (direction.gates.front().gain)
+    return e.splat(0, type, 1);
+  return e.reshape(join(&Gate::bias, 1), {recurrentWeights.shape[0]});
+}
+
+float Recurrence::getClip(StringRef option) {
+  auto limit = op->getAttrOfType<FloatAttr>(option);
+  return limit ? limit.getValue().convertToFloat() : 0;
+}
+
+Tensor FloatRecurrence::project(const Tensor &input, const Tensor &auxiliaryInput) {
+  Tensor bias = getEarlyBias(e.getF32Type());
   Extent depth = e.getShape(direction.gates.front().weights)[1];
   Tensor sums = multiplyRows(input, join(&Gate::weights, depth), bias, e);
   if (!auxiliaryInput.value)
@@ -63,7 +59,7 @@ Tensor Recurrence::project(const Tensor &input, const Tensor &auxiliaryInput) {
   return e.add(sums, e.withShape(more.value, sums.shape));
 }
 
-Tensors Recurrence::getInitialState() {
+Tensors Recurrence::getInitialState(const Extent &batch) {
   Tensors state{e.reshape(e[direction.hidden], {batch, direction.hiddenSize})};
   if (direction.cell)
     state.push_back(e.reshape(e[direction.cell], {batch, direction.cellSize}));
@@ -71,10 +67,10 @@ Tensors Recurrence::getInitialState() {
 }
 
 /// A gate's value before its activation.
-Tensor Recurrence::getGate(const Tensor &sums, size_t index, const Tensor &cell) {
+Tensor FloatRecurrence::getGate(const Tensor &sums, size_t index, const Tensor &cell) {
   const Gate &gate = direction.gates[index];
   const Extent &cells = direction.cellSize;
-  Tensor x = e.slice(sums, 1, cells * static_cast<int64_t>(index), cells);
+  Tensor x = getColumns(sums, index);
   if (gate.peephole)
     x = e.add(x, e.mul(cell, getVector(gate.peephole)));
   if (!gate.gain)
@@ -89,13 +85,7 @@ Tensor Recurrence::getGate(const Tensor &sums, size_t index, const Tensor &cell)
   return e.add(e.mul(x, getVector(gate.gain)), getVector(gate.bias));
 }
 
-Tensor Recurrence::clip(const Tensor &x, StringRef option) {
-  auto limit = op->getAttrOfType<FloatAttr>(option);
-  double bound = limit ? limit.getValueAsDouble() : 0;
-  return bound > 0 ? e.clamp(x, -bound, bound) : x;
-}
-
-Tensors Recurrence::step(const Tensor &projected, const Tensors &state) {
+Tensors FloatRecurrence::step(const Tensor &projected, const Tensors &state) {
   Tensor sums = e.add(projected, multiplyRows(state[0], recurrentWeights, getNoBias(), e));
   size_t count = direction.gates.size();
   if (count == 1)
@@ -121,7 +111,7 @@ Tensors Recurrence::step(const Tensor &projected, const Tensors &state) {
 /// Runs over `projected`, which is [time, batch, gates]. Returns the outputs of
 /// all steps, and then the last state.
 static Tensors unfold(Recurrence &recurrence, const Tensor &projected, bool backwards, Emitter &e) {
-  Tensors state = recurrence.getInitialState();
+  Tensors state = recurrence.getInitialState(projected.shape[1]);
   const Extent &steps = projected.shape[0];
   Shape stepShape(ArrayRef(projected.shape).drop_front());
   Shape rowShape{1, state[0].shape[0], state[0].shape[1]};
@@ -172,10 +162,11 @@ static Tensors lowerRecurrent(Operation *op, Emitter &e) {
 
   Tensors outputs, states;
   for (const Direction &direction : plan.directions) {
-    Recurrence recurrence(op, direction, leading[1], e);
-    Tensor projected = recurrence.project(getRows(direction.input), getRows(direction.auxiliaryInput));
+    std::unique_ptr<Recurrence> recurrence = isQuantized(direction.input.getType())
+        ? createIntegerLstm(op, direction, e) : std::make_unique<FloatRecurrence>(op, direction, e);
+    Tensor projected = recurrence->project(getRows(direction.input), getRows(direction.auxiliaryInput));
     projected = e.reshape(projected, {leading[0], leading[1], projected.shape[1]});
-    Tensors results = unfold(recurrence, projected, /*backwards=*/!outputs.empty(), e);
+    Tensors results = unfold(*recurrence, projected, /*backwards=*/!outputs.empty(), e);
     outputs.push_back(isSequence ? swapTime(results[0]) : results[1]);
     states.push_back(e.reshape(results[1], e.getShape(direction.hidden)));
     if (direction.cell)

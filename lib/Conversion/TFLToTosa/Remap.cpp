@@ -102,7 +102,7 @@ static Tensor lowerSpaceToBatch(SpaceToBatchNdOp op, Emitter &e) {
   for (auto [axis, block] : llvm::enumerate(blocks.sizes))
     split.append({shape[axis + 1], block});
   split.push_back(shape.back());
-  x = e.reshape(e.pad(x, blocks.margins, e.like(x, 0)), split);
+  x = e.reshape(e.pad(x, blocks.margins, getPadValue(op, e)), split);
   return e.reshape(e.transpose(x, blocks.toBatch), shape);
 }
 

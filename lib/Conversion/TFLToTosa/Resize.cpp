@@ -123,7 +123,7 @@ static Value resizeInFixedPoint(ResizeBilinearOp op, const Tensor &image,
 }
 
 static Tensor lowerBilinear(ResizeBilinearOp op, Emitter &e) {
-  Tensor image = e[op.getInput()];
+  Tensor image = flipIfUnsigned(e[op.getInput()], op.getType(), e);
   Shape shape = e.getShape(op);
   if (!image.isFloat() && !isUnsigned(op.getType()))
     return e.withShape(resizeInFixedPoint(op, image, shape, e), shape);
@@ -157,7 +157,7 @@ static Tensor lowerBilinear(ResizeBilinearOp op, Emitter &e) {
                    ? sum
                    : (sum + 0.5).to(e.getI32Type()).to(image.getElementType());
       });
-  return e.withShape(resized, shape);
+  return flipIfUnsigned(e.withShape(resized, shape), op.getType(), e);
 }
 
 void tflower::addResizeLowerings(Lowerings &lowerings) {

@@ -1,6 +1,7 @@
 //===- TFLToTosa.cpp - The pass that lowers tfl ---------------------------===//
 
 #include "Lowerings.h"
+#include "Quantized/Quantization.h"
 #include "tflower/Passes.h"
 #include "tflower/Transforms/DeadOps.h"
 
@@ -11,6 +12,7 @@
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MLProgram/IR/MLProgram.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/Quant/IR/Quant.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
@@ -26,14 +28,16 @@ namespace {
 class LoweringPattern : public ConversionPattern {
 public:
   LoweringPattern(const TypeConverter &converter, MLIRContext *context,
-                  StringRef opName, Lowerings::Function lower,
+                  StringRef opName, Lowerings::Function lower, bool isQuantized,
                   ShapeAnalysis &shapes, ExtentMaterializer &materializer)
-      : ConversionPattern(converter, opName, /*benefit=*/1, context),
-        lower(std::move(lower)), shapes(shapes), materializer(materializer) {}
+      : ConversionPattern(converter, opName, /*benefit=*/isQuantized ? 2 : 1, context),
+        lower(std::move(lower)), isQuantized(isQuantized), shapes(shapes), materializer(materializer) {}
 
   LogicalResult
   matchAndRewrite(Operation *op, ArrayRef<Value>,
                   ConversionPatternRewriter &rewriter) const override {
+    if (isQuantized && !TFL::isQuantized(op->getOperand(0).getType()))
+      return rewriter.notifyMatchFailure(op, "it is not quantised");
     Emitter e(op, rewriter, shapes, materializer);
     auto isEmpty = [&](Value result) {
       return llvm::is_contained(e.getShape(result), 0);
@@ -58,6 +62,7 @@ public:
 
 private:
   Lowerings::Function lower;
+  bool isQuantized;
   ShapeAnalysis &shapes;
   ExtentMaterializer &materializer;
 };
@@ -78,14 +83,37 @@ struct Retype : OpConversionPattern<Op> {
 };
 } // namespace
 
-void Lowerings::addPattern(StringRef opName, Function lower) {
+void Lowerings::addPattern(StringRef opName, Function lower, bool isQuantized) {
   patterns.add<LoweringPattern>(converter, patterns.getContext(), opName,
-                                std::move(lower), shapes, materializer);
+                                std::move(lower), isQuantized, shapes, materializer);
 }
 
 static Tensor lowerConstant(Operation *op, Emitter &e) {
   auto values = op->getAttrOfType<DenseElementsAttr>("value");
   return e.constant(values.bitcast(TFL::getStorageType(values.getType())));
+}
+
+/// Marks where the bytes of quantised uint8 tensors enter and leave.
+static void castUnsignedEnds(func::FuncOp function) {
+  auto getBytesType = [](Value value) -> Type {
+    if (!TFL::isQuantized(value.getType()) || !TFL::isUnsigned(value.getType()))
+      return {};
+    return cast<TensorType>(value.getType()).clone(TFL::getStorageType(value.getType()));
+  };
+  auto b = ImplicitLocOpBuilder::atBlockBegin(function.getLoc(), &function.front());
+  for (BlockArgument argument : function.getArguments()) {
+    if (Type bytes = getBytesType(argument)) {
+      auto entry = quant::StorageCastOp::create(b, argument.getType(), argument);
+      argument.replaceAllUsesExcept(entry, entry);
+      argument.setType(bytes);
+    }
+  }
+  Operation *exit = function.front().getTerminator();
+  b.setInsertionPoint(exit);
+  for (OpOperand &result : exit->getOpOperands())
+    if (Type bytes = getBytesType(result.get()))
+      result.set(quant::StorageCastOp::create(b, bytes, result.get()));
+  function.setType(b.getFunctionType(function.front().getArgumentTypes(), exit->getOperandTypes()));
 }
 
 static LogicalResult convert(func::FuncOp function, ShapeAnalysis &shapes) {
@@ -97,6 +125,7 @@ static LogicalResult convert(func::FuncOp function, ShapeAnalysis &shapes) {
 
   ConversionTarget target(*function.getContext());
   target.addIllegalDialect<TFL::TFLDialect>();
+  target.addIllegalOp<quant::StorageCastOp>();
   target.addLegalOp<TFL::NoValueOp>();
   target.addDynamicallyLegalOp<func::FuncOp>([&](func::FuncOp op) {
     return converter.isSignatureLegal(op.getFunctionType());
@@ -121,6 +150,10 @@ static LogicalResult convert(func::FuncOp function, ShapeAnalysis &shapes) {
   addGeneratorLowerings(lowerings);
   addIndexingLowerings(lowerings);
   addLayoutLowerings(lowerings);
+  addQuantizedConversionLowerings(lowerings);
+  addQuantizedElementwiseLowerings(lowerings);
+  addQuantizedReductionLowerings(lowerings);
+  addQuantizedTableLowerings(lowerings);
   addRecurrentLowerings(lowerings);
   addReductionLowerings(lowerings);
   addRemapLowerings(lowerings);
@@ -150,6 +183,7 @@ struct TFLToTosaPass : tflower::impl::TFLToTosaPassBase<TFLToTosaPass> {
       function.emitError("run tfl-resolve-shapes before lowering tfl");
       return signalPassFailure();
     }
+    castUnsignedEnds(function);
     ShapeAnalysis shapes(/*trustTypes=*/true);
     if (failed(shapes.run(function)) || failed(convert(function, shapes)))
       return signalPassFailure();

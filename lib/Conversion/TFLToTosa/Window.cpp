@@ -1,7 +1,8 @@
 //===- Window.cpp - Lowers convolutions and pools -------------------------===//
 
 #include "tflower/Builders/Window.h"
-#include "Lowerings.h"
+#include "Factors.h"
+#include "Quantized/Quantization.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 
@@ -60,72 +61,76 @@ static TosaImage prepareImage(Tensor image, const WindowPlan &plan,
   return {e.pad(image, amounts, e.like(image, padValue)).value, padding};
 }
 
-template <typename TosaOp, typename Op>
-static Tensor convolve(Op op, const Tensor &image, const Tensor &filter,
-                       Emitter &e) {
-  const WindowPlan &plan = e.getPlan<WindowPlan>(op);
-  Shape shape = e.getShape(op);
-  Type type = image.getElementType();
-  TosaImage prepared = prepareImage(image, plan, 0, e);
-  Value bias = getBias(op.getBias(), shape.back(), type, e).value;
-  Value zero = e.splat(0, type, 1).value;
-  return e.tosa<TosaOp>(shape, type, prepared.value, filter.value, bias, zero,
-                        zero, prepared.padding, plan.strides, plan.dilations,
-                        type);
-}
-
 /// The input of a convolution, whose depth has been checked to be `depth` if it
 /// is dynamic.
-static Tensor getImage(Value input, const Extent &depth, Emitter &e) {
-  Shape shape = e.getShape(input);
+static Factor getImage(Value input, const Extent &depth, Emitter &e) {
+  Factor image(input, e);
+  Shape shape = image.shape;
   if (!shape.back().getConstant())
     shape.back() = depth;
-  return e.withShape(e[input].value, shape);
+  return image.as(e.withShape(image.value, shape));
+}
+
+template <typename Op>
+static Tensor getBiasOf(Op op, Emitter &e) {
+  return getBias(op.getBias(), e.getShape(op).back(), getSumType(op.getInput(), op.getBias()), e);
+}
+
+template <typename TosaOp, typename Op>
+static Tensor convolveInTosa(Op op, const Factor &image, const Factor &filter, Emitter &e) {
+  const WindowPlan &plan = e.getPlan<WindowPlan>(op);
+  TosaImage prepared = prepareImage(image, plan, static_cast<double>(image.zeroPoint), e);
+  Tensor bias = getBiasOf(op, e);
+  Value imageZero = image.getZeroPoint(e);
+  return e.tosa<TosaOp>(e.getShape(op), bias.getElementType(), prepared.value, filter.value, bias.value, imageZero,
+                        filter.getZeroPoint(e), prepared.padding, plan.strides, plan.dilations, bias.getElementType());
+}
+
+/// `build` is the builder for a convolution that TOSA cannot state.
+template <typename TosaOp, typename Op>
+static Tensor convolve(Op op, const Factor &image, const Factor &filter, bool hasGroups,
+                       Value (*build)(ImplicitLocOpBuilder &, Value, Value, const Window &, Type), Emitter &e) {
+  Tensor sums;
+  if (image.suitsTosa() && filter.suitsTosa() && !hasGroups) {
+    sums = convolveInTosa<TosaOp>(op, image, filter, e);
+  } else {
+    Tensor bias = getBiasOf(op, e);
+    Window window = getWindow(e.getPlan<WindowPlan>(op), e);
+    Value input = image.getCentred(e);
+    sums = e.add(e.withShape(build(e, input, filter.getCentred(e), window, bias.getElementType()), e.getShape(op)), bias);
+  }
+  return finishLayer(sums, op.getInput(), op.getFilter(), op, e);
 }
 
 static Tensor lowerConv2D(Conv2DOp op, Emitter &e) {
-  Tensor filter = e[op.getFilter()];
-  Tensor image = getImage(op.getInput(), filter.shape.back(), e);
-  Tensor result;
-  if (image.shape.back() == filter.shape.back()) {
-    result = convolve<tosa::Conv2DOp>(op, image, filter, e);
-  } else {
-    // TOSA has no groups.
-    Type type = image.getElementType();
-    Value sums = buildConv2D(e, image.value, filter.value,
-                             getWindow(e.getPlan<WindowPlan>(op), e), type);
-    result = e.add(e.withShape(sums, e.getShape(op)),
-                   getBias(op.getBias(), filter.shape[0], type, e));
-  }
-  return e.activate(result, op.getFusedActivationFunction());
+  Factor filter(op.getFilter(), e);
+  Factor image = getImage(op.getInput(), filter.shape.back(), e);
+  return convolve<tosa::Conv2DOp>(op, image, filter, image.shape.back() != filter.shape.back(), buildConv2D, e);
 }
 
 static Tensor lowerDepthwiseConv2D(DepthwiseConv2DOp op, Emitter &e) {
-  Shape sizes = e.getShape(op.getFilter());
-  Tensor image = getImage(op.getInput(), sizes[3], e);
+  Factor filter(op.getFilter(), e);
+  Shape sizes = filter.shape;
+  Factor image = getImage(op.getInput(), sizes[3], e);
   const Extent &depth = image.shape.back();
-  Tensor filter = e.reshape(e[op.getFilter()], {sizes[1], sizes[2], depth,
-                                                floorDiv(sizes[3], depth)});
-  return e.activate(convolve<tosa::DepthwiseConv2DOp>(op, image, filter, e),
-                    op.getFusedActivationFunction());
+  filter = filter.as(e.reshape(filter, {sizes[1], sizes[2], depth, floorDiv(sizes[3], depth)}));
+  return convolve<tosa::DepthwiseConv2DOp>(op, image, filter, /*hasGroups=*/false, buildDepthwiseConv2D, e);
 }
 
 static Tensor lowerConv3D(Conv3DOp op, Emitter &e) {
   Tensor filter = e.transpose(e[op.getFilter()], {4, 0, 1, 2, 3});
-  Tensor volume = getImage(op.getInput(), filter.shape.back(), e);
-  return e.activate(convolve<tosa::Conv3DOp>(op, volume, filter, e), op.getFusedActivationFunction());
+  Factor volume = getImage(op.getInput(), filter.shape.back(), e);
+  return e.activate(convolveInTosa<tosa::Conv3DOp>(op, volume, filter, e), op.getFusedActivationFunction());
 }
 
 template <typename Op>
 static Tensor lowerTransposeConv(Op op, Emitter &e) {
   const WindowPlan &plan = e.getPlan<WindowPlan>(op);
   Shape shape = e.getShape(op);
-  Tensor filter = e[op.getFilter()];
-  Tensor image = getImage(op.getInput(), filter.shape.back(), e);
-  Type type = image.getElementType();
-  Tensor bias = getBias(op.getBias(), shape.back(), type, e);
-  if (!image.fitsTosa())
-    return e.broadcastTo(bias, shape);
+  Factor filter(op.getFilter(), e);
+  Factor image = getImage(op.getInput(), filter.shape.back(), e);
+  Tensor bias = getBiasOf(op, e);
+  Type type = bias.getElementType();
 
   // TOSA derives the size of the result, so it has to follow from the input.
   SmallVector<int64_t> padding;
@@ -134,22 +139,30 @@ static Tensor lowerTransposeConv(Op op, Emitter &e) {
     if (auto amounts = getConstants({-before, shape[axis + 1] + before - full}))
       llvm::append_range(padding, *amounts);
   }
-  Tensor result;
-  if (image.getRank() == 4 && padding.size() == 4) {
-    Value zero = e.splat(0, type, 1).value;
+  Tensor sums;
+  if (image.getRank() == 4 && padding.size() == 4 && image.suitsTosa() && filter.suitsTosa()) {
+    Value imageZero = image.getZeroPoint(e);
     shape.front() = image.shape.front();
-    result = e.tosa<tosa::TransposeConv2DOp>(shape, type, image.value, filter.value, bias.value,
-                                             zero, zero, padding, plan.strides, type);
+    sums = e.tosa<tosa::TransposeConv2DOp>(shape, type, image.value, filter.value, bias.value, imageZero,
+                                           filter.getZeroPoint(e), padding, plan.strides, type);
   } else {
     if (image.getRank() == 4)
-      filter = e.transpose(filter, {1, 2, 0, 3});
-    Value sums = buildTransposeConv(e, image.value, filter.value, getWindow(plan, e), e.getSizes(shape), type);
-    result = e.add(e.withShape(sums, shape), bias);
+      filter = filter.as(e.transpose(filter, {1, 2, 0, 3}));
+    Value input = image.getCentred(e);
+    Value weights = filter.getCentred(e);
+    Window window = getWindow(plan, e);
+    sums = e.add(e.withShape(buildTransposeConv(e, input, weights, window, e.getSizes(shape), type), shape), bias);
   }
-  if constexpr (std::is_same_v<Op, TransposeConvBiasOp>)
-    return result;
-  else
-    return e.activate(result, op.getFusedActivationFunction());
+  return finishLayer(sums, op.getInput(), op.getFilter(), op, e);
+}
+
+/// A pool leaves the scale as it is, whatever its result's type says.
+template <typename Op>
+static Tensor activatePooled(Op op, const Tensor &x, Emitter &e) {
+  if (x.isFloat())
+    return e.activate(x, op.getFusedActivationFunction());
+  auto [low, high] = Quantization(op.getType()).getRange(op.getFusedActivationFunction());
+  return e.clamp(x, static_cast<double>(low), static_cast<double>(high));
 }
 
 static Tensor lowerMaxPool(MaxPool2DOp op, Emitter &e) {
@@ -159,12 +172,21 @@ static Tensor lowerMaxPool(MaxPool2DOp op, Emitter &e) {
   Tensor result = e.tosa<tosa::MaxPool2dOp>(
       e.getShape(op), image.getElementType(), prepared.value, plan.sizes,
       plan.strides, prepared.padding);
-  return e.activate(result, op.getFusedActivationFunction());
+  return activatePooled(op, result, e);
 }
 
 static Tensor average(const Tensor &image, Value result, Emitter &e) {
   const WindowPlan &plan = e.getPlan<WindowPlan>(result);
   Type type = image.getElementType();
+  if (!image.isFloat()) {
+    // Ties go away from zero, which for uint8 is up. TOSA only approximates that.
+    int64_t shift = isUnsigned(result.getType()) ? 128 : 0;
+    auto divide = [&](Scalar sum, Scalar cells) {
+      sum = sum + cells * shift;
+      return (select(sum > 0, sum + (cells >> 1), sum - (cells >> 1)) / cells - shift).to(type);
+    };
+    return e.withShape(buildAveragePool(e, image.value, getWindow(plan, e), e.getI32Type(), type, divide), e.getShape(result));
+  }
   if (hasConstantPadding(plan)) {
     TosaImage prepared = prepareImage(image, plan, 0, e);
     Value zero = e.splat(0, type, 1).value;
@@ -178,7 +200,7 @@ static Tensor average(const Tensor &image, Value result, Emitter &e) {
 }
 
 static Tensor lowerAveragePool(AveragePool2DOp op, Emitter &e) {
-  return e.activate(average(e[op.getInput()], op, e), op.getFusedActivationFunction());
+  return activatePooled(op, average(e[op.getInput()], op, e), e);
 }
 
 static Tensor lowerL2Pool(L2Pool2DOp op, Emitter &e) {

@@ -34,12 +34,15 @@ template <typename Op>
 static Value lowerConvolution(Op op, ImplicitLocOpBuilder &b,
                               function_ref<Value(Value, Value, ArrayRef<int64_t>)> convolve) {
   ShapedType filterType = op.getWeight().getType();
-  if (!filterType.hasStaticShape() || !isa<FloatType>(op.getAccType()))
+  FailureOr<int64_t> inputZero = op.getInputZeroPoint();
+  FailureOr<int64_t> filterZero = op.getWeightZeroPoint();
+  if (!filterType.hasStaticShape() || failed(inputZero) || failed(filterZero))
     return {};
-  Value sums = convolve(op.getInput(), op.getWeight(), filterType.getShape());
+  Value input = buildCentred(b, op.getInput(), *inputZero);
+  Value sums = convolve(input, buildCentred(b, op.getWeight(), *filterZero), filterType.getShape());
 
   Type type = getElementTypeOrSelf(op.getType());
-  if (type == op.getAccType() && matchPattern(op.getBias(), m_AnyZeroFloat()))
+  if (type == op.getAccType() && (matchPattern(op.getBias(), m_AnyZeroFloat()) || matchPattern(op.getBias(), m_Zero())))
     return sums;
   return buildMap(b, getSizes(b, sums), type, {sums, op.getBias()}, [&](Scalars x) {
     return (x[0] + x[1].to(op.getAccType())).to(type);
@@ -84,6 +87,15 @@ static Value lowerTransposeConv(tosa::TransposeConv2DOp op, ImplicitLocOpBuilder
     sizes.back() = b.getIndexAttr(shape.front());
     return buildTransposeConv(b, image, buildTranspose(b, filter, {1, 2, 0, 3}), window, sizes, op.getAccType());
   });
+}
+
+static Value lowerMatMul(tosa::MatMulOp op, ImplicitLocOpBuilder &b) {
+  FailureOr<int64_t> leftZero = op.getAZeroPoint();
+  FailureOr<int64_t> rightZero = op.getBZeroPoint();
+  if (failed(leftZero) || failed(rightZero))
+    return {};
+  Value left = buildCentred(b, op.getA(), *leftZero);
+  return buildBatchMatMul(b, left, buildCentred(b, op.getB(), *rightZero), getElementTypeOrSelf(op.getType()));
 }
 
 static Value lowerMaxPool(tosa::MaxPool2dOp op, ImplicitLocOpBuilder &b) {
@@ -151,6 +163,7 @@ void tflower::addWindowPatterns(RewritePatternSet &patterns) {
   addTosaPattern<tosa::DepthwiseConv2DOp>(patterns, lowerDepthwise);
   addTosaPattern<tosa::Conv3DOp>(patterns, lowerConv3D);
   addTosaPattern<tosa::TransposeConv2DOp>(patterns, lowerTransposeConv);
+  addTosaPattern<tosa::MatMulOp>(patterns, lowerMatMul);
   addTosaPattern<tosa::MaxPool2dOp>(patterns, lowerMaxPool);
   addTosaPattern<tosa::AvgPool2dOp>(patterns, lowerAveragePool);
   addTosaPattern<tosa::ResizeOp>(patterns, lowerResize);

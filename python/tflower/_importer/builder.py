@@ -25,9 +25,7 @@ def build_module(graph: Graph, name: str) -> Module:
             functions = [
                 _build_function(model, entry, _choose_symbol(entry, symbols)) for entry in graph.signatures
             ]
-        # IREE wants to see a global before its uses.
-        with ir.InsertionPoint(functions[0]):
-            problems += model.variables.declare()
+        problems += model.variables.declare(functions)
         if model.variables:
             for function in functions:
                 function.attributes["tfl.stateful"] = ir.UnitAttr.get()

@@ -14,6 +14,8 @@ class Quantization:
     zero_points: NDArray[Any]
     # Which axis the scales run along, if there are several.
     axis: int
+    # If there is a scale for each block: its size along each axis. The scales then have the tensor's rank.
+    block_shape: list[int] | None = None
 
 
 @dataclass(eq=False)

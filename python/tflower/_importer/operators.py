@@ -58,6 +58,19 @@ def get_attribute(value: Option) -> ir.Attribute:
     )
 
 
+def get_intermediates(operator: Operator) -> dict[str, ir.Attribute]:
+    """The types of the values inside a quantised LSTM."""
+    gates = [f"input_to_{gate}_intermediate" for gate in ("input", "forget", "cell", "output")]
+    names = [*gates, "effective_hidden_scale_intermediate"]
+    if len(operator.intermediates) != len(names):
+        return {}
+    return {
+        name: ir.TypeAttr.get(tensors.get_type(tensor))
+        for name, tensor in zip(names, operator.intermediates, strict=True)
+        if tensor.quantization and not tensors.find_problem(tensor)
+    }
+
+
 def normalize(operator: Operator) -> tuple[list[Tensor | None], dict[str, Option]]:
     """The operands and attributes of the op, where the file format allows several spellings."""
     inputs = list(operator.inputs)

@@ -1,5 +1,6 @@
 """Reads the tables of a `.tflite` file into a graph, and checks every index on the way."""
 
+import math
 import struct
 from collections.abc import Sequence
 from typing import Any, TypeVar
@@ -11,9 +12,13 @@ from . import schema
 from .custom_ops import CUSTOM_OPS
 from .flatbuffer import FormatError, Table
 from .graph import Graph, Operator, Option, Quantization, Signature, Subgraph, Tensor
+from .quantization import is_storage_type
 from .sparse import densify
 
 T = TypeVar("T")
+
+# Members of the union of quantisation details.
+_NO_DETAILS, _BLOCKWISE = 0, 2
 
 
 def read_model(data: bytes) -> Graph:
@@ -48,7 +53,11 @@ class _Reader:
         return Graph(subgraphs, [first, *(entry for entry in signatures if entry is not first)])
 
     def _read_subgraph(self, table: Table, index: int) -> Subgraph:
-        tensors = [self._read_tensor(tensor) for tensor in table.tables(0)]
+        entries = table.tables(0)
+        tensors = [self._read_tensor(entry) for entry in entries]
+        for tensor, entry in zip(tensors, entries, strict=True):
+            if (parameters := entry.table(4)) and parameters.scalar(4, "B") == _BLOCKWISE:
+                _read_blockwise(tensor, parameters.table(5), tensors)
         inputs, outputs = (
             [_look_up(tensors, i, "tensor") for i in table.array(slot, "i").tolist()] for slot in (1, 2)
         )
@@ -57,6 +66,11 @@ class _Reader:
             self._read_operator(operator, f"operator {i}{place}", tensors)
             for i, operator in enumerate(table.tables(3))
         ]
+        # Elsewhere, as on a bias, LiteRT ignores the scale of an int32 tensor.
+        converted = {t for op in operators if op.name == "QUANTIZE" for t in (*op.inputs, *op.outputs)}
+        for tensor in tensors:
+            if tensor.type == "INT32" and tensor not in converted:
+                tensor.quantization = None
         return Subgraph(inputs, outputs, operators, tensors)
 
     def _read_tensor(self, table: Table) -> Tensor:
@@ -75,13 +89,15 @@ class _Reader:
         )
         if not sizes and data is None and not is_variable and not table.scalar(8, "?"):
             tensor.shape = None
-        if quantization := table.table(4):
-            if quantization.scalar(4, "B"):
-                tensor.problem = "has blockwise or custom quantisation"
-            elif len(scales := quantization.array(2, "f")):
-                tensor.quantization = Quantization(
-                    scales, quantization.array(3, "q"), quantization.scalar(6, "i")
-                )
+        if (parameters := table.table(4)) and is_storage_type(tensor.type):
+            if parameters.scalar(4, "B") not in (_NO_DETAILS, _BLOCKWISE):
+                tensor.problem = "has custom or multi-axis quantisation"
+            elif len(scales := parameters.array(2, "f")):
+                zero_points = parameters.array(3, "q")
+                # One zero point may stand for all.
+                if len(zero_points) == 1:
+                    zero_points = np.broadcast_to(zero_points, scales.shape)
+                tensor.quantization = Quantization(scales, zero_points, parameters.scalar(6, "i"))
         if (sparsity := table.table(6)) and tensor.type in schema.ELEMENT_TYPES:
             dtype = np.dtype(schema.ELEMENT_TYPES[tensor.type].numpy)
             stored = (
@@ -127,6 +143,35 @@ class _Reader:
             return CUSTOM_OPS[name][1]((table.array(5, "B") if data is None else data).tobytes())
         except (ValueError, TypeError, LookupError, OverflowError, struct.error):
             raise FormatError(f"the options of {label} cannot be read") from None
+
+
+def _read_blockwise(tensor: Tensor, details: Table | None, tensors: list[Tensor]) -> None:
+    """The scales and the zero points are tensors of their own."""
+    if not details or not tensor.shape or None in tensor.shape or not is_storage_type(tensor.type):
+        tensor.problem = "has blockwise quantisation without a static shape"
+        return
+    blocks = details.array(3, "i").tolist() or [*[1] * (len(tensor.shape) - 1), details.scalar(2, "i")]
+    sizes = [size or 0 for size in tensor.shape]
+    if len(blocks) != len(sizes) or any(block < 1 or size % block for size, block in zip(sizes, blocks, strict=True)):
+        tensor.problem = f"has blocks of {blocks}, which do not divide its shape"
+        return
+    counts = [size // block for size, block in zip(sizes, blocks, strict=True)]
+
+    def read_values(slot: int, types: tuple[str, ...]) -> NDArray[Any] | None:
+        source = _look_up(tensors, details.scalar(slot, "i"), "tensor")
+        if source.type not in types or source.data is None:
+            return None
+        dtype = np.dtype(schema.ELEMENT_TYPES[source.type].numpy)
+        fits = len(source.data) == math.prod(counts) * dtype.itemsize
+        return source.data.view(dtype).reshape(counts) if fits else None
+
+    scales = read_values(0, ("FLOAT16", "FLOAT32"))
+    has_zero_points = details.scalar(1, "i") >= 0
+    zero_points = read_values(1, ("INT8", "INT32", "INT64")) if has_zero_points else np.zeros(np.shape(scales), int)
+    if scales is None or zero_points is None:
+        tensor.problem = "lacks a scale or a zero point for each of its blocks"
+    else:
+        tensor.quantization = Quantization(scales, zero_points, 0, blocks)
 
 
 def _read_operator_code(table: Table) -> tuple[str, bool]:

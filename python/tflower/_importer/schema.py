@@ -52,6 +52,7 @@ ELEMENT_TYPES = {
     **{f"INT{bits}": ElementType(f"i{bits}", f"int{bits}") for bits in (8, 16, 32, 64)},
     **{f"UINT{bits}": ElementType(f"ui{bits}", f"uint{bits}") for bits in (8, 16, 32, 64)},
     **{f"FLOAT{bits}": ElementType(f"f{bits}", f"float{bits}") for bits in (16, 32, 64)},
+    "INT4": ElementType("i8", "int8"),
     "BFLOAT16": ElementType("bf16", "uint16"),
     "COMPLEX64": ElementType("complex<f32>", "complex64"),
 }
@@ -81,7 +82,7 @@ _DILATIONS = "dilation_w_factor:int=1 dilation_h_factor:int=1"
 _CLIPS = "cell_clip:float proj_clip:float"
 
 _OPTIONS = {
-    "ADD": Options(11, _ACTIVATION),
+    "ADD": Options(11, f"{_ACTIVATION} pot_scale_int16:bool=1"),
     "AVERAGE_POOL_2D L2_POOL_2D MAX_POOL_2D": Options(
         5, f"{_STRIDES} filter_width:int filter_height:int {_ACTIVATION}"
     ),
@@ -130,7 +131,7 @@ _OPTIONS = {
     "STRIDED_SLICE": Options(
         32, "begin_mask:int end_mask:int ellipsis_mask:int new_axis_mask:int shrink_axis_mask:int offset:bool"
     ),
-    "SUB": Options(28, _ACTIVATION),
+    "SUB": Options(28, f"{_ACTIVATION} pot_scale_int16:bool=1"),
     "SVDF": Options(6, f"rank:int {_ACTIVATION}"),
     "TRANSPOSE_CONV": Options(49, f"{_STRIDES} {_ACTIVATION}"),
     "UNIDIRECTIONAL_SEQUENCE_LSTM": Options(71, f"{_ACTIVATION} {_CLIPS} time_major:bool"),

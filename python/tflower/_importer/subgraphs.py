@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-import numpy as np
 from iree.compiler import ir
 
 from . import operators, schema, tensors
@@ -54,25 +53,6 @@ def get_stand_in_type(tensor: Tensor) -> ir.Type:
     return ir.NoneType.get() if tensors.find_problem(tensor) else tensors.get_type(tensor)
 
 
-def _create_constant(tensor: Tensor) -> ir.Value:
-    attributes = {"value": tensors.get_value(tensor)}
-    return ir.Operation.create("tfl.pseudo_const", [tensors.get_type(tensor)], [], attributes).result
-
-
-def _read(variable: Variable, tensor: Tensor) -> ir.Value:
-    variable.uses.append(tensor)
-    attributes = {"variable": ir.FlatSymbolRefAttr.get(variable.symbol)}
-    return ir.Operation.create("tfl.read_variable", [tensors.get_type(tensor)], [], attributes).result
-
-
-def _assign(variable: Variable, tensor: Tensor, value: Value) -> None:
-    variable.uses.append(tensor)
-    variable.is_assigned = True
-    ir.Operation.create(
-        "tfl.assign_variable", [], [value], {"variable": ir.FlatSymbolRefAttr.get(variable.symbol)}
-    )
-
-
 def _get_resource(model: Model, operator: Operator) -> Variable:
     key = (operator.options["container"], operator.options["shared_name"])
     return model.variables.get(key, str(key[1]))
@@ -92,15 +72,15 @@ class _Builder:
                 "tfl.no_value", [ir.NoneType.get()], [], {"value": ir.UnitAttr.get()}
             ).result
         if tensor.is_variable:
-            return _read(self._model.variables.get_for_tensor(tensor), tensor)
+            return self._model.variables.get_for_tensor(tensor).read(tensor)
         if not tensors.is_constant(tensor):
             raise FormatError(f"{user} reads tensor {tensor.name!r}, which nothing has written")
-        self._values[tensor] = _create_constant(tensor)
+        self._values[tensor] = tensors.create_constant(tensor)
         return self._values[tensor]
 
     def _set(self, tensor: Tensor, value: Value) -> None:
         if tensor.is_variable and tensor not in self._values and not tensors.find_problem(tensor):
-            _assign(self._model.variables.get_for_tensor(tensor), tensor, value)
+            self._model.variables.get_for_tensor(tensor).assign(tensor, value)
         else:
             self._values[tensor] = value
 
@@ -134,9 +114,9 @@ class _Builder:
             case "READ_VARIABLE", [Variable() as variable] if all(
                 t.type != "RESOURCE" for t in operator.outputs
             ):
-                return [_read(variable, tensor) for tensor in operator.outputs]
+                return [variable.read(tensor) for tensor in operator.outputs]
             case "ASSIGN_VARIABLE", [Variable() as variable, ir.Value() as value] if inputs[1]:
-                _assign(variable, inputs[1], value)
+                variable.assign(inputs[1], value)
                 return []
             case "READ_VARIABLE" | "ASSIGN_VARIABLE" | "VAR_HANDLE", _:
                 return self._refuse(operator, "its variable is not known at compile time")
@@ -152,6 +132,7 @@ class _Builder:
         states = [tensor for i, tensor in enumerate(inputs) if tensor and i in positions]
         types = [get_stand_in_type(tensor) for tensor in (*operator.outputs, *states)]
         attributes = {key: operators.get_attribute(value) for key, value in options.items()}
+        attributes |= operators.get_intermediates(operator)
         op = ir.Operation.create(
             operators.get_op_name(operator), types, without_handles(operands), attributes
         )
@@ -212,17 +193,8 @@ class _Builder:
         subgraph = self._get_callee(operator, "init")
         if self._depth == 0 and self._take_initial_values(subgraph):
             return
-        # Any other set-up runs behind a flag.
-        flag = Tensor(operator.label, "BOOL", [], is_variable=True)
-        done = self._model.variables.get(subgraph, operator.label)
-        done.initial = flag
-        op = self._create_with_regions("tfl.if", [_read(done, flag)], [])
-        with ir.InsertionPoint(ir.Block.create_at_start(op.regions[0])):
-            ir.Operation.create("tfl.yield")
-        with ir.InsertionPoint(ir.Block.create_at_start(op.regions[1])):
+        with self._model.variables.only_once(subgraph):
             self._call(operator, "init", [])
-            _assign(done, flag, _create_constant(Tensor("true", "BOOL", [], data=np.ones(1, np.uint8))))
-            ir.Operation.create("tfl.yield")
 
     def _take_initial_values(self, subgraph: Subgraph) -> bool:
         """If the subgraph only assigns constants, they become the variables' first values."""

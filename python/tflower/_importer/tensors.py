@@ -5,7 +5,7 @@ import math
 import numpy as np
 from iree.compiler import ir
 
-from . import schema
+from . import quantization, schema
 from .flatbuffer import FormatError
 from .graph import Tensor
 
@@ -17,8 +17,10 @@ def find_problem(tensor: Tensor) -> str | None:
         problem = "holds strings; turn text into numbers before the model, and cut that part out of it"
     elif tensor.type not in schema.ELEMENT_TYPES:
         problem = f"has type {tensor.type.lower()}"
-    elif tensor.quantization and "INT" in tensor.type:
-        problem = "is quantised"
+    elif tensor.quantization:
+        problem = problem or quantization.find_problem(tensor)
+    elif tensor.type == "INT4":
+        problem = "has type int4, but no scale"
     return f"tensor {tensor.name!r} {problem}" if problem else None
 
 
@@ -30,6 +32,8 @@ def _get_tensor_type(tensor: Tensor, element: ir.Type) -> ir.Type:
 
 
 def get_type(tensor: Tensor) -> ir.Type:
+    if tensor.quantization:
+        return _get_tensor_type(tensor, ir.Type.parse(quantization.spell_type(tensor)))
     return _get_tensor_type(tensor, ir.Type.parse(schema.ELEMENT_TYPES[tensor.type].mlir))
 
 
@@ -49,16 +53,15 @@ def _get_elements(tensor: Tensor, shaped_type: ir.Type) -> ir.Attribute:
     dtype = np.dtype(schema.ELEMENT_TYPES[tensor.type].numpy)
     shape = [-1 if size is None else size for size in tensor.shape or []]
     data = np.empty(0, np.uint8) if tensor.data is None else tensor.data
+    if tensor.type == "INT4":
+        # The low half of a byte comes first.
+        data = (np.stack([data << 4, data], -1).view(np.int8) >> 4).view(np.uint8).reshape(-1)
     needed = math.prod(shape) * dtype.itemsize
     if -1 in shape or len(data) < needed:
         raise FormatError(f"tensor {tensor.name!r} has {len(data)} bytes of data for shape {shape}")
     if tensor.type == "BOOL":
         return ir.DenseElementsAttr.get((data[:needed] != 0).reshape(shape))
     return ir.DenseElementsAttr.get(data[:needed], type=shaped_type)
-
-
-def get_value(tensor: Tensor) -> ir.Attribute:
-    return _get_elements(tensor, get_type(tensor))
 
 
 def get_stored_value(tensor: Tensor) -> ir.Attribute:
@@ -71,3 +74,11 @@ def get_splat(tensor: Tensor, number: int) -> ir.Attribute:
         tensor.type, "0.0" if "FLOAT" in tensor.type else number
     )
     return ir.Attribute.parse(f"dense<{literal}> : {get_storage_type(tensor)}")
+
+
+def create_constant(tensor: Tensor) -> ir.Value:
+    shaped_type = get_type(tensor)
+    if not tensor.quantization:
+        return ir.Operation.create("tfl.pseudo_const", [shaped_type], [], {"value": _get_elements(tensor, shaped_type)}).result
+    attributes = {"qtype": ir.TypeAttr.get(shaped_type), "value": get_stored_value(tensor)}
+    return ir.Operation.create("tfl.pseudo_qconst", [shaped_type], [], attributes).result

@@ -1,0 +1,90 @@
+//===- PrepareForIREE.cpp - Steers around faults in IREE ------------------===//
+
+#include "tflower/Builders/Generic.h"
+#include "tflower/Dialect/IREEDialects.h"
+#include "tflower/Passes.h"
+
+#include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
+#include "mlir/Dialect/Affine/Utils.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Transforms/DialectConversion.h"
+#include "mlir/Transforms/WalkPatternRewriteDriver.h"
+
+namespace mlir::tflower {
+#define GEN_PASS_DEF_PREPAREFORIREEPASS
+#include "tflower/Passes.h.inc"
+} // namespace mlir::tflower
+
+using namespace mlir;
+using namespace mlir::tflower;
+
+constexpr StringLiteral barrierName = "util.optimization_barrier";
+
+/// Whether `op` is inside the code of one element, which runs on the device.
+static bool isOnDevice(Operation *op) {
+  do
+    op = op->getParentOp();
+  while (isa<scf::SCFDialect>(op->getDialect()));
+  return !isa<func::FuncOp>(op);
+}
+
+static LogicalResult keepSizeOnHost(arith::IndexCastOp op, PatternRewriter &rewriter) {
+  bool isComputedFromIndex = op.getIn().getDefiningOp<arith::IndexCastOp>() != nullptr;
+  if (isOnDevice(op) || !op.getType().isIndex() || isComputedFromIndex ||
+      llvm::any_of(op->getUsers(), [](Operation *user) { return user->getName().getStringRef() == barrierName; }))
+    return rewriter.notifyMatchFailure(op, "not a new size from data");
+  rewriter.setInsertionPointAfter(op);
+  Operation *barrier = rewriter.create(op.getLoc(), rewriter.getStringAttr(barrierName), op.getResult(), op.getType());
+  rewriter.replaceAllUsesExcept(op, barrier->getResult(0), barrier);
+  return success();
+}
+
+static LogicalResult readInputsByIndex(linalg::GenericOp op, PatternRewriter &rewriter) {
+  auto isReadInLoop = [](Operation *user) {
+    return isa<tensor::ExtractOp>(user) && isOnDevice(user) && !isa<linalg::LinalgOp>(user->getParentOp());
+  };
+  if (op.getNumDpsInputs() == 0 || op.getNumReductionLoops() > 0 || llvm::none_of(op->getUsers(), isReadInLoop))
+    return rewriter.notifyMatchFailure(op, "not a map that a loop reads");
+
+  ImplicitLocOpBuilder b(op.getLoc(), rewriter);
+  b.setInsertionPointToStart(op.getBody());
+  Scalars loops = getIndices(b, op.getNumLoops());
+  for (OpOperand *input : op.getDpsInputOperands()) {
+    Scalars indices;
+    for (AffineExpr index : op.getMatchingIndexingMap(input).getResults())
+      indices.emplace_back(b, affine::expandAffineExpr(b, b.getLoc(), index, getValues(loops), {}));
+    rewriter.replaceAllUsesWith(op.getMatchingBlockArgument(input),
+                                op.isScalar(input) ? input->get() : Value(extract(b, input->get(), indices)));
+  }
+  rewriter.modifyOpInPlace(op, [&] {
+    int64_t count = op.getNumDpsInputs();
+    op.getBody()->eraseArguments(0, count);
+    op.setIndexingMapsAttr(b.getArrayAttr(op.getIndexingMaps().getValue().drop_front(count)));
+    op.getInputsMutable().clear();
+  });
+  return success();
+}
+
+static LogicalResult lowerHostControlFlow(func::FuncOp function) {
+  RewritePatternSet patterns(function.getContext());
+  populateSCFToControlFlowConversionPatterns(patterns);
+  ConversionTarget target(*function.getContext());
+  target.addDynamicallyLegalOp<scf::ForOp, scf::IfOp, scf::WhileOp>(isOnDevice);
+  target.markUnknownOpDynamicallyLegal([](Operation *) { return true; });
+  return applyPartialConversion(function, target, std::move(patterns));
+}
+
+namespace {
+struct PrepareForIREEPass : tflower::impl::PrepareForIREEPassBase<PrepareForIREEPass> {
+  void runOnOperation() override {
+    RewritePatternSet patterns(&getContext());
+    patterns.add(keepSizeOnHost).add(readInputsByIndex);
+    walkAndApplyPatterns(getOperation(), std::move(patterns));
+    if (failed(lowerHostControlFlow(getOperation())))
+      signalPassFailure();
+  }
+};
+} // namespace

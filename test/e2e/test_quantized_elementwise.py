@@ -1,0 +1,124 @@
+"""Each operator gets every value of its type, or every pair, and has to give the same bits."""
+
+import numpy as np
+import pytest
+
+from graph_builder import GraphBuilder
+from oracle import check
+from quantized import TYPES, parameters
+
+
+def every_value(dtype):
+    return np.arange(np.iinfo(dtype).min, np.iinfo(dtype).max + 1)
+
+
+def every_pair(dtype):
+    """For int16, 256 values across the range."""
+    values = every_value(dtype)[:: 257 if dtype == "int16" else 1]
+    return [values[:, None], values[None, :]]
+
+
+@pytest.mark.parametrize(
+    ("names", "dtype"),
+    [
+        ("RELU RELU6 RELU_N1_TO_1 RELU_0_TO_1 HARD_SWISH ABS EXP ELU GELU LOG", "int8"),
+        ("RELU RELU6 RELU_N1_TO_1 RELU_0_TO_1 HARD_SWISH GELU", "uint8"),
+        ("RELU RELU6 ABS EXP LOG", "int16"),
+    ],
+)
+def test_unary(names, dtype):
+    g = GraphBuilder()
+    x = g.input([None], dtype, quantization=parameters(dtype, 0.047, -11))
+    targets = [parameters(dtype, 0.021, -90), parameters(dtype, 0.11, 7)]
+    model = g.build(*(g.op(name, x, quantization=target) for name in names.split() for target in targets))
+    check(model, every_value(dtype), (3,))
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+def test_logistic_and_tanh(dtype):
+    g = GraphBuilder()
+    inputs = [g.input([None], dtype, quantization=parameters(dtype, scale, 9)) for scale in (0.083, 1 / 16, 1 / 8, 0.004)]
+    targets = {"LOGISTIC": parameters(dtype, 1 / 256, -128), "TANH": parameters(dtype, 1 / 128, 0)}
+    if dtype == "int16":
+        targets["LOGISTIC"] = targets["TANH"]
+    model = g.build(*(g.op(name, x, quantization=target) for x in inputs for name, target in targets.items()))
+    check(model, [every_value(dtype)] * 4, [(3,)] * 4)
+
+
+@pytest.mark.parametrize("dtype", ["int8", "int16"])
+def test_roots(dtype):
+    g = GraphBuilder()
+    source = parameters(dtype, 0.031, -120)
+    x = g.input([None], dtype, quantization=source)
+    model = g.build(*(g.op(name, x, quantization=parameters(dtype, 0.023, -128)) for name in ("RSQRT", "SQRT")))
+    valid = every_value(dtype)[every_value(dtype) >= source[1]]
+    check(model, valid, valid[:3], rejects=[np.array([5, source[1] - 1])], match="negative")
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+def test_leaky_relu(dtype):
+    g = GraphBuilder()
+    x = g.input([None], dtype, quantization=parameters(dtype, 0.05, 13))
+    model = g.build(*(g.op("LEAKY_RELU", x, alpha=alpha, quantization=parameters(dtype, 0.03, -70)) for alpha in (0.2, 1.7, -0.4)))
+    check(model, every_value(dtype), (3,))
+
+
+@pytest.mark.parametrize(
+    ("names", "dtype"),
+    [("ADD SUB MUL SQUARED_DIFFERENCE", "int8"), ("ADD SUB MUL", "uint8"), ("ADD SUB MUL", "int16")],
+)
+def test_binary(names, dtype):
+    """Also https://github.com/tensorflow/tensorflow/pull/59859"""
+    g = GraphBuilder()
+    a = g.input([None, None], dtype, quantization=parameters(dtype, 0.031, -17))
+    b = g.input([None, None], dtype, quantization=parameters(dtype, 0.019, 40))
+    results = [g.op(name, a, b, quantization=parameters(dtype, 0.057, 5)) for name in names.split()]
+    fused = g.op("ADD", a, b, fused_activation_function="RELU6", quantization=parameters(dtype, 0.04, -60))
+    check(g.build(*results, fused), every_pair(dtype), [(3, 5), (3, 5)])
+
+
+def test_int16_sums_with_scales_that_are_powers_of_two():
+    g = GraphBuilder()
+    a, b = (g.input([None, None], "int16", quantization=(scale, 0)) for scale in (2**-12, 2**-15))
+    results = [g.op(name, a, b, pot_scale_int16=shifts) for name in ("ADD", "SUB") for shifts in (True, False)]
+    check(g.build(*results), every_pair("int16"), [(3, 5), (3, 5)])
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint8"])
+def test_div(dtype):
+    g = GraphBuilder()
+    divisor = parameters(dtype, 0.02, 3)
+    a, b = g.input([None, None], dtype, quantization=parameters(dtype, 0.03, -17)), g.input([None, None], dtype, quantization=divisor)
+    left, right = every_pair(dtype)
+    model = g.build(g.op("DIV", a, b, quantization=parameters(dtype, 0.05, 5)))
+    check(model, [left, right[:, right[0] != divisor[1]]], [left[:3], right[:, :1]])
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint8"])
+def test_comparisons_extremes_and_prelu(dtype):
+    g = GraphBuilder()
+    first = parameters(dtype, 0.031, -17)
+    a, b, c = (g.input([None, None], dtype, quantization=item) for item in (first, parameters(dtype, 0.019, 40), first))
+    names = ["EQUAL", "NOT_EQUAL", "GREATER", "GREATER_EQUAL", "LESS", "LESS_EQUAL"]
+    model = g.build(
+        *(g.op(name, a, b, dtype="bool") for name in names),
+        *(g.op(name, a, c) for name in ("MAXIMUM", "MINIMUM")),
+        g.op("PRELU", a, b, quantization=parameters(dtype, 0.04, 5)),
+    )
+    left, right = every_pair(dtype)
+    check(model, [left + 0 * right, right, right], [(3, 5)] * 3)
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+def test_quantize_and_dequantize(dtype):
+    g = GraphBuilder()
+    x, real = g.input([None], dtype, quantization=parameters(dtype, 0.047, -11)), g.input([None])
+    targets = ["int8", "int16", "int32"] if dtype == "int16" else TYPES
+    others = [(other, (0.0003, 0) if other == "int32" else parameters(other, scale, zero)) for other in targets for scale, zero in [(0.047, -11), (0.06, 20)]]
+    model = g.build(
+        g.op("DEQUANTIZE", x, dtype="float32"),
+        g.op("CAST", x, dtype="float32"),
+        *(g.op("QUANTIZE", real, dtype=dtype, quantization=parameters(dtype, scale, 3)) for scale in (0.5, 0.013)),
+        *(g.op("QUANTIZE", x, dtype=other, quantization=target) for other, target in others),
+    )
+    check(model, [every_value(dtype), np.arange(-400, 400) / 4], [(3,), (1000,)])

@@ -1,0 +1,177 @@
+"""Integer results have to have the same bits as the reference kernels'."""
+
+import numpy as np
+import pytest
+
+import tflower
+from graph_builder import GraphBuilder, get_window_options
+from litert_runner import LiteRT
+from oracle import assert_same, check, for_each_route, operator_tolerance, random_array
+from quantized import TYPES, parameters
+
+IMAGES = [(1, 1, 1), (2, 9, 7), (1, 5, 38)]
+
+
+def start(dtype, shape):
+    g = GraphBuilder()
+    return g, g.input(shape, dtype, quantization=parameters(dtype, 0.02, -19))
+
+
+def images(depth):
+    return [(*size, depth) for size in IMAGES]
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+@pytest.mark.parametrize("depth", [3, 20])
+def test_convolutions(dtype, depth):
+    """Also https://github.com/iree-org/iree/issues/10291 and https://github.com/tensorflow/tensorflow/issues/99072"""
+    g, x = start(dtype, [None, None, None, depth])
+
+    def layer(name, shape, per_channel=True, **window):
+        operands = g.quantized_parameters(x, shape, 0 if name == "CONV_2D" else 3, per_channel)
+        options = get_window_options(**window) | ({} if name == "CONV_2D" else {"depth_multiplier": shape[3] // depth})
+        return g.op(name, x, *operands, quantization=parameters(dtype, 0.017, 12), **options)
+
+    model = g.build(
+        layer("CONV_2D", (32, 1, 1, depth), activation="RELU6"),
+        layer("CONV_2D", (19, 3, 3, depth), stride=2),
+        layer("CONV_2D", (5, 2, 3, depth), per_channel=False, dilation=2, activation="RELU"),
+        layer("CONV_2D", (12, 3, 1, depth // 2 if depth == 20 else depth)),
+        layer("DEPTHWISE_CONV_2D", (1, 3, 3, depth), activation="RELU6"),
+        layer("DEPTHWISE_CONV_2D", (1, 3, 2, depth * 2), stride=2),
+    )
+    check(model, *images(depth))
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+def test_transpose_conv(dtype):
+    g, x = start(dtype, [None, None, None, 5])
+    weights, bias = g.quantized_parameters(x, (9, 3, 3, 5), 0)
+    shape = g.op("ADD", g.op("MUL", g.shape(x), [1, 2, 2, 0]), [0, 0, 0, 9])
+    options = {"padding": "SAME", "stride_h": 2, "stride_w": 2, "fused_activation_function": "RELU"}
+    y = g.op("TRANSPOSE_CONV", shape, weights, x, bias, dtype=dtype, quantization=parameters(dtype, 0.017, -50), **options)
+    check(g.build(y), *images(5))
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+def test_fully_connected(dtype):
+    g, x = start(dtype, [None, 37])
+    results = [
+        g.op("FULLY_CONNECTED", x, *g.quantized_parameters(x, (50, 37), 0, per_channel)[:count], quantization=parameters(dtype, 0.017, 12))
+        for per_channel in (False, True)
+        for count in (1, 2)
+    ]
+    check(g.build(*results), (1, 37), (700, 37))
+
+
+@pytest.mark.parametrize("dtype", ["int8", "int16"])
+def test_batch_matmul(dtype):
+    g, x = start(dtype, [None, None, 12])
+    y = g.input([None, None, 12], dtype, quantization=parameters(dtype, 0.013, 8))
+    weights = g.constant(random_array(g.rng, (12, 9), dtype), quantization=parameters(dtype, 0.004, 0))
+    target = parameters(dtype, 0.09, -3)
+    model = g.build(g.op("BATCH_MATMUL", x, y, adj_y=True, quantization=target), g.op("BATCH_MATMUL", x, weights, quantization=target))
+    check(model, [(1, 1, 12), (1, 1, 12)], [(3, 17, 12), (3, 40, 12)])
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+def test_pools_and_resizes(dtype):
+    g, x = start(dtype, [None, None, None, 10])
+    doubled = g.op("MUL", g.pack(g.size(x, 1), g.size(x, 2)), 2)
+    model = g.build(
+        *(g.pool(name, x, size, stride=2, activation=fused) for name in ("MAX_POOL_2D", "AVERAGE_POOL_2D") for size, fused in [(3, "NONE"), (2, "RELU")]),
+        g.op("RESIZE_NEAREST_NEIGHBOR", x, doubled),
+        g.op("RESIZE_BILINEAR", x, doubled, half_pixel_centers=True),
+    )
+    check(model, *images(10))
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+def test_reductions(dtype):
+    g, x = start(dtype, [None, None, None, 10])
+    other = parameters(dtype, 0.031, 6)
+    model = g.build(
+        *(g.op(name, x, axes, keep_dims=True, quantization=target) for name in ("MEAN", "SUM") for axes in ([1, 2], [-1]) for target in (other, None)),
+        *(g.op(name, x, [2]) for name in ("REDUCE_MAX", "REDUCE_MIN")),
+    )
+    check(model, *images(10))
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+def test_softmax(dtype):
+    """Also https://github.com/iree-org/iree/issues/8151"""
+    g = GraphBuilder()
+    inputs = [g.input([None, None], dtype, quantization=parameters(dtype, scale, 4)) for scale in (0.011, 0.23)]
+    target = (2**-15, 0) if dtype == "int16" else parameters(dtype, 1 / 256, -128)
+    results = [g.op("SOFTMAX", x, beta=beta, quantization=target) for x, beta in zip(inputs, (1.0, 0.7), strict=True)]
+    if dtype != "int16":
+        results.append(g.op("SOFTMAX", inputs[0], beta=1.0, dtype="int16", quantization=(2**-16, -32768)))
+        results += [g.op("LOG_SOFTMAX", x, quantization=parameters(dtype, 1 / 16, 127)) for x in inputs]
+        results.append(g.op("L2_NORMALIZATION", inputs[0], quantization=parameters(dtype, 1 / 128, 0)))
+    check(g.build(*results), *([size, size] for size in [(1, 1), (1, 10), (500, 3), (60, 91)]))
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+def test_moving_elements(dtype):
+    g, x = start(dtype, [None, None, None, 4])
+    model = g.build(
+        g.op("PAD", x, [[0, 0], [1, 2], [0, 1], [0, 0]]),
+        g.op("SPACE_TO_BATCH_ND", x, [1, 1], [[1, 0], [0, 2]]),
+        g.op("CONCATENATION", x, x, axis=2),
+        g.op("RESHAPE", g.op("TRANSPOSE", x, [0, 3, 1, 2]), [-1, 2]),
+        g.op("GATHER", x, [3, 0], axis=3),
+        g.op("STRIDED_SLICE", x, [0, 0, 0], [0, 0, 0], [1, -1, 2], begin_mask=7, end_mask=7),
+        *g.ops("SPLIT", [3, x], [x, x], num_splits=2),
+        *g.ops("TOPK_V2", [x, 2], [x, "int32"]),
+    )
+    check(model, *images(4))
+
+
+def test_concatenation_of_different_scales():
+    g, x = start("uint8", [None, 2])
+    y = g.input([None, 3], "uint8", quantization=(0.037, 90))
+    check(g.build(g.op("CONCATENATION", x, y, axis=1, quantization=(0.03, 101))), [(1, 2), (1, 3)], [(300, 2), (300, 3)])
+
+
+@pytest.mark.parametrize("variant", ["plain", "coupled peepholes", "normalized projected peepholes"])
+def test_lstm(variant):
+    g, x = start("int8", [2, None, 5])
+    cells, outputs = 8, 4 if "projected" in variant else 8
+
+    def per_gate(shape, dtype, scale, is_present=True):
+        def make():
+            values = random_array(g.rng, shape, dtype) * (9 if dtype == "int32" else 1)
+            return g.constant(values, quantization=(scale * g.rng.uniform(0.7, 1), 0))
+
+        return [make() if is_present and (gate or "coupled" not in variant) else None for gate in range(4)]
+
+    output, hidden = (0.006, -4), (0.007, 3) if "projected" in variant else (0.006, -4)
+    operands = [
+        x,
+        *per_gate((cells, 5), "int8", 0.005),
+        *per_gate((cells, outputs), "int8", 0.005),
+        *per_gate((cells,), "int16", 2e-5, "peepholes" in variant)[:3],
+        *per_gate((cells,), "int32", 1e-4),
+        per_gate((outputs, cells), "int8", 0.005, "projected" in variant)[1],
+        per_gate((outputs,), "int32", 1e-4, "projected" in variant)[1],
+        g.tensor("int8", [2, outputs], quantization=output, isVariable=True),
+        g.tensor("int16", [2, cells], quantization=(2**-11, 0), isVariable=True),
+        *per_gate((cells,), "int16", 4e-5, "normalized" in variant),
+    ]
+    y = g.tensor("int8", quantization=output)
+    options = {"fused_activation_function": "TANH", "cell_clip": 1.5, "proj_clip": 0.6}
+    operator = g.add_operator("UNIDIRECTIONAL_SEQUENCE_LSTM", operands, [y], **options)
+    intermediates = [*(g.tensor("int16", [0], quantization=(3e-4, 0)) for _ in range(4)), g.tensor("int8", [0], quantization=hidden)]
+    operator.intermediates = [tensor.index for tensor in intermediates]
+    check(g.build(y), (2, 1, 5), (2, 40, 5), (2, 40, 5), resets=True)
+
+
+def test_a_float_input_gets_told_how_to_quantise():
+    g, x = start("uint8", [None])
+    model = tflower.compile(g.build(g.op("RELU", x, quantization=(0.5, 7))))
+    assert [(info.dtype, info.scale, info.zero_point) for info in (*model.inputs, *model.outputs)] == [
+        (np.uint8, np.float32(0.02), 109),
+        (np.uint8, 0.5, 7),
+    ]
+    with pytest.raises(tflower.InputError, match=r"np.clip\(np.round\(x / 0.0199999996\) \+ 109, 0, 255\)"):
+        model(np.zeros(3, "float32"))
