@@ -1,20 +1,44 @@
 """Compile a TensorFlow Lite (LiteRT) model once, and run it at any input size."""
 
+from importlib import import_module as _import_module
 from importlib.metadata import version as _version
+from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from ._compiler import compile
 from ._errors import CompileError, Error, InputError, ModelFileError, UnsupportedError
 from ._interface import TensorInfo
+from ._interpreter.interpreter import Interpreter
 from ._ir import Module, PassManager
 from ._model import Model, Signature, load
 from ._sources import import_model
+from ._workbench.results import Benchmark, Inspection, Verification
+
+if _TYPE_CHECKING:
+    from ._workbench.benchmarking import bench
+    from ._workbench.inspection import inspect
+    from ._workbench.verification import verify
+else:
+    # These load IREE's compiler, which a program that only runs saved models can do without.
+    _LAZY = {"bench": "benchmarking", "inspect": "inspection", "verify": "verification"}
+
+    def __getattr__(name: str) -> object:
+        if name not in _LAZY:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(_import_module(f"._workbench.{_LAZY[name]}", __name__), name)
+
+    def __dir__() -> list[str]:
+        return sorted([*globals(), *_LAZY])
+
 
 __version__ = _version("tflower")
 
 __all__ = [
+    "Benchmark",
     "CompileError",
     "Error",
     "InputError",
+    "Inspection",
+    "Interpreter",
     "Model",
     "ModelFileError",
     "Module",
@@ -22,7 +46,11 @@ __all__ = [
     "Signature",
     "TensorInfo",
     "UnsupportedError",
+    "Verification",
+    "bench",
     "compile",
     "import_model",
+    "inspect",
     "load",
+    "verify",
 ]

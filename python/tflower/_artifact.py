@@ -17,6 +17,9 @@ FORMAT_VERSION = 1
 _MAGIC = b"TFLOWER\0"
 # The length of the metadata, the CRC-32 of the program and the metadata, and the magic.
 _FOOTER = struct.Struct("<II8s")
+# IREE writes a zip archive, whose last record has this start and size.
+_ZIP_END = b"PK\x05\x06"
+_ZIP_END_SIZE = 22
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,9 @@ def pack(program: bytes, requirements: dict[str, object]) -> Artifact:
 
 def unpack(data: bytes, name: str) -> Artifact:
     if len(data) < _FOOTER.size or not data.endswith(_MAGIC):
+        # Without this, a file that lost its trailer would also lose the check of its CPU features.
+        if data.startswith(b"PK") and not data[-_ZIP_END_SIZE:].startswith(_ZIP_END):
+            raise ModelFileError(f"{name} is damaged: it is cut short, or has something after its end")
         return Artifact(data, len(data), {})
     end = len(data) - _FOOTER.size
     length, checksum, _ = _FOOTER.unpack_from(data, end)

@@ -1,6 +1,7 @@
 """Evaluates the size formulas that compiled checks carry in their messages."""
 
 import ast
+import functools
 import operator
 import re
 from collections.abc import Callable, Sequence
@@ -51,4 +52,9 @@ def evaluate(formula: str, shapes: Shapes) -> int:
                 return visit(chosen if visit(test) else other)
         raise ValueError(f"not a size formula: {formula}")
 
-    return visit(ast.parse(formula, mode="eval").body)
+    return visit(_parse(formula))
+
+
+@functools.lru_cache(maxsize=4096)
+def _parse(formula: str) -> ast.expr:
+    return ast.parse(formula, mode="eval").body

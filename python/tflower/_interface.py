@@ -63,8 +63,8 @@ def describe_inputs(inputs: Sequence[TensorInfo]) -> str:
 
 def bind(inputs: Sequence[TensorInfo], args: Sequence[object], kwargs: Mapping[str, object]) -> list[Array]:
     """The arguments of a call as contiguous arrays, in the order of `inputs`."""
-    if len(args) == 1 and isinstance(args[0], Mapping):
-        args, kwargs = (), {**args[0], **kwargs}
+    if len(args) == 1 and isinstance(named := args[0], Mapping):
+        args, kwargs = [], {**named, **kwargs}
     if len(args) > len(inputs):
         raise InputError(f"the model got {len(args)} inputs, but {describe_inputs(inputs)}")
     given = dict(enumerate(args))
@@ -112,7 +112,17 @@ def _check_shape(info: TensorInfo, array: Array) -> Array:
         for size, expected in zip(array.shape, info.shape, strict=True)
     )
     if not fits:
-        raise InputError(
-            f"input {_label(info)} takes shape {format_shape(info.shape)}, but got {format_shape(array.shape)}"
-        )
+        expected, given = format_shape(info.shape), format_shape(array.shape)
+        raise InputError(f"input {_label(info)} takes shape {expected}, but got {given}")
     return array
+
+
+def get_unique_names(tensors: Sequence[TensorInfo]) -> list[str]:
+    """Keys for a dictionary or a `.npz` file. A model may give two tensors one name, or none."""
+    names: list[str] = []
+    for position, info in enumerate(tensors):
+        name = info.signature_name or info.name
+        while name in names:
+            name = f"{name}_{position}"
+        names.append(name)
+    return names

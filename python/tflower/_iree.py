@@ -1,10 +1,14 @@
 """Runs IREE's compiler in a process of its own, so that a crash there is only an error here."""
 
 import functools
+import os
 import re
+import shlex
 import signal
 import subprocess
+import tempfile
 from collections.abc import Sequence
+from pathlib import Path
 
 from ._errors import CompileError, list_problems
 
@@ -26,10 +30,21 @@ def run_compiler(module: bytes, flags: Sequence[str], name: str) -> bytes:
         return done.stdout
     log = done.stderr.decode(errors="replace")
     if done.returncode < 0:
-        problems = [f"it crashed with {signal.Signals(-done.returncode).name}"]
-    else:
-        problems = _find_errors(log)
-    raise CompileError(list_problems(f"IREE cannot compile {name}", problems))
+        cause = f"it crashed with {signal.Signals(-done.returncode).name}"
+        raise CompileError(f"IREE cannot compile {name}: {cause}{_write_reproducer(module, flags, log)}")
+    raise CompileError(list_problems(f"IREE cannot compile {name}", _find_errors(log)))
+
+
+def _write_reproducer(module: bytes, flags: Sequence[str], log: str) -> str:
+    """Returns what the error should say about it."""
+    try:
+        folder = Path(tempfile.mkdtemp(prefix="tflower-crash-"))
+        (folder / "input.mlirbc").write_bytes(module)
+        (folder / "log.txt").write_text(log)
+    except OSError:
+        return ""
+    command = shlex.join([_find_compiler(), str(folder / "input.mlirbc"), *flags, "-o", os.devnull])
+    return f"\n  Its log is {folder / 'log.txt'}, and this repeats the crash:\n  {command}"
 
 
 def _find_errors(log: str) -> list[str]:

@@ -47,6 +47,7 @@ class Model:
         """Not public: use `tflower.compile` or `tflower.load`."""
         self._artifact = artifact
         self._name = name
+        self._threads = threads
         try:
             program = load_program(memoryview(artifact.data)[: artifact.program_size])
         except (ValueError, RuntimeError, IndexError):
@@ -58,8 +59,8 @@ class Model:
             for symbol, function in functions.items()
             if "tflower.interface" in function.reflection
         }
-        is_stateful = any(interface.get("stateful") for interface in interfaces.values())
-        self._sessions = Sessions(program, threads, is_stateful, _find_obstacle(artifact, name))
+        self._is_stateful = any(interface.get("stateful") for interface in interfaces.values())
+        self._sessions = Sessions(program, threads, self._is_stateful, _find_obstacle(artifact, name))
         entries = {
             symbol: Signature(functions[symbol], interface, self._sessions)
             for symbol, interface in interfaces.items()
@@ -95,6 +96,10 @@ class Model:
         """Writes a `.vmfb` file, for `tflower.load` or any of IREE's runtimes."""
         with replacing(path) as file:
             file.write(self._artifact.data)
+
+    def __reduce__(self) -> tuple[type[Model], tuple[object, ...]]:
+        """A copy starts with its variables at their first values."""
+        return Model, (self._artifact, self._name, self._threads)
 
     def __repr__(self) -> str:
         inputs, outputs = (", ".join(map(str, infos)) for infos in (self.inputs, self.outputs))

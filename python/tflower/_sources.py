@@ -1,12 +1,19 @@
 """Turns whatever a user calls a model into IR."""
 
+import codecs
 import os
 import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from ._errors import ModelFileError
+from . import _frontends
+from ._errors import ModelFileError, UnsupportedError
 from ._files import read_file
 from ._ir import Module
+from ._progress import working_on
+from ._shapes.layouts import LayoutSpec
+from ._shapes.specs import ShapeSpec
 
 _BYTECODE_MAGIC = b"ML\xefR"
 
@@ -16,40 +23,93 @@ _LOOKALIKES = {
     b"<!doctype html": "a web page; download the raw file instead",
     b"<html": "a web page; download the raw file instead",
     b"\x1f\x8b": "a gzip archive; unpack it first",
-    b"\x89hdf": "an HDF5 file",
+    b"\x89hdf": "an HDF5 file; give a Keras model by its path, with the extension .h5",
     b"pk\x03\x04": "a zip archive or a compiled model",
 }
 
 
-def import_model(source: object) -> Module:
+@dataclass(frozen=True)
+class Source:
+    """A model that has been read, and converted if it came from TensorFlow."""
+
+    name: str
+    # The bytes of a `.tflite` file, or IR.
+    content: bytes | Module
+
+    def to_module(self) -> Module:
+        if isinstance(self.content, Module):
+            return self.content.copy()
+        from ._importer import import_tflite
+
+        with working_on(f"importing {self.name}"):
+            return import_tflite(self.content, self.name)
+
+    def get_tflite(self, user: str) -> bytes:
+        if isinstance(self.content, Module):
+            raise UnsupportedError(f"{user} needs a model that LiteRT can run, and {self.name} is IR")
+        return self.content
+
+
+def import_model(
+    source: object,
+    input_shapes: ShapeSpec | None = None,
+    layout: LayoutSpec | None = None,
+    *,
+    signature: str | None = None,
+) -> Module:
     """Reads a model into IR, at the stage that the source is in: `tfl` for a `.tflite` file.
 
-    `source` is the path or the bytes of a `.tflite` or `.mlir` file, or a module, which is copied.
+    The arguments are those of `compile`. A module is copied.
     """
+    specs = [] if input_shapes is None else [input_shapes]
+    module = read_source(source, specs, layout, signature).to_module()
+    if input_shapes is None and layout is None and signature is None:
+        return module
+    from ._shapes.adapt import adapt
+
+    return adapt(module, input_shapes, layout, signature)
+
+
+def read_source(
+    source: object,
+    specs: Sequence[ShapeSpec] = (),
+    layout: LayoutSpec | None = None,
+    signature: str | None = None,
+) -> Source:
+    """The options only guide the conversion of a TensorFlow source. They are still to be applied."""
     if isinstance(source, Module):
-        return source.copy()
+        return Source(source._name, source)
     if isinstance(source, bytes | bytearray | memoryview):
-        return _import_bytes(bytes(source), "the model", None)
+        return _read_bytes(bytes(source), "the model", "")
     if isinstance(source, str | os.PathLike):
-        return _import_bytes(read_file(source), os.fspath(source), Path(source))
+        name, path = os.fspath(source), Path(source)
+        if path.name in _frontends.SAVED_MODEL_FILES and os.path.isfile(path):
+            path = path.parent
+        if not _frontends.is_saved_model(path):
+            data = read_file(source)
+            if not _frontends.is_tensorflow_file(path, data):
+                return _read_bytes(data, name, path.suffix.lower())
+        return Source(name, _frontends.convert(path, name, specs, layout, signature))
     iree_ir = sys.modules.get("iree.compiler.ir")
     if iree_ir and isinstance(source, iree_ir.Module):
-        return Module.from_iree(source)
-    raise ModelFileError(f"a model is a path, bytes or a module, not {type(source).__name__}")
+        return Source("the module", Module.from_iree(source))
+    if _frontends.is_tensorflow_object(source):
+        name = f"the {type(source).__name__} object"
+        return Source(name, _frontends.convert(source, name, specs, layout, signature))
+    raise ModelFileError(
+        f"a model is a path, bytes, a module or a TensorFlow object, not {type(source).__name__}"
+    )
 
 
 def is_tflite(data: bytes) -> bool:
     return data[4:8] == b"TFL3"
 
 
-def _import_bytes(data: bytes, name: str, path: Path | None) -> Module:
+def _read_bytes(data: bytes, name: str, suffix: str) -> Source:
     if is_tflite(data):
-        from ._importer import import_tflite
-
-        return import_tflite(data, name)
-    suffix = path.suffix.lower() if path else ""
+        return Source(name, data)
     if data.startswith(_BYTECODE_MAGIC) or (data and suffix == ".mlir") or _looks_like_ir(data):
-        return Module.parse(data, name)
+        return Source(name, Module.parse(data.removeprefix(codecs.BOM_UTF8), name))
     raise ModelFileError(f"{name} is not a TensorFlow Lite model: {_describe(data, suffix)}")
 
 

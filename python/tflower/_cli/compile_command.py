@@ -2,19 +2,20 @@
 
 import argparse
 import sys
-from pathlib import Path
 
 from .._compiler import STAGES, compile, lower
 from .._files import replacing
+from .._interface import TensorInfo
 from .._sources import import_model
 from .._targets import Target
 from . import options
+from .outcome import Outcome
 
 NAME = "compile"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", help="a .tflite or .mlir file")
+    options.add_model(parser)
     parser.add_argument(
         "-o",
         "--output",
@@ -22,22 +23,47 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="default: the model's name with .vmfb, in this folder; with --emit, standard output",
     )
     parser.add_argument("--emit", choices=STAGES, help="stop at this stage, and write its IR")
+    options.add_shape_options(parser)
     options.add_compile_options(parser)
 
 
-def run(arguments: argparse.Namespace) -> int:
-    output = arguments.output or ("-" if arguments.emit else f"{Path(arguments.model).stem}.vmfb")
-    options.refuse_to_overwrite(output, arguments.model)
+def run(arguments: argparse.Namespace) -> Outcome:
+    output = arguments.output or ("-" if arguments.emit else options.name_after(arguments.model, ".vmfb"))
+    if output != "-":
+        options.check_output(output, arguments.model)
+    elif arguments.json:
+        raise options.UsageError("--json needs standard output for itself; give a file with -o")
+    elif not arguments.emit and sys.stdout.isatty():
+        raise options.UsageError("a compiled model is no text for a terminal; give a file with -o")
+
+    shape_options = options.get_shape_options(arguments)
+    record: dict[str, object] = {"model": arguments.model, "output": output}
     if arguments.emit:
-        module = import_model(arguments.model)
-        lower(module, arguments.emit, Target(arguments.target, arguments.iree_flags))
+        target = Target(arguments.target, arguments.iree_flags)
+        module = import_model(arguments.model, **shape_options)
+        lower(module, arguments.emit, target)
         data = module.to_bytecode() if output.endswith(".mlirbc") else str(module).encode()
+        text = ""
     else:
-        data = compile(arguments.model, **options.get_compile_options(arguments))._artifact.data
+        model = compile(arguments.model, **shape_options, **options.get_compile_options(arguments))
+        data = model._artifact.data
+        record["signatures"] = [
+            {
+                "name": name,
+                "inputs": [*map(_to_json, entry.inputs)],
+                "outputs": [*map(_to_json, entry.outputs)],
+            }
+            for name, entry in model.signatures.items()
+        ]
+        inputs, outputs = (", ".join(map(str, infos)) for infos in (model.inputs, model.outputs))
+        text = f"{output}: ({inputs}) -> ({outputs})"
 
     if output == "-":
-        sys.stdout.buffer.write(data)
-    else:
-        with replacing(output) as file:
-            file.write(data)
-    return 0
+        return Outcome(data, {})
+    with replacing(output) as file:
+        file.write(data)
+    return Outcome(text, record | {"bytes": len(data)})
+
+
+def _to_json(info: TensorInfo) -> dict[str, object]:
+    return vars(info) | {"dtype": info.dtype.name}

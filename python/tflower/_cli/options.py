@@ -1,11 +1,51 @@
 """The options that several commands share."""
 
 import argparse
+import math
 import os
+from pathlib import Path
 from typing import Any
 
 from .._errors import ModelFileError
+from .._shapes.layouts import LAYOUTS
 from .._targets import TARGETS
+
+_SHAPES_EXAMPLE = "as in image:1x?x?x3,mask:1xhxwx1"
+
+
+class UsageError(Exception):
+    """Options that are each fine, but do not go together."""
+
+
+def add_model(parser: argparse.ArgumentParser, kinds: str = "a .tflite, .mlir") -> None:
+    parser.add_argument("model", metavar="MODEL", help=f"{kinds}, .keras, .h5 or .pb file, or a SavedModel")
+    parser.add_argument("--signature", metavar="NAME", help="the only signature to use")
+
+
+def add_shape_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--input-shapes",
+        action="append",
+        metavar="SPEC",
+        help=f"fix, free or name input sizes, {_SHAPES_EXAMPLE}",
+    )
+    parser.add_argument(
+        "--layout", help=f"how your arrays are laid out: {', '.join(LAYOUTS)}, or NAME:LAYOUT,..."
+    )
+
+
+def get_shape_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    spec = None if arguments.input_shapes is None else ",".join(arguments.input_shapes)
+    return {"input_shapes": spec, "layout": arguments.layout, "signature": arguments.signature}
+
+
+def add_runs_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--input-shapes",
+        action="append",
+        metavar="SPEC",
+        help=f"the sizes of a run, {_SHAPES_EXAMPLE}; repeat it for several. Free sizes are chosen for you",
+    )
 
 
 def add_compile_options(parser: argparse.ArgumentParser) -> None:
@@ -13,6 +53,7 @@ def add_compile_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--no-kernels", action="store_true", help="leave every layer to IREE, without generated CPU kernels"
     )
+    parser.epilog = "Options of the form --iree-NAME[=VALUE] go to IREE's compiler."
 
 
 def get_compile_options(arguments: argparse.Namespace) -> dict[str, Any]:
@@ -33,7 +74,27 @@ def positive_integer(text: str) -> int:
     return int(text)
 
 
-def refuse_to_overwrite(output: str, *inputs: str) -> None:
+def finite_number(text: str) -> float:
+    try:
+        if math.isfinite(number := float(text)):
+            return number
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"{text!r} is not a number")
+
+
+def name_after(model: str, suffix: str) -> str:
+    """A file in this folder, with the name of the model's file or folder."""
+    path = Path(os.path.abspath(model))
+    return (path.name if os.path.isdir(path) else path.stem) + suffix
+
+
+def check_output(output: str, *inputs: str) -> None:
+    """Refuses, ahead of the work, an output that cannot or should not be written."""
+    if os.path.isdir(output):
+        raise ModelFileError(f"cannot write {output}: it is a folder")
+    if not os.path.isdir(os.path.dirname(output) or "."):
+        raise ModelFileError(f"cannot write {output}: its folder does not exist")
     for path in inputs:
         if os.path.exists(output) and os.path.exists(path) and os.path.samefile(output, path):
-            raise ModelFileError(f"the output {output} would overwrite the input; choose another with -o")
+            raise ModelFileError(f"the output {output} would overwrite the input; choose another")

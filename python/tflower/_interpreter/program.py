@@ -1,0 +1,66 @@
+"""The compiled model behind an interpreter, which frees a static size once it is resized."""
+
+import dataclasses
+import json
+from collections.abc import Sequence
+
+from .. import _artifact, _cache
+from .._compiler import build
+from .._model import Model, Signature
+from .._shapes.report import ShapeReport
+from .._sources import Source
+from .._targets import Target
+
+_Sizes = tuple[int | None, ...]
+
+
+class Program:
+    """Entry points go by the keys of `Model.signatures`."""
+
+    def __init__(self, source: Source, threads: int, iree_flags: Sequence[str], use_cache: bool) -> None:
+        self._source = source
+        self._threads = threads
+        self._target = Target("llvm-cpu", iree_flags)
+        self._cache = _cache.get_folder() if use_cache else None
+        self._shapes: dict[str, list[_Sizes]] = {}
+        self._load({})
+
+    def get_entry(self, key: str) -> Signature:
+        return self.model.signatures[key]
+
+    def fit(self, key: str, shapes: Sequence[tuple[int, ...]]) -> None:
+        """Compiles again, if the entry point does not take these shapes yet."""
+        compiled = [info.shape for info in self.get_entry(key).inputs]
+        wanted = [_widen(old, new) for old, new in zip(compiled, shapes, strict=True)]
+        if wanted != compiled:
+            self._load(self._shapes | {key: wanted})
+
+    def _load(self, shapes: dict[str, list[_Sizes]]) -> None:
+        name = self._source.name
+        key = _cache.make_key(
+            self._source.get_tflite("an interpreter"), (sorted(shapes.items()), self._target.flags)
+        )
+        entry = _cache.read(self._cache, key) if self._cache else None
+        if entry is None:
+            entry = self._compile(shapes)
+            if self._cache:
+                _cache.write(self._cache, key, entry)
+        reports, _, data = entry.partition(b"\n")
+        self.model = Model(_artifact.unpack(data, name), name, self._threads)
+        self.reports = {key: ShapeReport.from_json(report) for key, report in json.loads(reports).items()}
+        self._shapes = shapes
+
+    def _compile(self, shapes: dict[str, list[_Sizes]]) -> bytes:
+        """A line of JSON with the shape reports, and then the saved model."""
+        from .._shapes.adapt import report_shapes, retype
+
+        module = self._source.to_module()
+        module = retype(module, shapes) if shapes else module
+        reports = {key: dataclasses.asdict(report) for key, report in report_shapes(module).items()}
+        return json.dumps(reports).encode() + b"\n" + build(module, self._target, kernels=True).data
+
+
+def _widen(compiled: _Sizes, shape: tuple[int, ...]) -> _Sizes:
+    if len(compiled) != len(shape):
+        return shape
+    return tuple(old if old == new else None for old, new in zip(compiled, shape, strict=True))

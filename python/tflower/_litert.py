@@ -1,0 +1,69 @@
+"""LiteRT, as `verify` and `bench` run it. It may abort on odd sizes, so it belongs in a `Worker`."""
+
+import importlib.util
+from collections.abc import Sequence
+
+import numpy as np
+
+from ._errors import InputError, UnsupportedError
+from ._interface import Array
+
+
+def require_litert() -> None:
+    if importlib.util.find_spec("ai_edge_litert") is None:
+        raise UnsupportedError("this needs LiteRT; install it with `pip install ai-edge-litert`")
+
+
+class LiteRT:
+    """Runs the first subgraph at any input size, with the reference kernels or else the default ones."""
+
+    def __init__(self, data: bytes, *, reference: bool, threads: int = 1) -> None:
+        from ai_edge_litert.interpreter import Interpreter, OpResolverType
+
+        resolver = OpResolverType.BUILTIN_REF if reference else OpResolverType.AUTO
+        try:
+            self._interpreter = Interpreter(
+                model_content=data, experimental_op_resolver_type=resolver, num_threads=threads
+            )
+        except (RuntimeError, ValueError) as error:
+            raise UnsupportedError(_tidy(error)) from None
+        self._inputs = [details["index"] for details in self._interpreter.get_input_details()]
+        self._outputs = [details["index"] for details in self._interpreter.get_output_details()]
+        self._shapes: list[tuple[int, ...]] | None = None
+
+    def __call__(self, *arrays: Array) -> list[Array]:
+        shapes = [array.shape for array in arrays]
+        try:
+            if shapes != self._shapes:
+                self._shapes = None
+                for index, shape in zip(self._inputs, shapes, strict=True):
+                    self._interpreter.resize_tensor_input(index, shape)
+                self._interpreter.allocate_tensors()
+                self._shapes = shapes
+            for index, array in zip(self._inputs, arrays, strict=True):
+                self._interpreter.set_tensor(index, array)
+            self._interpreter.invoke()
+            return [self._get_output(position) for position in range(len(self._outputs))]
+        except (RuntimeError, ValueError) as error:
+            is_lacking = "unresolved custom op" in str(error)
+            raise (UnsupportedError if is_lacking else InputError)(_tidy(error)) from None
+
+    def _get_output(self, position: int) -> Array:
+        try:
+            return np.asarray(self._interpreter.get_tensor(self._outputs[position]))
+        except ValueError:
+            # LiteRT computes an empty tensor, but does not hand it over.
+            details = self._interpreter.get_output_details()[position]
+            if 0 not in details["shape"]:
+                raise
+            return np.empty(details["shape"], details["dtype"])
+
+
+def run_afresh(data: bytes, arrays: Sequence[Array], calls: int, reference: bool) -> list[list[Array]]:
+    """The outputs of some calls in a row, starting from the model's first state."""
+    litert = LiteRT(data, reference=reference)
+    return [litert(*arrays) for _ in range(calls)]
+
+
+def _tidy(error: Exception) -> str:
+    return " ".join(str(error).split())

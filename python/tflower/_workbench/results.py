@@ -1,0 +1,214 @@
+"""What `inspect`, `verify` and `bench` return. `str()` gives the command's text, and `to_json()` its JSON."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from .._shapes.ports import format_spec
+from .tables import format_table
+
+if TYPE_CHECKING:
+    from .contract import Difference
+    from .referee import Status
+
+
+@dataclass(frozen=True)
+class _Result:
+    model: str
+
+    def to_json(self) -> dict[str, Any]:
+        record: dict[str, Any] = json.loads(json.dumps(dataclasses.asdict(self)))
+        return record
+
+
+@dataclass(frozen=True)
+class TensorSummary:
+    name: str
+    signature_name: str | None
+    dtype: str
+    shape: list[int | str | None] | None
+    """Numbers, and formulas of the input sizes. None stands for what is not known before a run."""
+    scale: float | None
+    zero_point: int | None
+
+
+@dataclass(frozen=True)
+class ConditionSummary:
+    formula: str | None
+    """None if it depends on the data."""
+    message: str
+
+
+@dataclass(frozen=True)
+class SignatureSummary:
+    name: str
+    inputs: list[TensorSummary]
+    outputs: list[TensorSummary]
+    conditions: list[ConditionSummary]
+
+
+@dataclass(frozen=True)
+class OperatorSummary:
+    name: str
+    count: int
+    unsupported: int
+    """How many of them TFLower refuses."""
+
+
+@dataclass(frozen=True)
+class Inspection(_Result):
+    """What `tflower.inspect` found."""
+
+    supported: bool
+    signatures: list[SignatureSummary]
+    operators: list[OperatorSummary]
+    problems: list[str]
+
+    def __str__(self) -> str:
+        lines = [self.model]
+        for signature in self.signatures:
+            rows = [_format_tensor("input", tensor) for tensor in signature.inputs]
+            rows += [_format_tensor("output", tensor) for tensor in signature.outputs]
+            lines += ["", f"Signature {signature.name}", *format_table(rows, "  ")]
+            if signature.conditions:
+                lines.append("  Conditions, and the error if one does not hold")
+            for condition in signature.conditions:
+                lines += [f"    {condition.formula or '(depends on the data)'}", f"      {condition.message}"]
+        rows = [
+            [each.name, str(each.count), f"{each.unsupported} NOT SUPPORTED" if each.unsupported else ""]
+            for each in self.operators
+        ]
+        if rows:
+            lines += ["", "Operators", *format_table(rows, "  ")]
+        lines += [
+            "",
+            "TFLower supports this model." if self.supported else "TFLower cannot compile this model:",
+        ]
+        return "\n".join([*lines, *(f"  {problem}" for problem in self.problems)])
+
+
+def _format_tensor(kind: str, tensor: TensorSummary) -> list[str]:
+    sizes = ", ".join("?" if size is None else str(size) for size in tensor.shape or [])
+    notes = [] if tensor.scale is None else [f"scale {tensor.scale:.9g}, zero point {tensor.zero_point}"]
+    if tensor.signature_name not in (None, tensor.name):
+        notes.append(f"tensor {tensor.name}")
+    shape = "(unknown rank)" if tensor.shape is None else f"[{sizes}]"
+    return [kind, tensor.signature_name or tensor.name, tensor.dtype, "  ".join([shape, *notes])]
+
+
+@dataclass(frozen=True)
+class Run:
+    signature: str
+    shapes: dict[str, tuple[int, ...]]
+    status: Status
+    """`refused` if neither side takes the inputs, and `unchecked` if LiteRT cannot run the model."""
+    note: str | None
+    outputs: list[Difference]
+
+
+@dataclass(frozen=True)
+class Culprit:
+    """The first layer that differs."""
+
+    index: int
+    layer: str
+    operators: int
+    """How many the reproducer has."""
+    reproducer: str | None
+    inputs: str | None
+
+
+@dataclass(frozen=True)
+class Verification(_Result):
+    """What `tflower.verify` found. It is true if every run matched."""
+
+    ok: bool
+    reference_kernels: bool
+    """False if LiteRT has none for some operator, so that its default kernels were used."""
+    runs: list[Run]
+    culprit: Culprit | None
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __str__(self) -> str:
+        has_several = len({run.signature for run in self.runs}) > 1
+        lines = []
+        for run in self.runs:
+            place = f"{run.signature} at " * has_several + format_spec(run.shapes)
+            status = {"mismatch": "MISMATCH", "refused": "refused by both"}.get(run.status, run.status)
+            lines.append(f"{place}: {status}" + (f" ({run.note})" if run.note else ""))
+            rows = [[each.name, "" if each.matches else "DIFFERS:", each.summary] for each in run.outputs]
+            lines += format_table(rows, "  ")
+        if culprit := self.culprit:
+            lines.append(f"The first layer that differs is {culprit.layer}.")
+            if culprit.reproducer and culprit.inputs:
+                command = shlex.join(["tflower", "verify", culprit.reproducer, "--input", culprit.inputs])
+                lines.append(
+                    f"A model of {culprit.operators} operator(s) shows it, with the same options: {command}"
+                )
+        kernels = "reference" if self.reference_kernels else "default"
+        matches = sum(run.status == "match" for run in self.runs)
+        lines.append(
+            f"{self.model} matches LiteRT's {kernels} kernels in {matches} of {len(self.runs)} runs."
+        )
+        return "\n".join(lines)
+
+
+@dataclass(frozen=True)
+class Timing:
+    """Times are in seconds."""
+
+    load: float
+    first_call: float
+    steady: list[float]
+    """The median call at each of the shapes."""
+    changing: float | None
+    """The mean call when each has another shape than the last; None if there is only one."""
+    memory: int | None
+    """The bytes that loading and all the calls added to the peak of the process, if the system tells."""
+
+
+@dataclass(frozen=True)
+class Benchmark(_Result):
+    """What `tflower.bench` measured."""
+
+    signature: str
+    threads: int
+    shapes: list[dict[str, tuple[int, ...]]]
+    compile_time: float
+    tflower: Timing
+    litert: Timing | None
+    litert_problem: str | None
+
+    def __str__(self) -> str:
+        sides = [self.tflower, *filter(None, [self.litert])]
+        times: list[tuple[str, Sequence[float | None]]] = [
+            ("load", [side.load for side in sides]),
+            ("first call", [side.first_call for side in sides]),
+            *(
+                (f"steady, {format_spec(run)}", [side.steady[i] for side in sides])
+                for i, run in enumerate(self.shapes)
+            ),
+            ("changing sizes", [side.changing for side in sides]),
+        ]
+        rows = [["", "TFLower", "LiteRT", "ratio"], ["compile", f"{self.compile_time:.1f} s"]]
+        rows += [
+            _format_row(title, values, 1e3, "{:.3f} ms") for title, values in times if values[0] is not None
+        ]
+        if self.tflower.memory is not None:
+            rows.append(_format_row("peak memory", [side.memory for side in sides], 1e-6, "{:.1f} MB"))
+        heading = f"{self.model} on {self.threads} thread(s); a ratio below 1 favours TFLower"
+        problem = [f"LiteRT cannot run it: {self.litert_problem}"] if self.litert_problem else []
+        return "\n".join([heading, *format_table(rows), *problem])
+
+
+def _format_row(title: str, values: Sequence[float | None], factor: float, form: str) -> list[str]:
+    numbers = [value * factor for value in values if value is not None]
+    ratio = [f"{numbers[0] / numbers[1]:.2f}"] if len(numbers) == 2 and numbers[1] else []
+    return [title, *map(form.format, numbers), *ratio]
