@@ -25,12 +25,20 @@ def _find_compiler() -> str:
 def run_compiler(module: bytes, flags: Sequence[str], name: str) -> bytes:
     """Returns what `iree-compile` prints for `module`."""
     command = [_find_compiler(), "-", "--mlir-print-op-on-diagnostic=false", *flags]
-    done = subprocess.run(command, input=module, capture_output=True, check=False)
-    if done.returncode == 0:
-        return done.stdout
-    log = done.stderr.decode(errors="replace")
-    if done.returncode < 0:
-        cause = f"it crashed with {signal.Signals(-done.returncode).name}"
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    ) as process:
+        try:
+            output, errors = process.communicate(module)
+        finally:
+            # After Ctrl-C, `subprocess.run` would leave a zombie.
+            process.kill()
+            process.wait()
+    if process.returncode == 0:
+        return output
+    log = errors.decode(errors="replace")
+    if process.returncode < 0:
+        cause = f"it crashed with {signal.Signals(-process.returncode).name}"
         raise CompileError(f"IREE cannot compile {name}: {cause}{_write_reproducer(module, flags, log)}")
     raise CompileError(list_problems(f"IREE cannot compile {name}", _find_errors(log)))
 
