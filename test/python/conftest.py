@@ -1,0 +1,58 @@
+import subprocess
+import sys
+from importlib.metadata import entry_points
+
+import pytest
+import sample_models
+
+import tflower
+from tflower._cli import main
+
+
+@pytest.fixture(autouse=True)
+def cache_folder(tmp_path, monkeypatch):
+    """No test touches the real cache."""
+    monkeypatch.delenv("TFLOWER_NO_CACHE", raising=False)
+    monkeypatch.setenv("TFLOWER_CACHE_DIR", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture(scope="session")
+def convnet():
+    return tflower.compile(sample_models.convnet(), threads=1)
+
+
+@pytest.fixture(scope="session")
+def subtraction():
+    return tflower.compile(sample_models.subtraction())
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch):
+    """Runs the command in an empty folder, and returns what it printed, or its error."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*words, status=0):
+        try:
+            returned = main([str(word) for word in words])
+        except SystemExit as stop:
+            returned = stop.code
+        printed = capsys.readouterr()
+        assert returned == status, printed
+        return printed.out or printed.err
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def script():
+    """Runs a command that an installed package provides, and returns its output."""
+
+    def run(name, *words, **options):
+        (entry,) = entry_points(group="console_scripts", name=name)
+        code = f"import sys; from {entry.module} import {entry.attr} as main; sys.exit(main())"
+        done = subprocess.run([sys.executable, "-c", code, *map(str, words)], capture_output=True, **options)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    return run

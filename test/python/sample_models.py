@@ -1,0 +1,53 @@
+"""Small models that several test files use."""
+
+import numpy as np
+
+from graph_builder import GraphBuilder
+
+
+def convnet(shape=(1, None, None, 3)):
+    """It halves the image, and needs at least 5x5 pixels."""
+    g = GraphBuilder()
+    image = g.input(shape, name="serving_default_image:0")
+    features = g.tensor(name="StatefulPartitionedCall:0")
+    g.add_operator(
+        "TANH", [g.pool("MAX_POOL_2D", g.conv(image, 4, 3, stride=2), 3, padding="VALID")], [features]
+    )
+    g.add_signature("serving_default", {"image": image}, {"features": features})
+    return g.build(features)
+
+
+def classifier():
+    """Its reshape pins the height and the width, and leaves the batch size free."""
+    g = GraphBuilder()
+    flat = g.op("RESHAPE", g.conv(g.input([1, 4, 4, 3], name="image"), 2), [1, 32])
+    return g.build(g.op("FULLY_CONNECTED", flat, g.weights(5, 32), None))
+
+
+def subtraction(shape=(None, 3)):
+    g = GraphBuilder()
+    a, b = g.input(shape, name="a"), g.input(shape, name="b")
+    return g.build(g.op("SUB", a, b))
+
+
+def two_signatures():
+    g = GraphBuilder()
+    x = g.input([None], name="x")
+    negated = g.op("NEG", x)
+    g.add_signature("negate", {"x": x}, {"negated": negated})
+    other = GraphBuilder(parent=g)
+    y = other.input([2], name="y")
+    doubled = other.op("ADD", y, y)
+    other.returns(doubled)
+    other.add_signature("double", {"y": y}, {"doubled": doubled})
+    return g.build(negated)
+
+
+def with_unknown_operators():
+    g = GraphBuilder()
+    x = g.op("RELU", g.input([1, None], name="x"))
+    return g.build(g.op("Teleport", g.op("FlexErf", x, custom=b""), custom=b""))
+
+
+def make_array(*shape):
+    return np.random.default_rng(0).uniform(-1, 1, shape).astype(np.float32)

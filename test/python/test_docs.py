@@ -1,0 +1,57 @@
+"""Runs the `python` and `console` examples of the user's pages, each page in a folder of its own."""
+
+import functools
+import re
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pytest
+import sample_models
+from PIL import Image
+
+from tflower import _compiler, _iree
+
+ROOT = Path(__file__).parents[2]
+PAGES = ["command-line", "input-shapes", "interpreter", "python-api", "saved-models", "sources", "verifying"]
+
+run_compiler = functools.cache(_iree.run_compiler)
+
+
+def to_pattern(shown, is_measured):
+    """`...` stands for any text. Spacing is free, and so are numbers that were measured."""
+    pattern = re.escape(" ".join(shown.split())).replace(r"\.\.\.", ".*")
+    return re.sub(r"\d+\\\.\d+(e\\-\d+)?", lambda _: r"[\d.e-]+", pattern) if is_measured else pattern
+
+
+@pytest.mark.parametrize("page", ["README.md", *(f"docs/{name}.md" for name in PAGES)])
+def test_examples(page, cli, script, monkeypatch, capsys):
+    text = (ROOT / page).read_text()
+    if "import keras" in text:
+        pytest.importorskip("tensorflow")
+    # Many examples compile the same model.
+    monkeypatch.setattr(_compiler, "run_compiler", run_compiler)
+    Path("model.tflite").write_bytes(sample_models.convnet())
+    Path("classifier.tflite").write_bytes(sample_models.classifier())
+    np.save("image.npy", sample_models.make_array(1, 48, 64, 3))
+    Image.new("RGB", (64, 48), "teal").save("photo.jpg")
+
+    examples = re.findall(r"^```(python|console)\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
+    assert examples
+    names = {}
+    for language, code in examples:
+        if language == "python":
+            exec(compile(code, page, "exec"), names)
+            capsys.readouterr()
+            continue
+        for command, shown in re.findall(
+            r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", code.replace("\\\n", ""), re.MULTILINE
+        ):
+            program, *words = shlex.split(command)
+            if program == "tflower":
+                printed = cli(*words, status=int(shown.startswith("tflower: error")))
+            else:
+                printed = script(program, *words).decode()
+            if shown:
+                pattern = to_pattern(shown, is_measured=words[0] in ("verify", "bench"))
+                assert re.fullmatch(pattern, " ".join(printed.split())), f"{command}\n{printed}"

@@ -1,0 +1,111 @@
+import json
+import platform
+import struct
+import zlib
+
+import numpy as np
+import pytest
+import sample_models
+from sample_models import make_array
+
+import tflower
+from tflower._files import replacing
+
+
+@pytest.fixture
+def saved(convnet, tmp_path):
+    convnet.save(tmp_path / "model.vmfb")
+    return tmp_path / "model.vmfb"
+
+
+def split(data):
+    """Reads the format as docs/saved-models.md describes it."""
+    length, checksum, magic = struct.unpack("<II8s", data[-16:])
+    assert (magic, checksum) == (b"TFLOWER\0", zlib.crc32(data[:-16]))
+    return data[: -16 - length], json.loads(data[-16 - length : -16])
+
+
+def rewrite(path, **changes):
+    program, metadata = split(path.read_bytes())
+    text = json.dumps(metadata | changes).encode()
+    path.write_bytes(
+        program + text + struct.pack("<II8s", len(text), zlib.crc32(program + text), b"TFLOWER\0")
+    )
+
+
+def test_a_loaded_model_is_the_same(convnet, saved):
+    loaded = tflower.load(saved, threads=2)
+    assert (loaded.inputs, loaded.outputs, list(loaded.signatures)) == (
+        convnet.inputs,
+        convnet.outputs,
+        ["serving_default"],
+    )
+    image = make_array(1, 7, 20, 3)
+    np.testing.assert_array_equal(loaded(image), convnet(image))
+
+
+def test_the_metadata(saved):
+    _, metadata = split(saved.read_bytes())
+    assert (metadata["format"], metadata["tflower"]) == (1, tflower.__version__)
+    assert set(metadata) == {"format", "tflower", "iree", "targets"}
+    assert set(metadata["targets"]["llvm-cpu"]) == {"architecture", "features"}
+
+
+def test_stock_iree_runs_it(convnet, saved, script, tmp_path):
+    image = make_array(1, 7, 20, 3)
+    np.save(tmp_path / "in.npy", image)
+    words = [f"--module={saved}", "--function=main", "--input=@in.npy", "--output=@out.npy"]
+    script("iree-run-module", *words, cwd=tmp_path)
+    np.testing.assert_array_equal(np.load(tmp_path / "out.npy"), convnet(image)[0])
+
+
+def test_every_cut_and_every_changed_byte_is_noticed(saved):
+    data = saved.read_bytes()
+    program, _ = split(data)
+    places = {*range(0, len(data), 211), *range(len(data) - 24, len(data))} - {len(program)}
+    for place in places:
+        for damaged in (data[:place], data[:place] + bytes([data[place] ^ 1]) + data[place + 1 :]):
+            saved.write_bytes(damaged)
+            with pytest.raises(tflower.ModelFileError, match=r"model\.vmfb .*damaged"):
+                tflower.load(saved)
+
+
+def test_a_newer_format(saved):
+    rewrite(saved, format=2)
+    with pytest.raises(tflower.ModelFileError, match=r"format version 2.*upgrade"):
+        tflower.load(saved)
+
+
+@pytest.mark.parametrize(
+    ("architecture", "message"),
+    [("riscv64", "compiled for riscv64"), (platform.machine(), "lacks: sve2|lacks: xop")],
+)
+def test_a_model_for_another_cpu(saved, architecture, message):
+    rewrite(saved, targets={"llvm-cpu": {"architecture": architecture, "features": ["sve2", "xop"]}})
+    with pytest.raises(tflower.UnsupportedError, match=message):
+        tflower.load(saved)
+
+
+def test_a_tflite_file_is_not_loaded(saved):
+    saved.write_bytes(sample_models.convnet())
+    with pytest.raises(tflower.ModelFileError, match="compile it first"):
+        tflower.load(saved)
+
+
+def test_a_failed_write_keeps_the_old_file(tmp_path):
+    def write_to_a_full_disk():
+        with replacing(tmp_path / "out") as file:
+            file.write(b"new")
+            raise OSError(28, "No space left on device")
+
+    (tmp_path / "out").write_bytes(b"old")
+    with pytest.raises(tflower.ModelFileError, match=r"cannot write .*out: No space"):
+        write_to_a_full_disk()
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
+
+
+def test_two_writers_do_not_mix(tmp_path):
+    with replacing(tmp_path / "out") as first, replacing(tmp_path / "out") as second:
+        first.write(b"first")
+        second.write(b"the second")
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"first"]
