@@ -77,6 +77,18 @@ def test_a_static_keras_model_is_traced_again_at_free_sizes(sequential):
     assert_agrees(model(image.transpose(0, 3, 1, 2)), [np.transpose(expected, (0, 3, 1, 2))])
 
 
+@pytest.mark.parametrize("shapes", ["1x?x?x1", "1x8x8x1"])
+def test_a_keras_layer_that_pins_a_size_is_named(shapes):
+    layers = [keras.Input((4, 4, 1)), keras.layers.Flatten(), keras.layers.Dense(2, name="head")]
+    with pytest.raises(tflower.CompileError, match=r"(?s)a layer pins.*head"):
+        tflower.compile(keras.Sequential(layers), input_shapes=shapes)
+
+
+def test_a_recurrent_layer_asks_for_a_fixed_batch_size():
+    with pytest.raises(tflower.CompileError, match="needs a fixed batch size"):
+        tflower.compile(keras.Sequential([keras.Input((None, 4)), keras.layers.LSTM(3)]))
+
+
 def test_keras_dictionaries_keep_their_keys_and_order():
     z, a = keras.Input((2,), name="z"), keras.Input((2,), name="a")
     (signature,) = tflower.inspect(keras.Model({"z": z, "a": a}, subtract(z, a))).signatures

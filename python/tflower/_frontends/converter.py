@@ -4,6 +4,7 @@ import contextlib
 import re
 import tempfile
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import tensorflow as tf
@@ -23,10 +24,14 @@ def convert(
 ) -> bytes:
     with _explaining(ModelFileError, f"TensorFlow cannot read {name}"):
         program = open_program(source, name, signature)
-    shapes = _choose_shapes(program, specs, layout, name)
+    requests = _read_requests(program, specs, layout)
+    shapes = _choose_shapes(program, requests, name)
+    for request in requests if program.is_retraceable else []:
+        with _explaining(CompileError, f"cannot compile {name}: a layer pins the sizes of its inputs"):
+            _try_new_sizes(program, request)
     with _explaining(CompileError, f"TensorFlow cannot convert {name}"):
         data, output_names = _trace_and_convert(program, shapes)
-    return _restore_interface(data, program, output_names)
+    return _restore_interface(data, program, shapes, output_names)
 
 
 @contextlib.contextmanager
@@ -37,22 +42,30 @@ def _explaining(kind: type[Error], heading: str) -> Iterator[None]:
     except Error:
         raise
     except Exception as error:
-        lines = [line.strip() for line in re.sub(r"\x1b\[\d+m", "", str(error)).splitlines() if line.strip()]
-        errors = [line.partition("error: ")[2] for line in lines if "error: " in line]
-        causes = [line for line in lines if not re.match(r'in user code|File "', line)]
-        problems = list(dict.fromkeys(errors or causes or [type(error).__name__]))[:_MAX_PROBLEMS]
+        text = re.sub(r'\x1b\[\d+m|in user code:|File ".*\n.*', "", str(error))
+        lines = [line.strip() for line in text.splitlines() if line.strip()]
+        errors = [_shorten(line.partition("error: ")[2]) for line in lines if "error: " in line]
+        problems = list(dict.fromkeys(errors or lines or [type(error).__name__]))[:_MAX_PROBLEMS]
+        if "TensorList" in text:
+            # The rest of its text advises Flex operators, which are not supported.
+            problems[1:] = ["a recurrent layer needs a fixed batch size; give one in the input shapes"]
         raise kind(list_problems(heading, problems)) from error
 
 
-def _choose_shapes(
-    program: Program, specs: Sequence[ShapeSpec], layout: LayoutSpec | None, name: str
-) -> list[Sizes]:
-    """The shapes to trace at. Options that do not fit are refused here, ahead of the slow work."""
+def _shorten(problem: str) -> str:
+    """Keeps only the name of the node, of a location that spells out all its call sites."""
+    return re.sub(r'^loc\(.*?"([^"@]*)@.*?\): ', r"\1: ", problem)
+
+
+def _read_requests(
+    program: Program, specs: Sequence[ShapeSpec], layout: LayoutSpec | None
+) -> list[list[Sizes | None]]:
+    """Each spec with the channels last. Options that do not fit are refused here, ahead of the slow work."""
     # The outputs are not known yet, so any other name in the layout may be one of theirs.
     words = re.findall(r"([^,;\s]+)\s*[:=]", layout) if isinstance(layout, str) else layout or ()
     layouts = read_layouts(layout, [*program.inputs, *(Port(str(word), None, None) for word in words)])
     transposed = layouts.find_transposed(program.inputs, "input")
-    requests = [
+    return [
         [
             to_channels_last(sizes) if sizes and sizes[1:] and is_transposed else sizes
             for sizes, is_transposed in zip(
@@ -61,8 +74,17 @@ def _choose_shapes(
         ]
         for spec in specs
     ]
+
+
+def _choose_shapes(program: Program, requests: Sequence[Sequence[Sizes | None]], name: str) -> list[Sizes]:
+    """The shapes to trace at."""
+    # An input that every request gives a shape is traced at just those, because some layers need fixed sizes.
+    inputs = [
+        replace(port, shape=None) if requests and all(each[i] is not None for each in requests) else port
+        for i, port in enumerate(program.inputs)
+    ]
     shapes: list[Sizes] = []
-    for port, sizes in zip(program.inputs, cover(program.inputs, requests), strict=True):
+    for port, sizes in zip(program.inputs, cover(inputs, requests), strict=True):
         if sizes is None:
             raise InputError(
                 f"{name} does not say what shape input {port.name!r} has; give the input shapes, "
@@ -70,6 +92,31 @@ def _choose_shapes(
             )
         shapes.append(sizes if program.is_retraceable or port.shape is None else port.shape)
     return shapes
+
+
+def _try_new_sizes(program: Program, request: Sequence[Sizes | None]) -> None:
+    """Lets TensorFlow refuse what LiteRT would not, whose dense layer takes a wider input for a batch."""
+
+    def trace(factor: float) -> None:
+        """A freed size becomes this multiple of its old value."""
+        specs = []
+        for port, sizes, dtype in zip(program.inputs, request, program.dtypes, strict=True):
+            own = port.shape or (None,) * len(sizes or ())
+            shape = [
+                new if isinstance(new, int) else old and (int(old * factor) or 2)
+                for old, new in zip(own, sizes or own, strict=True)
+            ]
+            specs.append(tf.TensorSpec(shape, dtype))
+        tf.function(lambda *inputs: program.call(inputs)).get_concrete_function(*specs)
+
+    if any(
+        sizes and port.shape and sizes != port.shape
+        for port, sizes in zip(program.inputs, request, strict=True)
+    ):
+        try:
+            trace(0.5)
+        except Exception:
+            trace(2)
 
 
 def _trace_and_convert(program: Program, shapes: Sequence[Sizes]) -> tuple[bytes, list[str]]:
@@ -91,7 +138,9 @@ def _trace_and_convert(program: Program, shapes: Sequence[Sizes]) -> tuple[bytes
         return tf.lite.TFLiteConverter.from_saved_model(folder).convert(), output_names
 
 
-def _restore_interface(data: bytes, program: Program, output_names: Sequence[str]) -> bytes:
+def _restore_interface(
+    data: bytes, program: Program, shapes: Sequence[Sizes], output_names: Sequence[str]
+) -> bytes:
     model = _tflite_objects.unpack(data)
     (signature,) = model.signatureDefs
     signature.signatureKey = program.signature
@@ -101,8 +150,9 @@ def _restore_interface(data: bytes, program: Program, output_names: Sequence[str
         for pair, name in zip(pairs, names, strict=True):
             pair.name = subgraph.tensors[pair.tensorIndex].name = name
         setattr(subgraph, side, [pair.tensorIndex for pair in pairs])
-    # The inputs get their own shapes back, so that a size counts as freed just as in a `.tflite` file.
-    for index, port in zip(subgraph.inputs, program.inputs, strict=True):
-        if port.shape is not None:
-            _tflite_objects.set_shape(subgraph.tensors[index], port.shape, [size or 1 for size in port.shape])
+    # A freed size gets its old value back, so that it counts as freed just as in a `.tflite` file.
+    for index, port, traced in zip(subgraph.inputs, program.inputs, shapes, strict=True):
+        sizes = [old if new is None else new for old, new in zip(port.shape or traced, traced, strict=True)]
+        usual = [size if isinstance(size, int) else 1 for size in sizes]
+        _tflite_objects.set_shape(subgraph.tensors[index], sizes, usual)
     return _tflite_objects.pack(model)

@@ -110,7 +110,8 @@ def _open_keras(model: Any, name: str) -> Program:
     def call(inputs: Sequence[Any]) -> dict[str, Any]:
         given = {id(tensor): value for tensor, value in zip(tensors, inputs, strict=True)}
         arguments = tf.nest.map_structure(lambda tensor: given[id(tensor)], structure)
-        results = model(arguments, training=False)
+        # Calling the model itself would hold the inputs to the sizes that it was built with.
+        results = model.call(arguments, training=False)
         if isinstance(results, Mapping) and not is_sequential:
             results = {key: results[key] for key in model.output}
         return _name_outputs(results, output_names)
