@@ -7,6 +7,7 @@ import sample_models
 
 import tflower
 from tflower._cli import main
+from tflower._sources import Source
 
 
 @pytest.fixture(autouse=True)
@@ -56,3 +57,20 @@ def script():
         return done.stdout
 
     return run
+
+
+@pytest.fixture
+def plant_bug(monkeypatch):
+    """Makes the compiler take TANH for LOGISTIC, in the models whose IR `when` accepts."""
+    to_module = Source.to_module
+
+    def plant(when=lambda text: True):
+        def miscompile(source):
+            text = to_module(source).to_text(locations=True)
+            return tflower.Module.parse(
+                text.replace("tfl.tanh", "tfl.logistic") if when(text) else text, source.name
+            )
+
+        monkeypatch.setattr(Source, "to_module", miscompile)
+
+    return plant

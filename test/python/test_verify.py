@@ -9,23 +9,9 @@ from sample_models import make_array
 
 import tflower
 from graph_builder import GraphBuilder
-from tflower._sources import Source
 from tflower._workbench.contract import Tolerance, compare, get_tolerances
 from tflower._workbench.trials import plan_trials
 from tflower._worker import CrashError, Worker
-
-
-def plant_bug(monkeypatch, when=lambda text: True):
-    """Makes the compiler take TANH for LOGISTIC."""
-    to_module = Source.to_module
-
-    def miscompile(source):
-        text = to_module(source).to_text(locations=True)
-        return tflower.Module.parse(
-            text.replace("tfl.tanh", "tfl.logistic") if when(text) else text, source.name
-        )
-
-    monkeypatch.setattr(Source, "to_module", miscompile)
 
 
 def build_chain():
@@ -71,9 +57,9 @@ def test_given_inputs():
     assert [(run.status, run.shapes) for run in result.runs] == [("match", {"a": (5, 3), "b": (1, 3)})]
 
 
-def test_a_mismatch_is_traced_to_its_layer_and_reproduced(cli, monkeypatch):
+def test_a_mismatch_is_traced_to_its_layer_and_reproduced(cli, plant_bug):
     Path("chain.tflite").write_bytes(build_chain())
-    plant_bug(monkeypatch)
+    plant_bug()
     record = json.loads(cli("verify", "chain.tflite", "--json", status=1))
     culprit = record["culprit"]
     assert (record["ok"], culprit["index"], culprit["operators"]) == (False, 3, 1)
@@ -85,8 +71,8 @@ def test_a_mismatch_is_traced_to_its_layer_and_reproduced(cli, monkeypatch):
     assert "first layer that differs is operator 0 (TANH" in cli(*command, status=1)
 
 
-def test_a_reproducer_grows_until_it_shows_the_mismatch(monkeypatch, tmp_path):
-    plant_bug(monkeypatch, when=lambda text: "tfl.abs" in text)
+def test_a_reproducer_grows_until_it_shows_the_mismatch(plant_bug, tmp_path):
+    plant_bug(when=lambda text: "tfl.abs" in text)
     result = tflower.verify(build_chain(), "1x5", reproducer=tmp_path / "small.tflite")
     assert (result.culprit.index, result.culprit.operators) == (3, 2)
     assert [each.name for each in tflower.inspect(tmp_path / "small.tflite").operators] == ["ABS", "TANH"]

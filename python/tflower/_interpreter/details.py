@@ -15,6 +15,8 @@ class Subgraph:
     tensors: list[dict[str, Any]]
     inputs: list[int]
     outputs: list[int]
+    # Whether it has state of the kind that LSTM operators keep, as opposed to resource variables.
+    has_variable_tensors: bool
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ def read_details(data: bytes, name: str) -> tuple[list[Subgraph], dict[str, Sign
                 [_describe(tensor, index) for index, tensor in enumerate(table.tables(0))],
                 table.array(1, "i").tolist(),
                 table.array(2, "i").tolist(),
+                any(tensor.scalar(5, "?") for tensor in table.tables(0)),
             )
             for table in model.tables(2)
         ]

@@ -59,6 +59,9 @@ class Tensors:
             if (shape := report.get_output_shape(position, shapes)) is not None:
                 self._shapes[index] = tuple(shape)
                 self._values.pop(index, None)
+        if self.subgraph.has_variable_tensors:
+            # LiteRT clears them whenever it allocates anew.
+            self._program.model.reset()
         self._is_allocated = True
 
     def get(self, index: int) -> Array:
