@@ -2,6 +2,7 @@
 
 import contextlib
 import threading
+import traceback
 from collections.abc import Sequence
 from typing import Any
 
@@ -34,6 +35,10 @@ class Sessions:
                 session = Session(self._program, self._threads)
             try:
                 return session.call(function, inputs, outputs)
+            except BaseException as error:
+                # Its frames hold buffers, and IREE crashes if those are collected after their device.
+                traceback.clear_frames(error.__traceback__)
+                raise
             finally:
                 self._idle.append(session)
 

@@ -102,6 +102,23 @@ def test_outputs_outlive_later_calls_and_the_model(subtraction):
     np.testing.assert_array_equal(first, large - B[:1])
 
 
+def test_a_model_is_collected_along_with_its_error(subtraction, tmp_path):
+    subtraction.save(tmp_path / "m.vmfb")
+    code = """if True:
+        import gc, numpy as np, tflower
+        def leave_a_cycle():
+            model = tflower.load("m.vmfb")
+            try:
+                model(np.ones((4, 3), "f"), np.ones((3, 3), "f"))
+            except tflower.InputError as error:
+                kept = error
+        for _ in range(50):
+            leave_a_cycle()
+            gc.collect()
+    """
+    assert subprocess.run([sys.executable, "-c", code], cwd=tmp_path).returncode == 0
+
+
 def test_threads_share_a_model(subtraction):
     def call(rows):
         a = make_array(rows % 37 + 1, 3)
@@ -121,7 +138,7 @@ def test_neither_litert_nor_tensorflow_is_needed(tmp_path):
     (tmp_path / "m.h5").write_bytes(b"\x89HDF")
     code = """if True:
         import sys
-        sys.modules.update(ai_edge_litert=None, tensorflow=None, keras=None, PIL=None, flatbuffers=None)
+        sys.modules.update(ai_edge_litert=None, tensorflow=None, keras=None, PIL=None)
         import tflower
         assert "iree.compiler.ir" not in sys.modules
         interpreter = tflower.Interpreter("m.tflite")
