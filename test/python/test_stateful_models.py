@@ -1,6 +1,7 @@
 import pickle
 
 import numpy as np
+import pytest
 from ai_edge_litert.interpreter import Interpreter as LiteRTInterpreter
 from ai_edge_litert.schema_py_generated import TensorType
 from sample_models import make_array
@@ -10,7 +11,7 @@ from graph_builder import GraphBuilder
 from oracle import model_tolerance
 
 
-def build_accumulator():
+def build_accumulator(stored_shape=(2,)):
     g = GraphBuilder()
 
     def get_handle(builder):
@@ -23,9 +24,17 @@ def build_accumulator():
     g.add_operator("CALL_ONCE", [], [], init_subgraph_index=start.returns())
     x, handle, old = g.input([2], name="x"), get_handle(g), g.tensor(shape=[2])
     g.add_operator("READ_VARIABLE", [handle], [old])
-    total = g.op("ADD", old, g.op("TANH", x))
+    total = g.tensor(shape=stored_shape)
+    g.add_operator("ADD", [old, g.op("TANH", x)], [total])
     g.add_operator("ASSIGN_VARIABLE", [handle, total], [])
     return g.build(total)
+
+
+@pytest.mark.xfail(
+    raises=tflower.CompileError, reason="IREE refuses a dynamic global with a static first value"
+)
+def test_a_variable_whose_assigned_shape_is_not_stored():
+    assert tflower.compile(build_accumulator(stored_shape=None))([0, 0])[0].tolist() == [10, 20]
 
 
 def test_verify_follows_the_state():
