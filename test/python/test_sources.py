@@ -2,6 +2,7 @@ import pytest
 import sample_models
 
 import tflower
+from graph_builder import GraphBuilder
 
 
 def test_paths_bytes_and_appended_metadata(tmp_path):
@@ -41,6 +42,14 @@ def test_other_things_that_are_no_model(tmp_path):
     for source, cause in [(tmp_path, "is a folder"), (tmp_path / "absent", "No such file"), (7, "not int")]:
         with pytest.raises(tflower.ModelFileError, match=cause):
             tflower.compile(source)
+
+
+def test_a_long_tensor_name_does_not_hide_the_cause():
+    g = GraphBuilder()
+    result = g.tensor(name="layer/" * 500)
+    g.add_operator("FlexErf", [g.input([1])], [result], custom=b"")
+    with pytest.raises(tflower.UnsupportedError, match=r"operator 0 \(FlexErf, .{,400}TensorFlow \(Flex\)"):
+        tflower.compile(g.build(result))
 
 
 def test_all_unsupported_operators_are_in_one_error():
