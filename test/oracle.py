@@ -77,7 +77,9 @@ def for_each_route(model):
     return (tflower.compile(model, **ROUTES[route]) for route in selected_routes)
 
 
-def check(model, *cases, compare=operator_tolerance, rejects=(), match=r"operator \d+", reference=None, resets=False):
+def check(
+    model, *cases, compare=operator_tolerance, rejects=(), match=r"operator \d+", reference=None, resets=False
+):
     """Compiles `model` once for each route, and runs the cases in order. Both sides have to refuse `rejects`.
 
     LiteRT runs `reference` instead, if there is one. It clears its variable tensors when an input

@@ -82,9 +82,13 @@ class RandomGraph:
         for position in range(self.integer(1, 2)):
             # A second input has the same sizes, or sizes that broadcast.
             shapes = np.where(self.rng.random(sizes.shape) < 0.2 * position * ~is_static, 1, sizes).tolist()
-            self._signatures.append([size if fixed else None for size, fixed in zip(shapes[0], is_static, strict=True)])
+            self._signatures.append(
+                [size if fixed else None for size, fixed in zip(shapes[0], is_static, strict=True)]
+            )
             tensor = self.g.input(self._signatures[-1], self.dtype, quantization=self.quantization())
-            nodes.append(Node(tensor, [random_array(self.rng, shape, self.dtype) for shape in shapes], is_exact=True))
+            nodes.append(
+                Node(tensor, [random_array(self.rng, shape, self.dtype) for shape in shapes], is_exact=True)
+            )
         return nodes
 
     def _try_layer(self):
@@ -106,7 +110,8 @@ class RandomGraph:
 
 def _is_tame(values):
     return len({value.ndim for value in values}) == 1 and all(
-        value.size <= MAX_ELEMENTS and value.ndim <= 5 and np.all(np.abs(value.astype(float)) < 1e4) for value in values
+        value.size <= MAX_ELEMENTS and value.ndim <= 5 and np.all(np.abs(value.astype(float)) < 1e4)
+        for value in values
     )
 
 
@@ -136,7 +141,11 @@ def reshape(r, x):
     sizes = [r.g.size(x.tensor, int(axis)) for axis in r.rng.permutation(x.rank)[: r.integer(0, x.rank)]]
     sizes += [1] * r.integer(0, 1)
     sizes.insert(r.integer(0, len(sizes)), -1)
-    return r.g.op("RESHAPE", x.tensor, r.g.pack(*(r.g.constant(size) if isinstance(size, int) else size for size in sizes)))
+    return r.g.op(
+        "RESHAPE",
+        x.tensor,
+        r.g.pack(*(r.g.constant(size) if isinstance(size, int) else size for size in sizes)),
+    )
 
 
 def transpose(r, x):
@@ -160,7 +169,10 @@ def pad(r, x):
     if not x.rank or any(0 in value.shape for value in x.values):
         return None
     amounts = [r.integers(0, 2, 2) if r.flag() else [0, 0] for _ in range(x.rank)]
-    if all(max(pair) < value.shape[axis] for axis, pair in enumerate(amounts) for value in x.values) and r.flag():
+    if (
+        all(max(pair) < value.shape[axis] for axis, pair in enumerate(amounts) for value in x.values)
+        and r.flag()
+    ):
         return r.g.op("MIRROR_PAD", x.tensor, amounts, mode=r.choose(["REFLECT", "SYMMETRIC"]))
     return r.g.op("PAD", x.tensor, amounts)
 
@@ -174,7 +186,9 @@ def repeat(r, x):
 
 
 def gather(r, x):
-    return r.g.op("GATHER", x.tensor, r.integers(0, 1, r.integer(1, 3)), axis=axis_of(r, x)) if x.rank else None
+    return (
+        r.g.op("GATHER", x.tensor, r.integers(0, 1, r.integer(1, 3)), axis=axis_of(r, x)) if x.rank else None
+    )
 
 
 def select_by_value(r, x):
@@ -188,9 +202,13 @@ def select_by_value(r, x):
 
 def unary(r, x):
     if r.is_quantized:
-        name, fixed = r.choose([("RELU", None), ("ABS", None), ("HARD_SWISH", None), ("LOGISTIC", (1 / 256, -128))])
+        name, fixed = r.choose(
+            [("RELU", None), ("ABS", None), ("HARD_SWISH", None), ("LOGISTIC", (1 / 256, -128))]
+        )
         return r.g.op(name, x.tensor, quantization=fixed or r.quantization())
-    return r.g.op(r.choose(["ABS", "NEG", "RELU", "RELU6", "TANH", "LOGISTIC", "HARD_SWISH", "ELU"]), x.tensor)
+    return r.g.op(
+        r.choose(["ABS", "NEG", "RELU", "RELU6", "TANH", "LOGISTIC", "HARD_SWISH", "ELU"]), x.tensor
+    )
 
 
 def binary(r, x):
@@ -216,7 +234,9 @@ def along_an_axis(r, x):
     if r.flag() or r.is_quantized:
         return r.g.op("SOFTMAX", x.tensor, beta=1.0, quantization=(1 / 256, -128) if r.is_quantized else None)
     if x.is_exact and r.flag():
-        index = r.g.op("ARG_MAX", x.tensor, axis_of(r, x), dtype="int32", output_type=get_tensor_type("int32"))
+        index = r.g.op(
+            "ARG_MAX", x.tensor, axis_of(r, x), dtype="int32", output_type=get_tensor_type("int32")
+        )
         return r.g.op("CAST", index, dtype=r.dtype)
     return r.g.op("CUMSUM", x.tensor, axis_of(r, x), exclusive=r.flag(), reverse=r.flag())
 
@@ -242,7 +262,9 @@ def convolution(r, x):
     if not is_image(r, x) or not x.depth:
         return None
     size = r.choose([[1, 1], [3, 3], r.integers(1, 4, 2)])
-    options = get_window_options(**make_window(r), dilation=r.choose([1, 1, 2])) | {"quantization": r.quantization()}
+    options = get_window_options(**make_window(r), dilation=r.choose([1, 1, 2])) | {
+        "quantization": r.quantization()
+    }
     if r.flag():
         parameters = make_parameters(r, x, (r.choose([1, 3, 8, 19, 32]), *size, x.depth), 0)
         return r.g.op("CONV_2D", x.tensor, *parameters, **options)
@@ -271,10 +293,24 @@ def matrix_product(r, x):
         return None
     if x.depth and r.flag():
         parameters = make_parameters(r, x, (r.choose([1, 4, 21]), x.depth), 0)
-        return r.g.op("FULLY_CONNECTED", x.tensor, *parameters, keep_num_dims=r.flag(), quantization=r.quantization())
+        return r.g.op(
+            "FULLY_CONNECTED", x.tensor, *parameters, keep_num_dims=r.flag(), quantization=r.quantization()
+        )
     flags = {"adj_x": r.flag(), "adj_y": r.flag()}
     return r.g.op("BATCH_MATMUL", x.tensor, r.choose(r.nodes).tensor, quantization=r.quantization(), **flags)
 
 
 MOVEMENTS = [strided_slice, reshape, transpose, expand_dims, join, pad, repeat, gather, select_by_value]
-LAYERS = [*MOVEMENTS, unary, binary, binary, reduce, along_an_axis, convolution, convolution, pool, resize, matrix_product]
+LAYERS = [
+    *MOVEMENTS,
+    unary,
+    binary,
+    binary,
+    reduce,
+    along_an_axis,
+    convolution,
+    convolution,
+    pool,
+    resize,
+    matrix_product,
+]

@@ -60,7 +60,7 @@ def time_in_turn(
 def _parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "models", nargs="*", default=["ssd", "unet"], help="benchmark models, or .tflite files"
+        "models", nargs="*", default=list(benchmark_models.SIZES), help="benchmark models, or .tflite files"
     )
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--seconds", type=float, default=4, help="how long to time each model")

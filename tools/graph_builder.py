@@ -112,12 +112,18 @@ class GraphBuilder:
         assert x.quantization
         channels, is_unsigned = shape[axis], x.dtype == np.uint8
         count = channels if per_channel and not is_unsigned else 1
-        scales = (self.rng.uniform(0.5, 1, count) / 127 * (channels / np.prod(shape)) ** 0.5).astype("float32")
+        scales = (self.rng.uniform(0.5, 1, count) / 127 * (channels / np.prod(shape)) ** 0.5).astype(
+            "float32"
+        )
         values, zero = self.rng.integers(-127, 128, shape), 120 if is_unsigned else 0
         stored = (values + 128).astype("uint8") if is_unsigned else values.astype("int8")
         bias_scales = scales * np.float32(x.quantization[0])
-        bias = (self.rng.standard_normal(channels) / bias_scales).astype("int64" if x.dtype == np.int16 else "int32")
-        return self.constant(stored, quantization=(scales, zero, axis)), self.constant(bias, quantization=(bias_scales, 0))
+        bias = (self.rng.standard_normal(channels) / bias_scales).astype(
+            "int64" if x.dtype == np.int16 else "int32"
+        )
+        return self.constant(stored, quantization=(scales, zero, axis)), self.constant(
+            bias, quantization=(bias_scales, 0)
+        )
 
     def add_operator(
         self, name: str, inputs: Sequence[Any], outputs: Sequence[Tensor], /, **options: Any

@@ -117,10 +117,10 @@ def PrepareForIREEPass : Pass<"tflower-prepare-for-iree", "func::FuncOp"> {
 def GenerateKernelsPass : Pass<"tflower-generate-kernels", "ModuleOp"> {
   let summary = "Replaces the heavy Linalg ops by vector kernels for a CPU";
   let description = [{
-    Generates a kernel for each convolution and matrix product whose channel
-    counts are static. The kernel takes in the padding before the op and the
-    elementwise ops after it, such as bias, activation and a residual sum.
-    Constant weights are packed in the order that the kernel reads them.
+    Generates a kernel for each convolution, pool, matrix product, reduction and
+    chain of maps, in float32 or integers. A layer's kernel takes in the padding
+    before it and the maps after it, such as bias, activation, requantisation
+    and a residual sum. Weights are packed in the order that it reads them.
 
     Kernels become `stream.executable` ops, and their calls `flow.dispatch` ops,
     which stock IREE compiles for llvm-cpu. Equal layers share a kernel. The
@@ -132,11 +132,13 @@ def GenerateKernelsPass : Pass<"tflower-generate-kernels", "ModuleOp"> {
     Option<"registers", "registers", "unsigned", "16",
            "How many vector registers the target has">,
     Option<"hasFma", "fma", "bool", "true",
-           "Whether the target has a fused multiply-add instruction">
+           "Whether the target has a fused multiply-add instruction">,
+    Option<"multipliesPairs", "pmaddwd", "bool", "false",
+           "Whether the target has x86's pmaddwd at its full vector width">
   ];
   let dependentDialects = [
     "affine::AffineDialect", "arith::ArithDialect", "FlowDialect",
-    "math::MathDialect", "memref::MemRefDialect", "scf::SCFDialect",
+    "IntrinsicsDialect", "math::MathDialect", "memref::MemRefDialect", "scf::SCFDialect",
     "StreamDialect", "vector::VectorDialect"
   ];
 }

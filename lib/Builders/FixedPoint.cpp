@@ -23,12 +23,14 @@ Multiplier::Multiplier(double real) {
 Scalar tflower::divideByPowerOfTwo(const Scalar &x, const Operand &shift) {
   // The remainder decides, since adding a half first could overflow.
   Scalar mask = (x.like(1) << shift) - 1;
-  Scalar half = (mask >> 1) - (x >> (x.getType().getIntOrFloatBitWidth() - int64_t{1}));
+  Scalar half =
+      (mask >> 1) - (x >> (x.getType().getIntOrFloatBitWidth() - int64_t{1}));
   Scalar roundsUp = (x & mask) > half;
   return (x >> shift) + roundsUp.to(x.getType());
 }
 
-Scalar tflower::rescale(const Scalar &x, const Operand &mantissa, const Operand &exponent) {
+Scalar tflower::rescale(const Scalar &x, const Operand &mantissa,
+                        const Operand &exponent) {
   Type wide = x.getBuilder().getI64Type();
   Scalar power = x.like(exponent);
   Scalar shifted = (x << max(power, 0)).to(wide);
@@ -88,28 +90,34 @@ Scalar FixedPoint::exp(const Scalar &x, int integerBits) const {
 }
 
 /// `(a + b) / 2`, with ties away from zero.
-static Scalar average(const Scalar &a, int64_t b) { return divideByPowerOfTwo(a + b, 1); }
+static Scalar average(const Scalar &a, int64_t b) {
+  return divideByPowerOfTwo(a + b, 1);
+}
 
 Scalar FixedPoint::divideTwoByOnePlus(const Scalar &x) const {
   // Three steps of Newton's method.
   Scalar half = average(x, getOne());
   Scalar guess = multiply(half, get(-32.0 / 17, 2)) + get(48.0 / 17, 2);
   for (int step = 0; step < 3; ++step)
-    guess = guess + shiftLeft(multiply(guess, get(1, 2) - multiply(half, guess)), 2);
+    guess = guess +
+            shiftLeft(multiply(guess, get(1, 2) - multiply(half, guess)), 2);
   return guess;
 }
 
 Scalar FixedPoint::logistic(const Scalar &x, int integerBits) const {
   Scalar above = shiftLeft(divideTwoByOnePlus(exp(min(x, -x), integerBits)), 1);
-  return select(isEqual(x, 0), get(0.5), select(x > 0, above, getOne() - above));
+  return select(isEqual(x, 0), get(0.5),
+                select(x > 0, above, getOne() - above));
 }
 
 Scalar FixedPoint::tanh(const Scalar &x, int integerBits) const {
-  Scalar magnitude = shiftLeft(divideTwoByOnePlus(exp(min(x, -x), integerBits + 1)) - get(1, 2), 2);
+  Scalar magnitude = shiftLeft(
+      divideTwoByOnePlus(exp(min(x, -x), integerBits + 1)) - get(1, 2), 2);
   return select(isEqual(x, 0), 0, select(x < 0, -magnitude, magnitude));
 }
 
-FixedPoint::Scaled FixedPoint::reciprocal(const Scalar &x, int integerBits) const {
+FixedPoint::Scaled FixedPoint::reciprocal(const Scalar &x,
+                                          int integerBits) const {
   Scalar zeros = countLeadingZeros(x);
   Scalar excess = (x << zeros) - (getOne() + 1);
   return {shiftLeft(divideTwoByOnePlus(excess), 1), zeros - integerBits};
@@ -125,7 +133,8 @@ Scalar FixedPoint::log(const Scalar &x, int integerBits, int resultBits) const {
   Scalar ratio = shiftLeft(multiply(shiftLeft(x, zeros - 1), root), 1);
   ratio = min(ratio, shiftLeft(x, room));
   Scalar power = shiftLeft(integerBits - zeros, 31 - bits) + get(0.25, bits);
-  power = max(power, shiftLeft(integerBits - room, 31 - bits) - get(0.25, bits));
+  power =
+      max(power, shiftLeft(integerBits - room, 31 - bits) - get(0.25, bits));
 
   double fourthRoot = std::pow(2, 0.25);
   int64_t centre = get(1 / fourthRoot);
@@ -133,11 +142,13 @@ Scalar FixedPoint::log(const Scalar &x, int integerBits, int resultBits) const {
   Scalar offset = (ratio - centre) * 2;
   Scalar square = multiply(offset, offset);
   Scalar numerator = multiply(offset, ratio);
-  numerator = numerator + multiply(multiply(offset, square), get(11.0 / 240 * fourthRoot));
-  Scalar excess = multiply(mean, multiply(square, get(fourthRoot / 20)) + offset +
-                                     get(2 / fourthRoot - fourthRoot));
+  numerator = numerator +
+              multiply(multiply(offset, square), get(11.0 / 240 * fourthRoot));
+  Scalar excess = multiply(mean, multiply(square, get(fourthRoot / 20)) +
+                                     offset + get(2 / fourthRoot - fourthRoot));
   excess = excess + multiply(offset, get(fourthRoot / 4));
-  Scalar quotient = multiply(divideByPowerOfTwo(numerator, bits), shiftLeft(divideTwoByOnePlus(excess), 1));
+  Scalar quotient = multiply(divideByPowerOfTwo(numerator, bits),
+                             shiftLeft(divideTwoByOnePlus(excess), 1));
   return shiftLeft(multiply(power, get(llvm::numbers::ln2)) + quotient, 1);
 }
 
@@ -152,6 +163,8 @@ FixedPoint::Scaled FixedPoint::inverseSquareRoot(const Scalar &x) const {
     Scalar next = multiply(guess, get(1.5, 3));
     guess = shiftLeft(next - multiply(half, cube), 3);
   }
-  Scalar fraction = multiply(guess, get(llvm::numbers::inv_sqrt2)) << max(pairs - 11, 0);
-  return {select(x <= 1, getOne(), fraction), select(x <= 1, 0, min(pairs - 11, 0))};
+  Scalar fraction = multiply(guess, get(llvm::numbers::inv_sqrt2))
+                    << max(pairs - 11, 0);
+  return {select(x <= 1, getOne(), fraction),
+          select(x <= 1, 0, min(pairs - 11, 0))};
 }

@@ -18,8 +18,8 @@ static Scalar getBits(const Scalar &x) {
 /// The same angle within [-pi, pi]. With x = m * 2^e, the turns past a whole
 /// number are m times the 64 bits of 1 / (2 pi) from bit e on, modulo 2^64.
 static Scalar reduceAngle(const Scalar &angle) {
-  constexpr std::array<int64_t, 4> digits{0, 0x28BE60DB9391054A,
-                                          0x7F09D5F47D4D3770, 0x36D8A5664F10E410};
+  constexpr std::array<int64_t, 4> digits{
+      0, 0x28BE60DB9391054A, 0x7F09D5F47D4D3770, 0x36D8A5664F10E410};
   ImplicitLocOpBuilder &b = angle.getBuilder();
   Scalar x = angle.toFloat();
   Scalar bits = getBits(x).to(b.getI64Type());
@@ -33,7 +33,8 @@ static Scalar reduceAngle(const Scalar &angle) {
   };
   Scalar shift = position & 63;
   Scalar window = getDigit(0) << shift;
-  window = window | getDigit(1).apply<arith::ShRUIOp>(1).apply<arith::ShRUIOp>(63 - shift);
+  window = window | getDigit(1).apply<arith::ShRUIOp>(1).apply<arith::ShRUIOp>(
+                        63 - shift);
   Scalar turns = ((mantissa * window) >> 32).to(b.getI32Type()).toFloat();
   Scalar reduced = turns * (2 * pi / 0x1p32);
   // `x - x` passes infinity on as NaN.
@@ -62,6 +63,8 @@ Scalar tflower::buildPower(const Scalar &base, const Scalar &exponent) {
 
 Scalar tflower::buildAngle(const Scalar &y, const Scalar &x) {
   // On the x axis, the signs of the zeros decide.
-  Scalar onAxis = select(getBits(x) < 0, y.like(pi), 0).apply<math::CopySignOp>(y);
-  return select(isEqual(y, 0) & isEqual(x, x), onAxis, y.apply<math::Atan2Op>(x));
+  Scalar onAxis =
+      select(getBits(x) < 0, y.like(pi), 0).apply<math::CopySignOp>(y);
+  return select(isEqual(y, 0) & isEqual(x, x), onAxis,
+                y.apply<math::Atan2Op>(x));
 }

@@ -57,7 +57,8 @@ DenseElementsAttr tflower::transposeConstant(Value tensor,
 
   ArrayRef<char> source = values.getRawData();
   size_t width = source.size() / values.size();
-  SmallVector<int64_t> steps = applyPermutation(computeSuffixProduct(from), permutation);
+  SmallVector<int64_t> steps =
+      applyPermutation(computeSuffixProduct(from), permutation);
   std::vector<char> bytes(source.size());
   for (int64_t i = 0; i < values.size(); ++i) {
     int64_t offset = 0;
@@ -76,9 +77,11 @@ Value tflower::buildTranspose(ImplicitLocOpBuilder &b, Value tensor,
   if (DenseElementsAttr values = transposeConstant(tensor, permutation))
     return arith::ConstantOp::create(b, values);
   Sizes sizes = getSizes(b, tensor);
-  Value empty = tensor::EmptyOp::create(
-      b, applyPermutation(ArrayRef(sizes), permutation), getElementTypeOrSelf(tensor));
-  return linalg::TransposeOp::create(b, tensor, empty, permutation)->getResult(0);
+  Value empty =
+      tensor::EmptyOp::create(b, applyPermutation(ArrayRef(sizes), permutation),
+                              getElementTypeOrSelf(tensor));
+  return linalg::TransposeOp::create(b, tensor, empty, permutation)
+      ->getResult(0);
 }
 
 /// The one value of a constant whose elements are all the same, or null.

@@ -225,7 +225,9 @@ Scalars tflower::buildLoop(const Operand &begin, const Scalar &end,
   Scalar first = end.like(begin);
   std::optional<int64_t> from = getConstantIntValue(Value(first));
   std::optional<int64_t> to = getConstantIntValue(Value(end));
-  if (from && to && *from < *to && *from + step >= *to)
+  if (from && to && *from >= *to)
+    return Scalars(state);
+  if (from && to && *from + step >= *to)
     return body(first, Scalars(state));
 
   auto loop = scf::ForOp::create(
@@ -268,6 +270,7 @@ Scalar tflower::buildSearch(const Operand &begin, const Scalar &end,
       [&](Scalars range) -> Scalars {
         Scalar middle = (range[0] + range[1]) >> 1;
         Scalar found = holds(middle);
-        return {select(found, range[0], middle + 1), select(found, middle, range[1])};
+        return {select(found, range[0], middle + 1),
+                select(found, middle, range[1])};
       })[0];
 }

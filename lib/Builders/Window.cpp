@@ -89,18 +89,24 @@ static Value splitIntoGroups(ImplicitLocOpBuilder &b, Value tensor,
   return expand(b, tensor, {{0}, {1}, {2}, {3, 4}}, sizes);
 }
 
-Value tflower::buildCentred(ImplicitLocOpBuilder &b, Value tensor, int64_t zeroPoint) {
+Value tflower::buildCentred(ImplicitLocOpBuilder &b, Value tensor,
+                            int64_t zeroPoint) {
   if (zeroPoint == 0)
     return tensor;
-  Type wide = b.getIntegerType(2 * getElementTypeOrSelf(tensor).getIntOrFloatBitWidth());
-  return buildMap(b, getSizes(b, tensor), wide, tensor, [&](Scalars x) { return x[0].to(wide) - zeroPoint; });
+  Type wide = b.getIntegerType(
+      2 * getElementTypeOrSelf(tensor).getIntOrFloatBitWidth());
+  return buildMap(b, getSizes(b, tensor), wide, tensor,
+                  [&](Scalars x) { return x[0].to(wide) - zeroPoint; });
 }
 
-Value tflower::buildBatchMatMul(ImplicitLocOpBuilder &b, Value left, Value right, Type accumulatorType) {
+Value tflower::buildBatchMatMul(ImplicitLocOpBuilder &b, Value left,
+                                Value right, Type accumulatorType) {
   Sizes sizes = getSizes(b, left);
   sizes.back() = getSizes(b, right).back();
   Value result = buildFill(b, sizes, Scalar::get(b, accumulatorType, 0));
-  return linalg::BatchMatmulOp::create(b, result.getType(), ValueRange{left, right}, result).getResult(0);
+  return linalg::BatchMatmulOp::create(b, result.getType(),
+                                       ValueRange{left, right}, result)
+      .getResult(0);
 }
 
 Value tflower::buildFullyConnected(ImplicitLocOpBuilder &b, Value rows,
@@ -164,8 +170,10 @@ Value tflower::buildDepthwiseConv2D(ImplicitLocOpBuilder &b, Value image,
 
 Value tflower::buildConv3D(ImplicitLocOpBuilder &b, Value volume, Value filter,
                            const Window &window, Type accumulatorType) {
-  Sizes sizes = getResultSizes(b, volume, window, b.getIndexAttr(getShape(filter)[4]));
-  return slide<linalg::Conv3DNdhwcDhwcfOp>(b, padWithZeros(b, volume, window), filter, window, sizes,
+  Sizes sizes =
+      getResultSizes(b, volume, window, b.getIndexAttr(getShape(filter)[4]));
+  return slide<linalg::Conv3DNdhwcDhwcfOp>(b, padWithZeros(b, volume, window),
+                                           filter, window, sizes,
                                            Scalar::get(b, accumulatorType, 0));
 }
 
@@ -181,16 +189,17 @@ Value tflower::buildTransposeConv(ImplicitLocOpBuilder &b, Value image,
                                   Value filter, const Window &window,
                                   ArrayRef<OpFoldResult> sizes,
                                   Type accumulatorType) {
-  Value products = buildFullyConnected(b, collapseToRows(b, image),
-                                       collapseToRows(b, filter), accumulatorType);
+  Value products = buildFullyConnected(
+      b, collapseToRows(b, image), collapseToRows(b, filter), accumulatorType);
   int64_t channels = getShape(filter).drop_back().back();
   Scalars limits;
   SmallVector<int64_t> candidates;
   for (auto [axis, size] : llvm::enumerate(window.sizes)) {
     limits.push_back(getSize(b, image, static_cast<int64_t>(axis) + 1));
-    candidates.push_back(window.dilations[axis] == 1
-                             ? llvm::divideCeilSigned(size, window.strides[axis])
-                             : size);
+    candidates.push_back(
+        window.dilations[axis] == 1
+            ? llvm::divideCeilSigned(size, window.strides[axis])
+            : size);
   }
 
   return buildGenerate(b, sizes, accumulatorType, [&](Scalars i) {
@@ -200,7 +209,8 @@ Value tflower::buildTransposeConv(ImplicitLocOpBuilder &b, Value image,
       Scalar lands = Scalar::get(b, b.getI1Type(), 1);
       for (auto [axis, size] : llvm::enumerate(window.sizes)) {
         int64_t stride = window.strides[axis];
-        Scalar position = i[axis + 1] + Scalar::getIndex(b, window.padBefore[axis]);
+        Scalar position =
+            i[axis + 1] + Scalar::getIndex(b, window.padBefore[axis]);
         Scalar tap = candidate % candidates[axis];
         candidate = candidate / candidates[axis];
         if (window.dilations[axis] == 1)
@@ -212,8 +222,10 @@ Value tflower::buildTransposeConv(ImplicitLocOpBuilder &b, Value image,
         row = row * limits[axis] + source;
         column = column * size + tap;
       }
-      Scalar product = extract(b, products, {select(lands, row, 0),
-                               select(lands, column, 0) * channels + i.back()});
+      Scalar product =
+          extract(b, products,
+                  {select(lands, row, 0),
+                   select(lands, column, 0) * channels + i.back()});
       return {sum[0] + select(lands, product, 0)};
     };
     constexpr int64_t maxUnrolled = 32;

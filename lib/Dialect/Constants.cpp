@@ -6,16 +6,20 @@ using namespace mlir;
 using namespace mlir::TFL;
 
 LogicalResult ConstOp::verify() {
-  if (!isa<DenseElementsAttr>(getValue()) || getDataTypeName(getType()) == "unknown")
+  if (!isa<DenseElementsAttr>(getValue()) ||
+      getDataTypeName(getType()) == "unknown")
     return emitOpError("needs dense numbers as its value");
   return success();
 }
 
 LogicalResult QConstOp::verify() {
   auto values = dyn_cast<DenseIntElementsAttr>(getValue());
-  if (!values || !getType().hasRank() || values.getType().getShape() != getType().getShape() ||
-      values.getElementType().getIntOrFloatBitWidth() > getStorageType(getType()).getIntOrFloatBitWidth())
-    return emitOpError("needs dense integers of its shape and width as its value");
+  if (!values || !getType().hasRank() ||
+      values.getType().getShape() != getType().getShape() ||
+      values.getElementType().getIntOrFloatBitWidth() >
+          getStorageType(getType()).getIntOrFloatBitWidth())
+    return emitOpError(
+        "needs dense integers of its shape and width as its value");
   return success();
 }
 

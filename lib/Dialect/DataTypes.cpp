@@ -23,7 +23,8 @@ std::string TFL::getDataTypeName(Type type) {
   if (isa<IntegerType>(type))
     return name + std::to_string(type.getIntOrFloatBitWidth());
   auto quantized = dyn_cast<quant::QuantizedType>(type);
-  if (!quantized || !quantized.getExpressedType().isF32() || !isa<IntegerType>(quantized.getStorageType()))
+  if (!quantized || !quantized.getExpressedType().isF32() ||
+      !isa<IntegerType>(quantized.getStorageType()))
     return "unknown";
   name = "q" + name + std::to_string(quantized.getStorageTypeIntegralWidth());
   if (isa<quant::UniformQuantizedPerAxisType>(type))
@@ -40,7 +41,9 @@ bool TFL::isQuantized(Type type) {
 Type TFL::getStorageType(Type type) {
   type = getElementTypeOrSelf(type);
   if (auto quantized = dyn_cast<quant::QuantizedType>(type))
-    return IntegerType::get(type.getContext(), std::max(quantized.getStorageTypeIntegralWidth(), 8U));
+    return IntegerType::get(
+        type.getContext(),
+        std::max(quantized.getStorageTypeIntegralWidth(), 8U));
   if (auto integer = dyn_cast<IntegerType>(type))
     return IntegerType::get(type.getContext(), integer.getWidth());
   return type;
@@ -71,9 +74,13 @@ bool TFL::suitsInput(Value input, Value filter, Value bias) {
   bool hasFloatBias = isa<FloatType>(getElementTypeOrSelf(bias));
   if (!isQuantized(input.getType()))
     return hasFloatBias || isAbsent(bias);
-  if (auto perAxis = dyn_cast<quant::UniformQuantizedPerAxisType>(getElementTypeOrSelf(filter));
+  if (auto perAxis = dyn_cast<quant::UniformQuantizedPerAxisType>(
+          getElementTypeOrSelf(filter));
       perAxis && !llvm::all_equal(perAxis.getZeroPoints()))
     return false;
   return !hasFloatBias &&
-         isTensorOf(filter.getType(), isUnsigned(input.getType()) ? "quint8" : "qint4 qint4/axis qint8 qint8/axis qint16");
+         isTensorOf(filter.getType(),
+                    isUnsigned(input.getType())
+                        ? "quint8"
+                        : "qint4 qint4/axis qint8 qint8/axis qint16");
 }

@@ -55,10 +55,12 @@ private:
 Scalar ChannelwiseKernel::loadWeight(Scalar offset) {
   if (layer.kind != Layer::Kind::Depthwise)
     return {};
-  return kernel.load(kernel.bind(layer.weights), offset, width);
+  return kernel.load(kernel.bind(layer.weights), offset, width)
+      .to(getElementTypeOrSelf(layer.result));
 }
 
 Scalar ChannelwiseKernel::fold(Scalar running, Scalar value, Scalar weight) {
+  value = value.to(getElementTypeOrSelf(layer.result));
   if (layer.kind == Layer::Kind::Depthwise)
     return kernel.multiplyAdd(value, weight, running);
   return layer.kind == Layer::Kind::MaxPool ? max(running, value)
@@ -94,8 +96,7 @@ void ChannelwiseKernel::computePixels(Scalar x, int64_t count,
       Scalar column = x + static_cast<int64_t>(i);
       Lanes lanes{channel, /*isRamp=*/true};
       Position position{{line * across.outputSize + column}, {lanes}};
-      if (group.result.getType() == layer.result.getType() &&
-          llvm::none_of(
+      if (llvm::none_of(
               group.inlined,
               llvm::IsaPred<tensor::ExpandShapeOp, tensor::CollapseShapeOp>))
         position = {{}, {{image}, {y}, {column}, lanes}};

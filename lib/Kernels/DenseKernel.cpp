@@ -5,6 +5,9 @@
 // it loads one vector of packed weights per column, and broadcasts one input
 // per row.
 //
+// On x86, integers go two at a time: a pair of int16 inputs times a pair of
+// weights, and summed, is one instruction.
+//
 // Edges need no masks. The last rows repeat the matrix's last row, and the last
 // block of channels overlaps the one before it.
 //
@@ -13,6 +16,7 @@
 #include "Generators.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
 
 using namespace mlir;
@@ -70,8 +74,10 @@ private:
   Pixel locate(Scalar row);
   Scalar getInputOffset(Scalar image, Scalar y, Scalar x, Scalar block);
   Scalar getWeightOffset(Scalar block, Scalar tap) {
-    return (block * layer.getTaps() + tap) * (layer.depth * tile.getChannels());
+    return (block * layer.getTaps() + tap) * (packedDepth * tile.getChannels());
   }
+  Scalar broadcastInputs(const Source &source, Scalar k, int64_t count);
+  Buffer bindZeros();
 
   const Group &group;
   const Layer &layer;
@@ -79,8 +85,9 @@ private:
   Scalar hostRows;
   Tile tile;
   int64_t groupChannels, groupBlocks, blocks;
-  /// The weights end with zeros, which stand in for the padding.
-  int64_t zerosOffset;
+  /// How many steps of the depth one instruction covers, and the depth rounded
+  /// up to that.
+  int64_t stepDepth, packedDepth;
   Buffer input, weights;
   SmallVector<WindowAxis, 2> window;
 };
@@ -89,7 +96,7 @@ private:
 /// Picks the tile that takes the fewest cycles per row, on a core that starts
 /// two loads and two multiply-adds in each.
 static Tile chooseTile(int64_t channels, std::optional<int64_t> rowCount,
-                       const VectorUnit &unit) {
+                       bool isFloat, const VectorUnit &unit) {
   // Each row holds an address in a general register.
   constexpr int64_t maxRows = 8;
   constexpr int64_t sumsToHideLatency = 10;
@@ -98,7 +105,7 @@ static Tile chooseTile(int64_t channels, std::optional<int64_t> rowCount,
   double bestCost = HUGE_VAL;
   for (int64_t vectors = 1; vectors <= std::min<int64_t>(channels / width, 8);
        ++vectors) {
-    int64_t free = unit.registers - (unit.hasFma ? 1 : 2);
+    int64_t free = unit.registers - (unit.hasFma && isFloat ? 1 : 2);
     int64_t rows = std::min({free / vectors - 1, maxRows,
                              std::max<int64_t>(rowCount.value_or(maxRows), 1)});
     if (rows < 1)
@@ -130,10 +137,15 @@ DenseKernel::DenseKernel(const Group &group, const VectorUnit &unit)
       groupChannels(layer.channels / layer.groups) {
   for (int64_t axis : llvm::seq<int64_t>(layer.window.empty() ? 1 : 3))
     hostRows = hostRows * kernel.getHostSize(layer.result, axis);
-  tile = chooseTile(groupChannels, getConstantIntValue(Value(hostRows)), unit);
+  bool isFloat = getElementTypeOrSelf(layer.result).isF32();
+  stepDepth =
+      !isFloat && unit.multipliesPairs && groupChannels >= unit.getLanes() ? 2
+                                                                           : 1;
+  packedDepth = llvm::divideCeilSigned(layer.depth, stepDepth) * stepDepth;
+  tile = chooseTile(groupChannels, getConstantIntValue(Value(hostRows)),
+                    isFloat, unit);
   groupBlocks = llvm::divideCeilSigned(groupChannels, tile.getChannels());
   blocks = layer.groups * groupBlocks;
-  zerosOffset = blocks * layer.getTaps() * layer.depth * tile.getChannels();
 
   input = kernel.bind(layer.input);
   weights = kernel.bind(packWeights());
@@ -141,63 +153,114 @@ DenseKernel::DenseKernel(const Group &group, const VectorUnit &unit)
     window.emplace_back(kernel, layer, axis);
 }
 
-/// The weights as [block][tap][depth][channel in block], and then the zeros.
+/// The weights as [block][tap][step][channel in block][depth in step].
 Value DenseKernel::packWeights() {
   int64_t columns = tile.getChannels();
-  int64_t length = layer.getTaps() * layer.depth;
-  int64_t total = zerosOffset + (layer.window.empty() ? 0 : layer.depth);
-  auto getSource = [&](auto index) {
+  int64_t steps = packedDepth / stepDepth;
+  int64_t total = blocks * layer.getTaps() * packedDepth * columns;
+  auto getDepth = [&](auto index) {
+    return index / (columns * stepDepth) % steps * stepDepth +
+           index % stepDepth;
+  };
+  auto getSource = [&](auto index, auto k) {
+    auto run = index / (columns * packedDepth);
     auto channel =
-        getFirstChannel(index / (length * columns)) + index % columns;
+        getFirstChannel(run / layer.getTaps()) + index / stepDepth % columns;
     return channel * layer.weightStrides[0] +
-           index / columns % length * layer.weightStrides[1];
+           (run % layer.getTaps() * layer.depth + k) * layer.weightStrides[1];
   };
 
   ImplicitLocOpBuilder &host = kernel.host;
-  DenseFPElementsAttr known;
+  Type type = getElementTypeOrSelf(layer.weights);
+  DenseElementsAttr known;
   if (matchPattern(layer.weights, m_Constant(&known))) {
-    auto values = known.getValues<float>();
-    std::vector<float> packed(total, 0);
-    for (int64_t i = 0; i < zerosOffset; ++i)
-      packed[i] = values[getSource(i)];
+    size_t size = type.getIntOrFloatBitWidth() / 8;
+    const char *bytes = known.getRawData().data();
+    std::vector<char> packed(total * size, 0);
+    for (int64_t i = 0; i < total; ++i)
+      if (int64_t k = getDepth(i); k < layer.depth)
+        std::memcpy(&packed[i * size],
+                    bytes + (known.isSplat() ? 0 : getSource(i, k) * size),
+                    size);
     return arith::ConstantOp::create(
-        host,
-        DenseElementsAttr::get(RankedTensorType::get(total, host.getF32Type()),
-                               ArrayRef(packed)));
+        host, DenseElementsAttr::getFromRawBuffer(
+                  RankedTensorType::get(total, type), packed));
   }
 
   int64_t rank = cast<ShapedType>(layer.weights.getType()).getRank();
   Value flat = tensor::CollapseShapeOp::create(
       host, layer.weights,
       ReassociationIndices(llvm::to_vector(llvm::seq(rank))));
-  return buildGenerate(
-      host, {host.getIndexAttr(total)}, host.getF32Type(), [&](Scalars i) {
-        Scalar weight =
-            extract(host, flat, getSource(min(i[0], zerosOffset - 1)));
-        return select(i[0] < zerosOffset, weight, 0);
-      });
+  return buildGenerate(host, {host.getIndexAttr(total)}, type, [&](Scalars i) {
+    Scalar k = getDepth(i[0]);
+    return select(k < layer.depth,
+                  extract(host, flat, getSource(i[0], min(k, layer.depth - 1))),
+                  0);
+  });
+}
+
+/// What a tap in the padding reads instead of the input.
+Buffer DenseKernel::bindZeros() {
+  // A last element that differs keeps IREE from filling the buffer in each
+  // call.
+  std::vector<char> bytes(
+      (layer.depth + 1) * input.elementType.getIntOrFloatBitWidth() / 8, 0);
+  bytes.back() = 1;
+  return kernel.bind(arith::ConstantOp::create(
+      kernel.host,
+      DenseElementsAttr::getFromRawBuffer(
+          RankedTensorType::get(layer.depth + 1, input.elementType), bytes)));
+}
+
+/// The `count` inputs of one step, in every lane.
+Scalar DenseKernel::broadcastInputs(const Source &source, Scalar k,
+                                    int64_t count) {
+  Scalar inputs = kernel.load(source.buffer, source.offset + k, count);
+  if (stepDepth == 1)
+    return kernel.spread(inputs.to(getElementTypeOrSelf(layer.result)),
+                         tile.width);
+  Type i32 = kernel.getI32Type();
+  inputs = inputs.to(kernel.getI16Type());
+  Value pair =
+      count == 1
+          ? Value(inputs.unsignedTo(i32))
+          : vector::BitCastOp::create(kernel, VectorType::get(1, i32), inputs);
+  Value pairs = vector::BroadcastOp::create(
+      kernel, VectorType::get(tile.width, i32), pair);
+  return {
+      kernel,
+      vector::BitCastOp::create(
+          kernel, VectorType::get(2 * tile.width, kernel.getI16Type()), pairs)};
 }
 
 Scalars DenseKernel::accumulate(Scalars sums, ArrayRef<Source> sources,
                                 Scalar weightOffset, int64_t depth) {
-  auto step = [&](Scalar k, Scalars running) {
+  auto step = [&](Scalar k, Scalars running, int64_t count) {
     Scalar offset = weightOffset + k * tile.getChannels();
+    int64_t length = tile.width * stepDepth;
     Scalars columns;
     for (int64_t v = 0; v < tile.vectors; ++v)
-      columns.push_back(
-          kernel.load(weights, offset + v * tile.width, tile.width));
+      columns.push_back(kernel.load(weights, offset + v * length, length)
+                            .to(stepDepth == 1
+                                    ? getElementTypeOrSelf(layer.result)
+                                    : kernel.getI16Type()));
     Scalar *sum = running.begin();
     for (const Source &source : sources) {
-      Scalar value = kernel.spread(
-          kernel.load(source.buffer, source.offset + k), tile.width);
+      Scalar value = broadcastInputs(source, k, count);
       for (const Scalar &column : columns) {
-        *sum = kernel.multiplyAdd(value, column, *sum);
+        *sum = stepDepth == 1 ? kernel.multiplyAdd(value, column, *sum)
+                              : *sum + kernel.multiplyPairs(value, column);
         ++sum;
       }
     }
     return running;
   };
-  return buildLoop(0, kernel.getIndex(depth), 1, sums, step);
+  int64_t whole = depth - depth % stepDepth;
+  sums = buildLoop(0, kernel.getIndex(whole), stepDepth, sums,
+                   [&](Scalar k, const Scalars &running) {
+                     return step(k, running, stepDepth);
+                   });
+  return whole < depth ? step(kernel.getIndex(whole), sums, 1) : sums;
 }
 
 DenseKernel::Pixel DenseKernel::locate(Scalar row) {
@@ -221,7 +284,10 @@ Scalars DenseKernel::convolveInside(Scalars sums, const Pixel &first,
                                     Scalar block) {
   // Taps that are neighbours in memory make one long run.
   const WindowAxis &across = window[1];
-  int64_t run = layer.groups == 1 && across.dilation == 1 ? across.size : 1;
+  int64_t run =
+      layer.groups == 1 && across.dilation == 1 && packedDepth == layer.depth
+          ? across.size
+          : 1;
   auto convolveRow = [&](Scalar ky, const Scalars &above) {
     auto convolveRun = [&](Scalar kx, const Scalars &running) {
       Scalar y = first.y + ky * window[0].dilation;
@@ -243,6 +309,7 @@ Scalars DenseKernel::convolveInside(Scalars sums, const Pixel &first,
 
 Scalars DenseKernel::convolveAtBorder(Scalars sums, ArrayRef<Pixel> pixels,
                                       Scalar block) {
+  Buffer zeros = bindZeros();
   auto convolveTap = [&](Scalar tap, const Scalars &running) {
     Scalar dy = tap / window[1].size * window[0].dilation;
     Scalar dx = tap % window[1].size * window[1].dilation;
@@ -254,11 +321,10 @@ Scalars DenseKernel::convolveAtBorder(Scalars sums, ArrayRef<Pixel> pixels,
       inside = inside & (x >= 0);
       inside = inside & (x < window[1].inputSize);
       Value memref =
-          arith::SelectOp::create(kernel, inside, input.memref, weights.memref);
+          arith::SelectOp::create(kernel, inside, input.memref, zeros.memref);
       sources.push_back(
           {{memref, input.elementType},
-           select(inside, getInputOffset(pixel.image, y, x, block),
-                  zerosOffset)});
+           select(inside, getInputOffset(pixel.image, y, x, block), 0)});
     }
     return accumulate(running, sources, getWeightOffset(block, tap),
                       layer.depth);
@@ -285,9 +351,10 @@ void DenseKernel::computeTile(Scalar firstRow, Scalar firstBlock,
   }
 
   buildLoop(firstBlock, endBlock, 1, [&](Scalar block) {
-    Scalars sums(
-        tile.rows * tile.vectors,
-        kernel.spread(Scalar::get(kernel, kernel.getF32Type(), 0), tile.width));
+    Scalars sums(tile.rows * tile.vectors,
+                 kernel.spread(
+                     Scalar::get(kernel, getElementTypeOrSelf(layer.result), 0),
+                     tile.width));
     if (window.empty()) {
       auto sources = llvm::map_to_vector(
           rows, [&](Scalar row) { return Source{input, row * layer.depth}; });
@@ -316,7 +383,8 @@ void DenseKernel::computeTile(Scalar firstRow, Scalar firstBlock,
 
 Value DenseKernel::generate(KernelLibrary &library) {
   int64_t length = layer.getTaps() * layer.depth;
-  int64_t blockBytes = length * tile.getChannels() * 4;
+  int64_t blockBytes = length * tile.getChannels() *
+                       weights.elementType.getIntOrFloatBitWidth() / 8;
   int64_t panels = llvm::divideCeilSigned(
       blocks, std::max<int64_t>(cachedWeightBytes / blockBytes, 1));
   int64_t panelBlocks = llvm::divideCeilSigned(blocks, panels);

@@ -183,17 +183,20 @@ Scalar Evaluator::evaluateMap(linalg::LinalgOp map, Position position) {
   return yielded.isRamp ? materialize(yielded) : yielded.value;
 }
 
-SmallVector<Lanes, 4> Evaluator::evaluateBlock(Block &block, DenseMap<Value, Lanes> &values,
-                                               function_ref<Lanes(unsigned)> getLoopIndex) {
+SmallVector<Lanes, 4>
+Evaluator::evaluateBlock(Block &block, DenseMap<Value, Lanes> &values,
+                         function_ref<Lanes(unsigned)> getLoopIndex) {
   auto lookUp = [&](ValueRange operands) {
     return llvm::map_to_vector<4>(operands, [&](Value operand) {
       auto found = values.find(operand);
-      return found != values.end() ? found->second : Lanes{kernel.pass(operand)};
+      return found != values.end() ? found->second
+                                   : Lanes{kernel.pass(operand)};
     });
   };
   auto copy = [&](Operation &op, ArrayRef<Lanes> operands) {
     Operation *copied = kernel.insert(op.cloneWithoutRegions());
-    for (auto [operand, lanes] : llvm::zip_equal(copied->getOpOperands(), operands))
+    for (auto [operand, lanes] :
+         llvm::zip_equal(copied->getOpOperands(), operands))
       operand.set(lanes.value);
     return copied;
   };
@@ -218,12 +221,14 @@ SmallVector<Lanes, 4> Evaluator::evaluateBlock(Block &block, DenseMap<Value, Lan
     // There is only one lane, so control flow is simply copied.
     Operation *copied = copy(op, lookUp(op.getOperands()));
     define(op.getResults(), copied->getResults());
-    for (auto [from, to] : llvm::zip_equal(op.getRegions(), copied->getRegions())) {
+    for (auto [from, to] :
+         llvm::zip_equal(op.getRegions(), copied->getRegions())) {
       OpBuilder::InsertionGuard guard(kernel);
       llvm::SaveAndRestore scope(evaluated);
       for (Block &nested : from) {
-        kernel.createBlock(&to, {}, nested.getArgumentTypes(),
-                           SmallVector<Location>(nested.getNumArguments(), kernel.getLoc()));
+        kernel.createBlock(
+            &to, {}, nested.getArgumentTypes(),
+            SmallVector<Location>(nested.getNumArguments(), kernel.getLoc()));
         define(nested.getArguments(), to.getArguments());
         copy(nested.back(), evaluateBlock(nested, values, getLoopIndex));
       }

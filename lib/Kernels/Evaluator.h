@@ -41,14 +41,17 @@ public:
   /// Computes the group's result at `position`, and stores it. `fromLayer` is
   /// what the group's layer gives there.
   void store(const Position &position, Scalar fromLayer = {});
+  /// A tensor that the group reads or computes. The result is a scalar if it is
+  /// the same in every lane.
+  Scalar evaluate(Value tensor, const Position &position);
 
 private:
-  Scalar evaluate(Value tensor, const Position &position);
   Scalar evaluateOnce(Value tensor, Position position);
   Scalar evaluateMap(linalg::LinalgOp map, Position position);
   /// Returns the operands of the block's terminator.
-  SmallVector<Lanes, 4> evaluateBlock(Block &block, DenseMap<Value, Lanes> &values,
-                                      function_ref<Lanes(unsigned)> getLoopIndex);
+  SmallVector<Lanes, 4>
+  evaluateBlock(Block &block, DenseMap<Value, Lanes> &values,
+                function_ref<Lanes(unsigned)> getLoopIndex);
   Lanes evaluateScalarOp(Operation *op, ArrayRef<Lanes> operands);
   Position getSourcePosition(Operation *view, Position position);
 

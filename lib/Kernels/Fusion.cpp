@@ -10,6 +10,7 @@
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Matchers.h"
 #include "mlir/Transforms/RegionUtils.h"
 
 #include <set>
@@ -42,18 +43,45 @@ static bool isMap(Operation *op) {
                       llvm::IsaPred<AffineDimExpr, AffineConstantExpr>))
       return false;
   auto check = [](Operation *nested) {
-    bool isKnown = (nested->hasTrait<OpTrait::Vectorizable>() && nested->getNumResults() == 1) ||
-                   isa<arith::ConstantOp, linalg::IndexOp, linalg::YieldOp, scf::ConditionOp, scf::ForOp,
-                       scf::IfOp, scf::WhileOp, scf::YieldOp, tensor::ExtractOp>(nested);
-    return WalkResult(success(isKnown && llvm::all_of(nested->getOperandTypes(), isSupported) &&
-                              llvm::all_of(nested->getResultTypes(), isSupported)));
+    bool isKnown = (nested->hasTrait<OpTrait::Vectorizable>() &&
+                    nested->getNumResults() == 1) ||
+                   isa<arith::ConstantOp, linalg::IndexOp, linalg::YieldOp,
+                       scf::ConditionOp, scf::ForOp, scf::IfOp, scf::WhileOp,
+                       scf::YieldOp, tensor::ExtractOp>(nested);
+    return WalkResult(success(
+        isKnown && llvm::all_of(nested->getOperandTypes(), isSupported) &&
+        llvm::all_of(nested->getResultTypes(), isSupported)));
   };
   return !map.getBlock()->walk(check).wasInterrupted();
 }
 
 bool tflower::hasControlFlow(Operation *op) {
   auto map = dyn_cast<linalg::LinalgOp>(op);
-  return map && llvm::any_of(*map.getBlock(), std::mem_fn(&Operation::getNumRegions));
+  return map &&
+         llvm::any_of(*map.getBlock(), std::mem_fn(&Operation::getNumRegions));
+}
+
+/// Whether `op` folds one axis in a way that may be split among lanes.
+static bool isReduction(Operation *op) {
+  auto reduce = dyn_cast<linalg::ReduceOp>(op);
+  if (!reduce || op->getNumResults() != 1 ||
+      reduce.getDimensions().size() != 1 ||
+      !isSupported(op->getResultTypes()[0]) ||
+      reduce.getBody()->getOperations().size() != 2)
+    return false;
+  Operation &combiner = reduce.getBody()->front();
+  auto fill = reduce.getInits()[0].getDefiningOp<linalg::FillOp>();
+  if (!fill || combiner.getNumOperands() != 2 ||
+      combiner.getOperand(0) == combiner.getOperand(1) ||
+      !llvm::all_of(combiner.getOperands(), [&](Value operand) {
+        return operand.getParentBlock() == reduce.getBody();
+      }))
+    return false;
+  if (isa<arith::AddFOp, arith::AddIOp>(combiner))
+    return matchPattern(fill.value(), m_AnyZeroFloat()) ||
+           matchPattern(fill.value(), m_Zero());
+  return isa<arith::MaximumFOp, arith::MinimumFOp, arith::MaxSIOp,
+             arith::MinSIOp>(combiner);
 }
 
 static bool isReshape(Operation *op) {
@@ -78,6 +106,16 @@ static SmallVector<Value> getInputs(Operation *op) {
 
 static ArrayRef<int64_t> getShape(Value tensor) {
   return cast<ShapedType>(tensor.getType()).getShape();
+}
+
+static bool keepsLastAxis(Operation *reshape) {
+  ArrayRef<int64_t> last = getShape(reshape->getOperand(0)).take_back();
+  if (ShapedType::isStaticShape(last) &&
+      last == getShape(reshape->getResult(0)).take_back())
+    return true;
+  auto groups = reshape->getAttrOfType<ArrayAttr>("reassociation");
+  return !groups || (!groups.empty() &&
+                     cast<ArrayAttr>(groups.getValue().back()).size() == 1);
 }
 
 /// Whether a slice is one run of memory, which IREE makes a view of.
@@ -135,30 +173,30 @@ Planner::Planner(Block &block) : block(block) {
 bool Planner::canStart(Operation *op) const {
   if (auto slice = dyn_cast<tensor::ExtractSliceOp>(op))
     return isSupported(slice.getType()) && !isContiguous(slice);
-  return isMap(op);
+  return isMap(op) || isReduction(op);
 }
 
 Access Planner::getAccess(OpOperand &use) const {
   Operation *user = use.getOwner();
   bool byIndex = isa<tensor::ExtractOp>(user);
-  auto found = accesses.find(byIndex ? block.findAncestorOpInBlock(*user) : user);
+  auto found =
+      accesses.find(byIndex ? block.findAncestorOpInBlock(*user) : user);
   if (found == accesses.end())
     return Access::Shared;
 
   Access access = Access::Once;
   if (byIndex) {
     access = Access::Repeated;
+  } else if (isa<linalg::ReduceOp>(user)) {
+    access = Access::Once;
   } else if (auto map = dyn_cast<linalg::LinalgOp>(user)) {
     AffineMap indices = map.getMatchingIndexingMap(&use);
     if (!indices.isPermutation())
       access = Access::Repeated;
     else if (indices == map.getIndexingMapsArray().back())
       access = Access::Aligned;
-  } else if (isReshape(user)) {
-    ArrayRef<int64_t> last = getShape(use.get()).take_back();
-    if (ShapedType::isStaticShape(last) &&
-        last == getShape(user->getResult(0)).take_back())
-      access = Access::Aligned;
+  } else if (isReshape(user) && keepsLastAxis(user)) {
+    access = Access::Aligned;
   }
   return std::max(access, found->second);
 }
@@ -196,11 +234,13 @@ void Planner::grow(Group &group) {
 
     std::optional<Layer> layer = matchLayer(op->getResult(0));
     if (layer && !group.layer && access == Access::Aligned &&
-        !constant.contains(op) && !hasControlFlow(group.result.getDefiningOp())) {
+        !constant.contains(op) &&
+        !hasControlFlow(group.result.getDefiningOp())) {
       group.layer = layer;
       absorbed.insert(op);
     } else if (!layer && !constant.contains(op) && hasRoom &&
-               (isView(op) || (isMap(op) && !hasControlFlow(op) && access <= Access::Once))) {
+               (isView(op) ||
+                (isMap(op) && !hasControlFlow(op) && access <= Access::Once))) {
       inlineOp(op, access);
     } else {
       ++stored;
@@ -214,7 +254,10 @@ SmallVector<Group, 0> Planner::run() {
     if (op.getNumResults() != 1 || absorbed.contains(&op) ||
         constant.contains(&op))
       continue;
-    Group group{op.getResult(0), {}, matchLayer(op.getResult(0))};
+    Group group{op.getResult(0),
+                {},
+                matchLayer(op.getResult(0)),
+                dyn_cast<linalg::ReduceOp>(op)};
     if (!group.layer && !canStart(&op))
       continue;
     if (!group.layer)

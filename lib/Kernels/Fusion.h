@@ -5,7 +5,7 @@
 
 #include "Layer.h"
 
-#include "mlir/IR/Block.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "llvm/ADT/SetVector.h"
 
 namespace mlir::tflower {
@@ -18,10 +18,12 @@ struct Group {
   /// The heavy op that the kernel is built around, if any. The inlined ops read
   /// its result only at the position of the element that they compute.
   std::optional<Layer> layer;
+  /// If `result` is a reduction instead, the inlined ops compute its input.
+  linalg::ReduceOp reduction;
 };
 
-/// Whether `op` is a map whose elements take their own ways, one at a time. Only
-/// the last op of a group without a layer can be.
+/// Whether `op` is a map whose elements take their own ways, one at a time.
+/// Only the last op of a group without a layer can be.
 bool hasControlFlow(Operation *op);
 
 /// The groups of a block, last first.

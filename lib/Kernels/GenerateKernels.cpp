@@ -21,10 +21,14 @@ using namespace mlir::tflower;
 
 static Value generate(const Group &group, const VectorUnit &unit,
                       KernelLibrary &library) {
+  if (group.reduction)
+    return generateReductionKernel(group, unit, library);
   if (!group.layer)
     return generateMapKernel(group, unit, library);
   if (group.layer->kind == Layer::Kind::Dense)
     return generateDenseKernel(group, unit, library);
+  if (group.layer->kind == Layer::Kind::Batched)
+    return generateBatchedKernel(group, unit, library);
   return generateChannelwiseKernel(group, unit, library);
 }
 
@@ -57,7 +61,7 @@ struct GenerateKernelsPass
                        "and at least 8 registers");
       return signalPassFailure();
     }
-    VectorUnit unit{vectorBits, registers, hasFma};
+    VectorUnit unit{vectorBits, registers, hasFma, multipliesPairs};
     KernelLibrary library(module);
     for (func::FuncOp function : llvm::to_vector(module.getOps<func::FuncOp>()))
       generateKernels(function, unit, library);

@@ -23,7 +23,13 @@ Value generateDenseKernel(const Group &group, const VectorUnit &unit,
 Value generateChannelwiseKernel(const Group &group, const VectorUnit &unit,
                                 KernelLibrary &library);
 
-/// For a group without a layer.
+Value generateBatchedKernel(const Group &group, const VectorUnit &unit,
+                            KernelLibrary &library);
+
+Value generateReductionKernel(const Group &group, const VectorUnit &unit,
+                              KernelLibrary &library);
+
+/// For a group of maps and views alone.
 Value generateMapKernel(const Group &group, const VectorUnit &unit,
                         KernelLibrary &library);
 

@@ -217,6 +217,20 @@ Scalar Kernel::multiplyAdd(Scalar a, Scalar b, Scalar c) {
   return a * b + c;
 }
 
+// LLVM does not find this instruction in the plain vector ops.
+Scalar Kernel::multiplyPairs(Scalar a, Scalar b) {
+  StringRef name = unit.bits == 512   ? "llvm.x86.avx512.pmaddw.d.512"
+                   : unit.bits == 256 ? "llvm.x86.avx2.pmadd.wd"
+                                      : "llvm.x86.sse2.pmadd.wd";
+  return {*this,
+          createOpaque(*this, "llvm.call_intrinsic", getValues({a, b}),
+                       VectorType::get(unit.getLanes(), getI32Type()),
+                       {{"intrin", getStringAttr(name)},
+                        {"op_bundle_sizes", getDenseI32ArrayAttr({})},
+                        {"operandSegmentSizes", getDenseI32ArrayAttr({2, 0})}})
+              ->getResult(0)};
+}
+
 Scalars Kernel::buildIf(Scalar condition, function_ref<Scalars()> then,
                         function_ref<Scalars()> otherwise) {
   if (std::optional<int64_t> known = getConstantIntValue(Value(condition)))

@@ -22,6 +22,8 @@ struct VectorUnit {
   int64_t bits;
   int64_t registers;
   bool hasFma;
+  /// Whether it has x86's `pmaddwd` at its full width.
+  bool multipliesPairs;
 
   /// How many 32-bit numbers a register holds.
   int64_t getLanes() const { return bits / 32; }
@@ -75,6 +77,8 @@ public:
   Scalar spread(Scalar value, int64_t width);
   /// `a * b + c`
   Scalar multiplyAdd(Scalar a, Scalar b, Scalar c);
+  /// For whole registers of int16: the int32 sums of neighbouring products.
+  Scalar multiplyPairs(Scalar a, Scalar b);
   Scalars buildIf(Scalar condition, function_ref<Scalars()> then,
                   function_ref<Scalars()> otherwise);
 

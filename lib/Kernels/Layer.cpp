@@ -16,12 +16,38 @@ static ArrayRef<int64_t> getShape(Value tensor) {
 
 /// Whether `scalar` leaves the result of a layer of this kind as it is.
 static bool isNeutral(Value scalar, Layer::Kind kind) {
-  FloatAttr value;
-  if (!scalar || !matchPattern(scalar, m_Constant(&value)))
+  if (!scalar)
     return false;
-  if (kind == Layer::Kind::MaxPool)
-    return value.getValue().isNegative() && value.getValue().isLargest();
-  return value.getValue().isZero();
+  if (kind != Layer::Kind::MaxPool)
+    return matchPattern(scalar, m_AnyZeroFloat()) ||
+           matchPattern(scalar, m_Zero());
+  APFloat real(0.0);
+  APInt whole;
+  if (matchPattern(scalar, m_ConstantFloat(&real)))
+    return real.isNegative() && real.isLargest();
+  return matchPattern(scalar, m_ConstantInt(&whole)) &&
+         whole.isMinSignedValue();
+}
+
+static bool hasKernelTypes(linalg::LinalgOp op) {
+  auto all = [&](TypeRange types, function_ref<bool(Type)> fits) {
+    return llvm::all_of(types, [&](Type type) {
+      return isa<RankedTensorType>(type) && fits(getElementTypeOrSelf(type));
+    });
+  };
+  auto isNarrow = [](Type type) {
+    return type.isSignlessInteger(8) || type.isSignlessInteger(16);
+  };
+  TypeRange types = op->getOperandTypes();
+  if (all(types, [](Type type) { return type.isF32(); }))
+    return true;
+  if (isa<linalg::PoolingNhwcMaxOp>(op))
+    return all(types, isNarrow) &&
+           getElementTypeOrSelf(types[0]) == getElementTypeOrSelf(types[2]);
+  auto cast = op->getAttrOfType<linalg::TypeFnAttr>("cast");
+  bool castsSigned = !cast || cast.getValue() == linalg::TypeFn::cast_signed;
+  return castsSigned && all(types.take_front(2), isNarrow) &&
+         getElementTypeOrSelf(types[2]).isSignlessInteger(32);
 }
 
 /// The rank-4 tensor that differs from `tensor` only in how the last two of its
@@ -126,23 +152,26 @@ std::optional<Layer> tflower::matchLayer(Value result) {
   }
   auto op = dyn_cast_if_present<linalg::LinalgOp>(producer);
   if (!op || op.getNumDpsInputs() != 2 || op->getNumResults() != 1 ||
-      !llvm::all_of(op->getOperandTypes(), [](Type type) {
-        auto tensor = dyn_cast<RankedTensorType>(type);
-        return tensor && tensor.getElementType().isF32();
-      }))
+      !hasKernelTypes(op))
     return std::nullopt;
 
   Layer layer;
   layer.result = result;
   layer.input = op->getOperand(0);
   layer.weights = op->getOperand(1);
+  auto fill = op->getOperand(2).getDefiningOp<linalg::FillOp>();
+  if (auto batched = dyn_cast<linalg::BatchMatmulOp>(producer)) {
+    layer.kind = Layer::Kind::Batched;
+    bool fits = fill && !batched.hasUserDefinedMaps() &&
+                isNeutral(fill.value(), layer.kind);
+    return fits ? std::optional(layer) : std::nullopt;
+  }
   if (getShape(result).empty() || getShape(result).size() > 4 ||
       getShape(result).back() <= 0 ||
       llvm::any_of(getShape(layer.weights), [](int64_t n) { return n <= 0; }))
     return std::nullopt;
   layer.channels = getShape(result).back();
 
-  auto fill = op->getOperand(2).getDefiningOp<linalg::FillOp>();
   if (!fill || !matchOp(op, layer) || !isNeutral(fill.value(), layer.kind))
     return std::nullopt;
   return layer;

@@ -10,7 +10,8 @@
 
 namespace mlir::tflower {
 
-/// A convolution, a pool or a matrix product, with static channel counts.
+/// A convolution, a pool or a matrix product. It sums in float32, or narrow
+/// integers in int32. Its channel counts are static, unless it is batched.
 struct Layer {
   enum class Kind : uint8_t {
     /// Each output channel sums over a group of input channels.
@@ -19,6 +20,8 @@ struct Layer {
     Depthwise,
     MaxPool,
     SumPool,
+    /// Matrix products of two computed operands, of any sizes.
+    Batched,
   };
 
   /// How the window moves along the height or the width.

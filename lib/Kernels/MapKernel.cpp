@@ -33,7 +33,8 @@ static void storeRun(Kernel &kernel, const Group &group, Scalar begin,
   auto store = [&](Scalar index, int64_t width) {
     Evaluator(kernel, group, width).store(locate({index, width > 1}));
   };
-  int64_t lanes = hasControlFlow(group.result.getDefiningOp()) ? 1 : kernel.unit.getLanes();
+  int64_t lanes =
+      hasControlFlow(group.result.getDefiningOp()) ? 1 : kernel.unit.getLanes();
   Scalar rest = (end - begin) % lanes;
   std::optional<int64_t> length = getConstantIntValue(Value(end - begin));
   if (length.value_or(lanes) >= lanes)

@@ -25,11 +25,12 @@ using namespace mlir;
 void tflower::registerDialects(DialectRegistry &registry) {
   registry.insert<affine::AffineDialect, arith::ArithDialect,
                   cf::ControlFlowDialect, complex::ComplexDialect, FlowDialect,
-                  func::FuncDialect, index::IndexDialect, linalg::LinalgDialect,
-                  math::MathDialect, memref::MemRefDialect,
-                  ml_program::MLProgramDialect, quant::QuantDialect,
-                  scf::SCFDialect, StreamDialect, tensor::TensorDialect,
-                  TFL::TFLDialect, tosa::TosaDialect, UtilDialect, vector::VectorDialect>();
+                  func::FuncDialect, index::IndexDialect, IntrinsicsDialect,
+                  linalg::LinalgDialect, math::MathDialect,
+                  memref::MemRefDialect, ml_program::MLProgramDialect,
+                  quant::QuantDialect, scf::SCFDialect, StreamDialect,
+                  tensor::TensorDialect, TFL::TFLDialect, tosa::TosaDialect,
+                  UtilDialect, vector::VectorDialect>();
   func::registerInlinerExtension(registry);
   tensor::registerInferTypeOpInterfaceExternalModels(registry);
 }

@@ -38,7 +38,8 @@ static LogicalResult inferBatchMatMul(BatchMatMulOp op, ShapeAnalysis &shapes) {
     std::swap(rows, xDepth);
   if (op.getAdjY())
     std::swap(columns, yDepth);
-  Extent depth = shapes.requireEqual(xDepth, yDepth, "cannot multiply {} columns by {} rows");
+  Extent depth = shapes.requireEqual(xDepth, yDepth,
+                                     "cannot multiply {} columns by {} rows");
   Shape shape = shapes.requireBroadcastable(x, y);
   shape.append({rows, columns});
   shapes.setShape(op, shape);
@@ -59,7 +60,8 @@ static LogicalResult inferRFFT2d(RFFT2dOp op, ShapeAnalysis &shapes) {
 }
 
 void tflower::addContractionRules(ShapeRules &rules) {
-  rules.add<BatchMatMulOp>(inferBatchMatMul, {ShapeRules::atLeast(2), ShapeRules::atLeast(2)});
+  rules.add<BatchMatMulOp>(inferBatchMatMul,
+                           {ShapeRules::atLeast(2), ShapeRules::atLeast(2)});
   rules.add<RFFT2dOp>(inferRFFT2d, ShapeRules::atLeast(2));
   rules.add<FullyConnectedOp>(inferFullyConnected, {ShapeRules::atLeast(1), 2});
 }

@@ -11,14 +11,17 @@ using namespace mlir::tflower;
 using namespace mlir::TFL;
 
 /// Checks that tensors which flow into each other have one type and rank.
-static LogicalResult requireAlike(ValueRange from, ValueRange to, ArrayRef<Shape> toShapes,
-                                  const Twine &what, ShapeAnalysis &shapes) {
+static LogicalResult requireAlike(ValueRange from, ValueRange to,
+                                  ArrayRef<Shape> toShapes, const Twine &what,
+                                  ShapeAnalysis &shapes) {
   if (from.size() != to.size())
-    return shapes.emitError() << what << " has " << from.size() << " tensors instead of " << to.size();
+    return shapes.emitError() << what << " has " << from.size()
+                              << " tensors instead of " << to.size();
   for (auto [i, source, target] : llvm::enumerate(from, to)) {
     if (!haveSameDataType({source, target}))
       return shapes.emitError() << what << " changes the type of tensor " << i;
-    if (!toShapes.empty() && shapes.getShape(source).size() != toShapes[i].size())
+    if (!toShapes.empty() &&
+        shapes.getShape(source).size() != toShapes[i].size())
       return shapes.emitError() << what << " changes the rank of tensor " << i
                                 << ", and compiled tensors have one rank";
   }
@@ -26,21 +29,26 @@ static LogicalResult requireAlike(ValueRange from, ValueRange to, ArrayRef<Shape
 }
 
 static SmallVector<Shape> getShapes(ValueRange tensors, ShapeAnalysis &shapes) {
-  return llvm::map_to_vector(tensors, [&](Value tensor) { return shapes.getShape(tensor); });
+  return llvm::map_to_vector(
+      tensors, [&](Value tensor) { return shapes.getShape(tensor); });
 }
 
 static LogicalResult inferIf(IfOp op, ShapeAnalysis &shapes) {
   requireScalar(op.getCond(), "the condition", shapes);
   FailureOr<ValueRange> first = shapes.visitRegion(op.getThenRegion(), {});
-  if (failed(first) || failed(requireAlike(*first, op.getResults(), {}, "a branch", shapes)))
+  if (failed(first) ||
+      failed(requireAlike(*first, op.getResults(), {}, "a branch", shapes)))
     return failure();
   SmallVector<Shape> results = getShapes(*first, shapes);
   FailureOr<ValueRange> second = shapes.visitRegion(op.getElseRegion(), {});
-  if (failed(second) || failed(requireAlike(*second, op.getResults(), results, "a branch", shapes)))
+  if (failed(second) || failed(requireAlike(*second, op.getResults(), results,
+                                            "a branch", shapes)))
     return failure();
 
-  for (auto [result, shape, other] : llvm::zip_equal(op.getResults(), results, *second)) {
-    for (auto [axis, size, otherSize] : llvm::enumerate(shape, shapes.getShape(other)))
+  for (auto [result, shape, other] :
+       llvm::zip_equal(op.getResults(), results, *second)) {
+    for (auto [axis, size, otherSize] :
+         llvm::enumerate(shape, shapes.getShape(other)))
       if (size != otherSize)
         size = shapes.getUnknownSize(result, static_cast<int64_t>(axis));
     shapes.setShape(result, shape);
@@ -48,19 +56,22 @@ static LogicalResult inferIf(IfOp op, ShapeAnalysis &shapes) {
   return success();
 }
 
-// Each size is taken to stay as it came in, until the body is seen to change it.
+// Each size is taken to stay as it came in, until the body is seen to change
+// it.
 static LogicalResult inferWhile(WhileOp op, ShapeAnalysis &shapes) {
   SmallVector<Shape> initial = getShapes(op.getInputs(), shapes);
   std::set<std::pair<size_t, size_t>> changing;
   auto getShapesOf = [&](ValueRange carried) {
     SmallVector<Shape> result = initial;
     for (auto [i, axis] : changing)
-      result[i][axis] = shapes.getUnknownSize(carried[i], static_cast<int64_t>(axis));
+      result[i][axis] =
+          shapes.getUnknownSize(carried[i], static_cast<int64_t>(axis));
     return result;
   };
   ValueRange condArguments = op.getCond().getArguments();
   ValueRange bodyArguments = op.getBody().getArguments();
-  for (ValueRange carried : {condArguments, bodyArguments, ValueRange(op.getResults())})
+  for (ValueRange carried :
+       {condArguments, bodyArguments, ValueRange(op.getResults())})
     if (failed(requireAlike(carried, op.getInputs(), {}, "the loop", shapes)))
       return failure();
 
@@ -68,7 +79,8 @@ static LogicalResult inferWhile(WhileOp op, ShapeAnalysis &shapes) {
     known = changing.size();
     SmallVector<Shape> arguments = getShapesOf(bodyArguments);
     FailureOr<ValueRange> next = shapes.visitRegion(op.getBody(), arguments);
-    if (failed(next) || failed(requireAlike(*next, op.getInputs(), initial, "the body", shapes)))
+    if (failed(next) || failed(requireAlike(*next, op.getInputs(), initial,
+                                            "the body", shapes)))
       return failure();
     for (auto [i, tensor] : llvm::enumerate(*next))
       for (auto [axis, size] : llvm::enumerate(shapes.getShape(tensor)))
@@ -76,28 +88,35 @@ static LogicalResult inferWhile(WhileOp op, ShapeAnalysis &shapes) {
           changing.insert({i, axis});
   }
 
-  FailureOr<ValueRange> goesOn = shapes.visitRegion(op.getCond(), getShapesOf(condArguments));
+  FailureOr<ValueRange> goesOn =
+      shapes.visitRegion(op.getCond(), getShapesOf(condArguments));
   if (failed(goesOn))
     return failure();
   if (goesOn->size() != 1 || !isTensorOf(goesOn->front().getType(), "bool"))
     return shapes.emitError() << "the condition has to be one boolean";
-  for (auto [result, shape] : llvm::zip_equal(op.getResults(), getShapesOf(op.getResults())))
+  for (auto [result, shape] :
+       llvm::zip_equal(op.getResults(), getShapesOf(op.getResults())))
     shapes.setShape(result, shape);
   return success();
 }
 
 static LogicalResult inferYield(YieldOp op, ShapeAnalysis &shapes) {
   auto loop = dyn_cast<WhileOp>(op->getParentOp());
-  if (loop && op->getParentRegion() == &loop.getCond() && op.getNumOperands() == 1)
+  if (loop && op->getParentRegion() == &loop.getCond() &&
+      op.getNumOperands() == 1)
     requireScalar(op.getOperand(0), "the condition", shapes);
   return success();
 }
 
 /// The type of the variable that `tensor` is read from or assigned to.
-static FailureOr<RankedTensorType> getVariableType(Operation *op, FlatSymbolRefAttr name,
-                                                   Value tensor, ShapeAnalysis &shapes) {
-  auto variable = SymbolTable::lookupNearestSymbolFrom<ml_program::GlobalOp>(op, name);
-  auto type = variable ? dyn_cast<RankedTensorType>(variable.getType()) : nullptr;
+static FailureOr<RankedTensorType> getVariableType(Operation *op,
+                                                   FlatSymbolRefAttr name,
+                                                   Value tensor,
+                                                   ShapeAnalysis &shapes) {
+  auto variable =
+      SymbolTable::lookupNearestSymbolFrom<ml_program::GlobalOp>(op, name);
+  auto type =
+      variable ? dyn_cast<RankedTensorType>(variable.getType()) : nullptr;
   if (!type || type.getElementType() != getStorageType(tensor.getType()))
     return shapes.emitError() << "there is no variable " << name << " of type "
                               << getDataTypeName(tensor.getType());
@@ -110,7 +129,8 @@ static LogicalResult inferRead(ReadVariableOp op, ShapeAnalysis &shapes) {
     return failure();
   Shape shape;
   for (int64_t axis : llvm::seq(type->getRank()))
-    shape.push_back(type->isDynamicDim(axis) ? shapes.getUnknownSize(op, axis) : type->getDimSize(axis));
+    shape.push_back(type->isDynamicDim(axis) ? shapes.getUnknownSize(op, axis)
+                                             : type->getDimSize(axis));
   shapes.setShape(op, shape);
   return success();
 }
@@ -120,11 +140,14 @@ static LogicalResult inferAssign(AssignVariableOp op, ShapeAnalysis &shapes) {
   if (failed(type))
     return failure();
   if (type->getRank() != shapes.getRank(op.getValue()))
-    return shapes.emitError() << "the variable has rank " << type->getRank()
-                              << " and its new value " << shapes.getRank(op.getValue());
-  for (auto [size, held] : llvm::zip_equal(shapes.getShape(op.getValue()), type->getShape()))
+    return shapes.emitError()
+           << "the variable has rank " << type->getRank()
+           << " and its new value " << shapes.getRank(op.getValue());
+  for (auto [size, held] :
+       llvm::zip_equal(shapes.getShape(op.getValue()), type->getShape()))
     if (ShapedType::isStatic(held))
-      shapes.requireEqual(size, held, "the new value has size {} where the variable has {}");
+      shapes.requireEqual(
+          size, held, "the new value has size {} where the variable has {}");
   return success();
 }
 

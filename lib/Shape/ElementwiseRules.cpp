@@ -94,8 +94,9 @@ static LogicalResult inferBitcast(BitcastOp op, ShapeAnalysis &shapes) {
   if (from > to)
     shape.push_back(from / to);
   if (from < to)
-    shapes.requireEqual(shape.empty() ? 0 : shape.pop_back_val(), to / from,
-                        "the last axis has size {}, where one element takes {}");
+    shapes.requireEqual(
+        shape.empty() ? 0 : shape.pop_back_val(), to / from,
+        "the last axis has size {}, where one element takes {}");
   shapes.setShape(op, shape);
   return success();
 }
@@ -106,8 +107,9 @@ static LogicalResult inferFakeQuant(FakeQuantOp op, ShapeAnalysis &shapes) {
 }
 
 static LogicalResult inferBucketize(BucketizeOp op, ShapeAnalysis &shapes) {
-  shapes.require(llvm::is_sorted(op.getBoundaries().getAsValueRange<FloatAttr>()),
-                 "the boundaries are not sorted");
+  shapes.require(
+      llvm::is_sorted(op.getBoundaries().getAsValueRange<FloatAttr>()),
+      "the boundaries are not sorted");
   return inferSameShape(op, shapes);
 }
 

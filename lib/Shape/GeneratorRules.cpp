@@ -8,7 +8,8 @@ using namespace mlir;
 using namespace mlir::tflower;
 using namespace mlir::TFL;
 
-static LogicalResult setVector(Value result, const Shape &elements, ShapeAnalysis &shapes) {
+static LogicalResult setVector(Value result, const Shape &elements,
+                               ShapeAnalysis &shapes) {
   shapes.setShape(result, {static_cast<int64_t>(elements.size())});
   shapes.setContents(result, elements);
   shapes.setPlan(result, ValuesPlan{elements});
@@ -27,7 +28,8 @@ static LogicalResult inferRank(RankOp op, ShapeAnalysis &shapes) {
   return success();
 }
 
-static LogicalResult inferBroadcastArgs(BroadcastArgsOp op, ShapeAnalysis &shapes) {
+static LogicalResult inferBroadcastArgs(BroadcastArgsOp op,
+                                        ShapeAnalysis &shapes) {
   FailureOr<Shape> a = getGivenShape(op.getS0(), shapes);
   FailureOr<Shape> b = getGivenShape(op.getS1(), shapes);
   if (failed(a) || failed(b))
@@ -46,7 +48,9 @@ static LogicalResult inferFill(FillOp op, ShapeAnalysis &shapes) {
   if (failed(shape))
     return failure();
   shapes.setShape(op, *shape);
-  inferContents(op, shapes, [&](const Position &) { return getElementAt(op.getInput(), {}, shapes); });
+  inferContents(op, shapes, [&](const Position &) {
+    return getElementAt(op.getInput(), {}, shapes);
+  });
   return success();
 }
 
@@ -79,15 +83,19 @@ static LogicalResult inferRange(RangeOp op, ShapeAnalysis &shapes) {
   Extent delta = shapes.getElements(op.getDelta(), 1, "delta")[0];
   shapes.require(select(isLess(0, delta), isAtLeast(limit, start),
                         both(isLess(delta, 0), isAtLeast(start, limit))),
-                 "steps of {} do not lead from {} to {}", {delta, start, limit});
+                 "steps of {} do not lead from {} to {}",
+                 {delta, start, limit});
   shapes.setShape(op, {ceilDiv(limit - start, delta)});
   shapes.setPlan(op, ValuesPlan{{start, delta}});
-  inferContents(op, shapes, [&](const Position &position) { return start + position[0] * delta; });
+  inferContents(op, shapes, [&](const Position &position) {
+    return start + position[0] * delta;
+  });
   return success();
 }
 
 static LogicalResult inferOneHot(OneHotOp op, ShapeAnalysis &shapes) {
-  FailureOr<int64_t> axis = shapes.getAxis(op.getAxis(), shapes.getRank(op.getIndices()) + 1);
+  FailureOr<int64_t> axis =
+      shapes.getAxis(op.getAxis(), shapes.getRank(op.getIndices()) + 1);
   if (failed(axis))
     return failure();
   Shape depth = shapes.getElements(op.getDepth(), 1, "the depth");

@@ -45,25 +45,30 @@ static LogicalResult inferGather(GatherOp op, ShapeAnalysis &shapes) {
   return success();
 }
 
-static void requireSomethingToRead(Value input, Value result, ShapeAnalysis &shapes) {
+static void requireSomethingToRead(Value input, Value result,
+                                   ShapeAnalysis &shapes) {
   shapes.require(either(isLess(0, product(shapes.getShape(input))),
                         isEqual(product(shapes.getShape(result)), 0)),
                  "cannot gather from an empty tensor");
 }
 
 /// How many leading axes of a tensor of `rank` each position in `indices` has.
-static FailureOr<int64_t> getIndexDepth(Value indices, int64_t rank, ShapeAnalysis &shapes) {
+static FailureOr<int64_t> getIndexDepth(Value indices, int64_t rank,
+                                        ShapeAnalysis &shapes) {
   std::optional<int64_t> depth = shapes.getShape(indices).back().getConstant();
   if (!depth)
-    return shapes.emitError() << "the last axis of the indices needs a static size";
+    return shapes.emitError()
+           << "the last axis of the indices needs a static size";
   if (*depth > rank)
-    return shapes.emitError() << "indexes " << *depth << " axes at rank " << rank;
+    return shapes.emitError()
+           << "indexes " << *depth << " axes at rank " << rank;
   return *depth;
 }
 
 static LogicalResult inferGatherNd(GatherNdOp op, ShapeAnalysis &shapes) {
   Shape input = shapes.getShape(op.getInput());
-  FailureOr<int64_t> depth = getIndexDepth(op.getIndices(), shapes.getRank(op.getInput()), shapes);
+  FailureOr<int64_t> depth =
+      getIndexDepth(op.getIndices(), shapes.getRank(op.getInput()), shapes);
   if (failed(depth))
     return failure();
   Shape shape = shapes.getShape(op.getIndices());
@@ -74,7 +79,8 @@ static LogicalResult inferGatherNd(GatherNdOp op, ShapeAnalysis &shapes) {
   return success();
 }
 
-static LogicalResult inferEmbeddingLookup(EmbeddingLookupOp op, ShapeAnalysis &shapes) {
+static LogicalResult inferEmbeddingLookup(EmbeddingLookupOp op,
+                                          ShapeAnalysis &shapes) {
   Shape shape = shapes.getShape(op.getInput());
   shape.front() = shapes.getShape(op.getLookup()).front();
   shapes.setShape(op, shape);
@@ -82,7 +88,8 @@ static LogicalResult inferEmbeddingLookup(EmbeddingLookupOp op, ShapeAnalysis &s
   return success();
 }
 
-static LogicalResult inferReverseSequence(ReverseSequenceOp op, ShapeAnalysis &shapes) {
+static LogicalResult inferReverseSequence(ReverseSequenceOp op,
+                                          ShapeAnalysis &shapes) {
   int64_t rank = shapes.getRank(op.getInput());
   FailureOr<int64_t> along = shapes.getAxis(op.getSeqDim(), rank);
   FailureOr<int64_t> batch = shapes.getAxis(op.getBatchDim(), rank);
@@ -96,15 +103,18 @@ static LogicalResult inferReverseSequence(ReverseSequenceOp op, ShapeAnalysis &s
   return inferSameShape(op, shapes);
 }
 
-static LogicalResult inferDynamicUpdateSlice(DynamicUpdateSliceOp op, ShapeAnalysis &shapes) {
+static LogicalResult inferDynamicUpdateSlice(DynamicUpdateSliceOp op,
+                                             ShapeAnalysis &shapes) {
   Shape input = shapes.getShape(op.getInput());
   Shape update = shapes.getShape(op.getUpdate());
   if (input.size() != update.size())
     return shapes.emitError() << "the input has rank " << input.size()
                               << " and the update " << update.size();
-  Shape starts = shapes.getElements(op.getStartIndices(), shapes.getRank(op.getInput()), "start_indices");
+  Shape starts = shapes.getElements(
+      op.getStartIndices(), shapes.getRank(op.getInput()), "start_indices");
   for (auto [start, size, length] : llvm::zip_equal(starts, input, update)) {
-    shapes.require(isAtLeast(size, length), "an update of size {} does not fit into {}", {length, size});
+    shapes.require(isAtLeast(size, length),
+                   "an update of size {} does not fit into {}", {length, size});
     start = max(min(start, size - length), 0);
   }
   shapes.setPlan(op, ValuesPlan{starts});
@@ -115,7 +125,8 @@ static LogicalResult requireShape(Value tensor, ArrayRef<Extent> wanted,
                                   const Twine &what, ShapeAnalysis &shapes) {
   Shape shape = shapes.getShape(tensor);
   if (shape.size() != wanted.size())
-    return shapes.emitError() << what << " have rank " << shape.size() << " instead of " << wanted.size();
+    return shapes.emitError() << what << " have rank " << shape.size()
+                              << " instead of " << wanted.size();
   for (auto [size, other] : llvm::zip_equal(shape, wanted))
     shapes.requireEqual(size, other, what + " have size {} instead of {}");
   return success();
@@ -125,7 +136,8 @@ static LogicalResult inferScatterNd(ScatterNdOp op, ShapeAnalysis &shapes) {
   FailureOr<Shape> shape = getGivenShape(op.getShape(), shapes);
   if (failed(shape))
     return failure();
-  FailureOr<int64_t> depth = getIndexDepth(op.getIndices(), static_cast<int64_t>(shape->size()), shapes);
+  FailureOr<int64_t> depth = getIndexDepth(
+      op.getIndices(), static_cast<int64_t>(shape->size()), shapes);
   if (failed(depth))
     return failure();
   Shape updates = shapes.getShape(op.getIndices());
@@ -135,7 +147,8 @@ static LogicalResult inferScatterNd(ScatterNdOp op, ShapeAnalysis &shapes) {
   return requireShape(op.getInput(), updates, "the updates", shapes);
 }
 
-static LogicalResult inferSparseToDense(SparseToDenseOp op, ShapeAnalysis &shapes) {
+static LogicalResult inferSparseToDense(SparseToDenseOp op,
+                                        ShapeAnalysis &shapes) {
   FailureOr<Shape> shape = getGivenShape(op.getOutputShape(), shapes);
   if (failed(shape))
     return failure();
@@ -151,20 +164,24 @@ static LogicalResult inferSparseToDense(SparseToDenseOp op, ShapeAnalysis &shape
 }
 
 /// The ids cover the leading axes of the input, which give way to `count`.
-static LogicalResult setSegmented(Operation *op, const Extent &count, ShapeAnalysis &shapes) {
+static LogicalResult setSegmented(Operation *op, const Extent &count,
+                                  ShapeAnalysis &shapes) {
   Shape input = shapes.getShape(op->getOperand(0));
-  size_t covered = std::min<size_t>(shapes.getRank(op->getOperand(1)), input.size());
+  size_t covered =
+      std::min<size_t>(shapes.getRank(op->getOperand(1)), input.size());
   Shape shape{count};
   llvm::append_range(shape, ArrayRef(input).drop_front(covered));
   shapes.setShape(op->getResult(0), shape);
-  return requireShape(op->getOperand(1), ArrayRef(input).take_front(covered), "the ids", shapes);
+  return requireShape(op->getOperand(1), ArrayRef(input).take_front(covered),
+                      "the ids", shapes);
 }
 
 static LogicalResult inferSegmentSum(SegmentSumOp op, ShapeAnalysis &shapes) {
   return setSegmented(op, shapes.getUnknownSize(op, 0), shapes);
 }
 
-static LogicalResult inferUnsortedSegment(Operation *op, ShapeAnalysis &shapes) {
+static LogicalResult inferUnsortedSegment(Operation *op,
+                                          ShapeAnalysis &shapes) {
   Shape count = shapes.getElements(op->getOperand(2), 1, "num_segments");
   shapes.requireNonNegative(count, "num_segments");
   return setSegmented(op, count.front(), shapes);

@@ -215,7 +215,8 @@ static LogicalResult inferPad(Operation *op, ShapeAnalysis &shapes) {
       Extent most = max(plan.before.back(), plan.after.back());
       Extent room = size - (mirror.getMode() == "REFLECT" ? 1 : 0);
       shapes.require(isAtLeast(max(room, 0), most),
-                     "cannot mirror {} elements of an axis of size {}", {most, size});
+                     "cannot mirror {} elements of an axis of size {}",
+                     {most, size});
     }
     size = size + plan.before.back() + plan.after.back();
   }

@@ -12,38 +12,54 @@ using namespace mlir::tflower;
 using namespace mlir::TFL;
 
 /// Some kernels can only write one scale, and one zero point for a signed type.
-static LogicalResult requireOutput(Operation *op, double scale, int64_t zeroPoint, ShapeAnalysis &shapes) {
-  auto type = dyn_cast<quant::UniformQuantizedType>(getElementTypeOrSelf(op->getResult(0)));
+static LogicalResult requireOutput(Operation *op, double scale,
+                                   int64_t zeroPoint, ShapeAnalysis &shapes) {
+  auto type = dyn_cast<quant::UniformQuantizedType>(
+      getElementTypeOrSelf(op->getResult(0)));
   if (isQuantized(op->getOperand(0).getType()) != (type != nullptr))
-    return shapes.emitError() << "the input and the output have to be both quantised, or neither";
+    return shapes.emitError()
+           << "the input and the output have to be both quantised, or neither";
   if (!type)
     return success();
   zeroPoint += type.isSigned() ? 0 : 128;
-  if (std::abs(type.getScale() / scale - 1) <= 1e-3 && type.getZeroPoint() == zeroPoint)
+  if (std::abs(type.getScale() / scale - 1) <= 1e-3 &&
+      type.getZeroPoint() == zeroPoint)
     return success();
-  return shapes.emitError() << "the output needs the scale " << scale << " and the zero point " << zeroPoint;
+  return shapes.emitError() << "the output needs the scale " << scale
+                            << " and the zero point " << zeroPoint;
 }
 
-static LogicalResult requireScalesAlong(Value weights, int64_t axis, ShapeAnalysis &shapes) {
-  auto type = dyn_cast<quant::UniformQuantizedPerAxisType>(getElementTypeOrSelf(weights));
+static LogicalResult requireScalesAlong(Value weights, int64_t axis,
+                                        ShapeAnalysis &shapes) {
+  auto type = dyn_cast<quant::UniformQuantizedPerAxisType>(
+      getElementTypeOrSelf(weights));
   if (!type || type.getQuantizedDimension() == axis)
     return success();
-  return shapes.emitError() << "the filter has its scales along axis " << type.getQuantizedDimension()
-                            << " instead of " << axis;
+  return shapes.emitError()
+         << "the filter has its scales along axis "
+         << type.getQuantizedDimension() << " instead of " << axis;
 }
 
 static LogicalResult checkRecurrent(Operation *op, ShapeAnalysis &shapes) {
   bool isInteger = isQuantized(op->getOperand(0).getType());
-  if (!llvm::all_of(op->getResultTypes(), [&](Type type) { return isQuantized(type) == isInteger; }))
-    return shapes.emitError() << "the input and the outputs have to be all quantised, or none";
-  if (!isInteger && llvm::any_of(op->getOperandTypes(), [](Type type) { return isTensorOf(type, "int32 qint32"); }))
+  if (!llvm::all_of(op->getResultTypes(),
+                    [&](Type type) { return isQuantized(type) == isInteger; }))
+    return shapes.emitError()
+           << "the input and the outputs have to be all quantised, or none";
+  if (!isInteger && llvm::any_of(op->getOperandTypes(), [](Type type) {
+        return isTensorOf(type, "int32 qint32");
+      }))
     return shapes.emitError() << "a float layer cannot have an int32 operand";
   if (!isInteger)
     return success();
 
-  const RecurrentPlan::Direction &direction = shapes.getPlan<RecurrentPlan>(op->getResult(0)).directions[0];
-  bool fits = op->hasAttr("effective_hidden_scale_intermediate") && direction.cellSize.getConstant();
-  auto expect = [&](Value tensor, StringRef types) { fits &= !tensor || isTensorOf(tensor.getType(), types); };
+  const RecurrentPlan::Direction &direction =
+      shapes.getPlan<RecurrentPlan>(op->getResult(0)).directions[0];
+  bool fits = op->hasAttr("effective_hidden_scale_intermediate") &&
+              direction.cellSize.getConstant();
+  auto expect = [&](Value tensor, StringRef types) {
+    fits &= !tensor || isTensorOf(tensor.getType(), types);
+  };
   for (const RecurrentPlan::Gate &gate : direction.gates) {
     expect(gate.weights, "qint8");
     expect(gate.recurrentWeights, "qint8");
@@ -52,7 +68,8 @@ static LogicalResult checkRecurrent(Operation *op, ShapeAnalysis &shapes) {
     expect(gate.bias, "int32 qint32");
   }
   if (direction.gates.front().gain)
-    for (StringRef gate : ArrayRef(lstmGateNames).take_back(direction.gates.size()))
+    for (StringRef gate :
+         ArrayRef(lstmGateNames).take_back(direction.gates.size()))
       fits &= op->hasAttr(("input_to_" + gate + "_intermediate").str());
   for (NamedAttribute attribute : op->getAttrs())
     if (attribute.getName().getValue().ends_with("_intermediate")) {
@@ -64,47 +81,73 @@ static LogicalResult checkRecurrent(Operation *op, ShapeAnalysis &shapes) {
   expect(direction.hidden, "qint8");
   expect(direction.cell, "qint16");
   if (!fits)
-    return shapes.emitError() << "a quantised LSTM needs int8 weights, an int16 cell and five intermediates";
-  double exponent = std::log2(cast<quant::UniformQuantizedType>(getElementTypeOrSelf(direction.cell)).getScale());
-  if (std::abs(exponent - std::round(exponent)) >= 1e-3 || exponent < -15.5 || exponent > -8.5)
-    return shapes.emitError() << "the cell state's scale has to be a power of two from 2^-15 to 2^-9";
+    return shapes.emitError() << "a quantised LSTM needs int8 weights, an "
+                                 "int16 cell and five intermediates";
+  double exponent = std::log2(
+      cast<quant::UniformQuantizedType>(getElementTypeOrSelf(direction.cell))
+          .getScale());
+  if (std::abs(exponent - std::round(exponent)) >= 1e-3 || exponent < -15.5 ||
+      exponent > -8.5)
+    return shapes.emitError() << "the cell state's scale has to be a power of "
+                                 "two from 2^-15 to 2^-9";
   return success();
 }
 
 LogicalResult tflower::checkQuantization(Operation *op, ShapeAnalysis &shapes) {
-  auto isWide = [](Value tensor) { return getStorageType(tensor.getType()).isInteger(16); };
-  bool isInteger = op->getNumResults() > 0 && isQuantized(op->getResultTypes()[0]);
+  auto isWide = [](Value tensor) {
+    return getStorageType(tensor.getType()).isInteger(16);
+  };
+  bool isInteger =
+      op->getNumResults() > 0 && isQuantized(op->getResultTypes()[0]);
   return TypeSwitch<Operation *, LogicalResult>(op)
       .Case([&](SoftmaxOp softmax) {
         if (isWide(softmax.getInput()) && !isWide(softmax))
-          return LogicalResult(shapes.emitError() << "an int16 input needs an int16 output");
+          return LogicalResult(shapes.emitError()
+                               << "an int16 input needs an int16 output");
         if (isWide(softmax.getInput()))
           return requireOutput(op, 0x1p-15, 0, shapes);
         return isWide(softmax) ? requireOutput(op, 0x1p-16, INT16_MIN, shapes)
                                : requireOutput(op, 0x1p-8, INT8_MIN, shapes);
       })
-      .Case([&](LogSoftmaxOp) { return requireOutput(op, 0x1p-4, INT8_MAX, shapes); })
-      .Case([&](L2NormalizationOp) { return requireOutput(op, 0x1p-7, 0, shapes); })
+      .Case([&](LogSoftmaxOp) {
+        return requireOutput(op, 0x1p-4, INT8_MAX, shapes);
+      })
+      .Case([&](L2NormalizationOp) {
+        return requireOutput(op, 0x1p-7, 0, shapes);
+      })
       .Case<LogisticOp, TanhOp>([&](auto curve) {
-        return isInteger && isWide(curve) ? requireOutput(op, 0x1p-15, 0, shapes) : success();
+        return isInteger && isWide(curve)
+                   ? requireOutput(op, 0x1p-15, 0, shapes)
+                   : success();
       })
-      .Case<Conv2DOp, DepthwiseConv2DOp, FullyConnectedOp, TransposeConvOp>([&](auto layer) {
-        return isInteger ? requireScalesAlong(layer.getFilter(), isa<DepthwiseConv2DOp>(op) ? 3 : 0, shapes) : success();
-      })
+      .Case<Conv2DOp, DepthwiseConv2DOp, FullyConnectedOp, TransposeConvOp>(
+          [&](auto layer) {
+            return isInteger
+                       ? requireScalesAlong(layer.getFilter(),
+                                            isa<DepthwiseConv2DOp>(op) ? 3 : 0,
+                                            shapes)
+                       : success();
+          })
       .Case([&](BatchMatMulOp product) {
-        if (isInteger && !isTensorOf(product.getY().getType(), "qint8 quint8 qint16"))
-          return LogicalResult(shapes.emitError() << "both operands have to be quantised, with one scale each");
+        if (isInteger &&
+            !isTensorOf(product.getY().getType(), "qint8 quint8 qint16"))
+          return LogicalResult(
+              shapes.emitError()
+              << "both operands have to be quantised, with one scale each");
         return success();
       })
       .Case([&](EmbeddingLookupOp lookup) {
         if (haveSameDataType({lookup.getInput(), lookup.getOutput()}) ||
-            (isQuantized(lookup.getInput().getType()) && isTensorOf(lookup.getType(), "float32")))
+            (isQuantized(lookup.getInput().getType()) &&
+             isTensorOf(lookup.getType(), "float32")))
           return success();
-        return LogicalResult(shapes.emitError() << "the output has to be float32, or of the table's type");
+        return LogicalResult(
+            shapes.emitError()
+            << "the output has to be float32, or of the table's type");
       })
-      .Case<LSTMOp, UnidirectionalSequenceLSTMOp, BidirectionalSequenceLSTMOp, RNNOp,
-            UnidirectionalSequenceRNNOp, BidirectionalSequenceRNNOp, SVDFOp>(
-          [&](auto) { return checkRecurrent(op, shapes); })
+      .Case<LSTMOp, UnidirectionalSequenceLSTMOp, BidirectionalSequenceLSTMOp,
+            RNNOp, UnidirectionalSequenceRNNOp, BidirectionalSequenceRNNOp,
+            SVDFOp>([&](auto) { return checkRecurrent(op, shapes); })
       .Default(success());
 }
 

@@ -24,7 +24,8 @@ static Direction readLstm(Operation *op, unsigned first, unsigned states,
   Direction direction;
   for (unsigned i = getOptional(op, first) ? 0 : 1; i < 4; ++i)
     direction.gates.push_back(
-        {getOptional(op, first + i), getOptional(op, auxiliary + i), getOptional(op, first + 4 + i),
+        {getOptional(op, first + i), getOptional(op, auxiliary + i),
+         getOptional(op, first + 4 + i),
          i == 2 ? Value() : getOptional(op, first + 8 + std::min(i, 2U)),
          getOptional(op, first + 11 + i), getOptional(op, gains + i)});
   direction.projection = getOptional(op, first + 15);
@@ -37,49 +38,63 @@ static Direction readLstm(Operation *op, unsigned first, unsigned states,
 /// From `first` on come the weights, recurrent weights, bias and state.
 static Direction readRnn(Operation *op, unsigned first, unsigned auxiliary) {
   Direction direction;
-  direction.gates.push_back({getOptional(op, first), getOptional(op, auxiliary),
-                             getOptional(op, first + 1), {}, getOptional(op, first + 2), {}});
+  direction.gates.push_back({getOptional(op, first),
+                             getOptional(op, auxiliary),
+                             getOptional(op, first + 1),
+                             {},
+                             getOptional(op, first + 2),
+                             {}});
   direction.hidden = getOptional(op, first + 3);
   return direction;
 }
 
-static void requireElements(Value tensor, const Extent &count, const Twine &what,
-                            ShapeAnalysis &shapes) {
+static void requireElements(Value tensor, const Extent &count,
+                            const Twine &what, ShapeAnalysis &shapes) {
   if (tensor)
-    shapes.requireEqual(product(shapes.getShape(tensor)), count, what + " has {} elements instead of {}");
+    shapes.requireEqual(product(shapes.getShape(tensor)), count,
+                        what + " has {} elements instead of {}");
 }
 
 static bool isMatrix(Value tensor, ShapeAnalysis &shapes) {
   return tensor && shapes.getRank(tensor) == 2;
 }
 
-static LogicalResult check(Direction &direction, const Extent &batch, ShapeAnalysis &shapes) {
+static LogicalResult check(Direction &direction, const Extent &batch,
+                           ShapeAnalysis &shapes) {
   if (!direction.hidden || (direction.gates.size() > 1 && !direction.cell) ||
       llvm::any_of(direction.gates, [&](const Gate &gate) {
-        return !isMatrix(gate.weights, shapes) || !isMatrix(gate.recurrentWeights, shapes) ||
-               !gate.bias || (direction.auxiliaryInput && !gate.auxiliaryWeights) ||
+        return !isMatrix(gate.weights, shapes) ||
+               !isMatrix(gate.recurrentWeights, shapes) || !gate.bias ||
+               (direction.auxiliaryInput && !gate.auxiliaryWeights) ||
                !gate.gain != !direction.gates.front().gain;
       }))
-    return shapes.emitError() << "a state, a bias or a matrix of weights is missing";
+    return shapes.emitError()
+           << "a state, a bias or a matrix of weights is missing";
 
   Shape recurrent = shapes.getShape(direction.gates.back().recurrentWeights);
   const Extent &cells = direction.cellSize = recurrent[0];
   const Extent &outputs = direction.hiddenSize = recurrent[1];
   for (const Gate &gate : direction.gates) {
-    shapes.requireEqual(shapes.getShape(direction.input).back(), shapes.getShape(gate.weights)[1],
+    shapes.requireEqual(shapes.getShape(direction.input).back(),
+                        shapes.getShape(gate.weights)[1],
                         "the input has depth {} and the weights {}");
-    shapes.requireEqual(shapes.getShape(gate.weights)[0], cells, "a gate has {} cells instead of {}");
-    requireElements(gate.recurrentWeights, cells * outputs, "a recurrent matrix", shapes);
+    shapes.requireEqual(shapes.getShape(gate.weights)[0], cells,
+                        "a gate has {} cells instead of {}");
+    requireElements(gate.recurrentWeights, cells * outputs,
+                    "a recurrent matrix", shapes);
     if (direction.auxiliaryInput)
-      requireElements(gate.auxiliaryWeights, cells * shapes.getShape(direction.auxiliaryInput).back(),
+      requireElements(gate.auxiliaryWeights,
+                      cells * shapes.getShape(direction.auxiliaryInput).back(),
                       "an auxiliary matrix", shapes);
     for (Value vector : {gate.peephole, gate.bias, gate.gain})
       requireElements(vector, cells, "a gate's vector", shapes);
   }
   if (!direction.projection)
     shapes.requireEqual(cells, outputs, "there are {} cells for {} outputs");
-  requireElements(direction.projection, outputs * cells, "the projection", shapes);
-  requireElements(direction.projectionBias, outputs, "the projection's bias", shapes);
+  requireElements(direction.projection, outputs * cells, "the projection",
+                  shapes);
+  requireElements(direction.projectionBias, outputs, "the projection's bias",
+                  shapes);
   requireElements(direction.hidden, batch * outputs, "the state", shapes);
   requireElements(direction.cell, batch * cells, "the cell state", shapes);
   return success();
@@ -92,26 +107,32 @@ static LogicalResult setResults(Operation *op, SmallVector<Shape> results,
     for (Value state : states)
       results.push_back(shapes.getShape(state));
   if (op->getNumResults() != results.size())
-    return shapes.emitError() << "cannot have " << op->getNumResults() << " results";
+    return shapes.emitError()
+           << "cannot have " << op->getNumResults() << " results";
   for (auto [result, shape] : llvm::zip_equal(op->getResults(), results))
     shapes.setShape(result, shape);
   return success();
 }
 
-static LogicalResult inferRecurrent(Operation *op, SmallVector<Direction, 2> directions,
-                                    Value auxiliaryInput, ShapeAnalysis &shapes) {
+static LogicalResult inferRecurrent(Operation *op,
+                                    SmallVector<Direction, 2> directions,
+                                    Value auxiliaryInput,
+                                    ShapeAnalysis &shapes) {
   auto isSet = [&](StringRef name) {
     auto flag = op->getAttrOfType<BoolAttr>(name);
     return flag && flag.getValue();
   };
   Shape input = shapes.getShape(op->getOperand(0));
-  RecurrentPlan plan{std::move(directions), input.size() == 2 || isSet("time_major"), isSet("merge_outputs")};
+  RecurrentPlan plan{std::move(directions),
+                     input.size() == 2 || isSet("time_major"),
+                     isSet("merge_outputs")};
   if (auxiliaryInput) {
     Shape other = shapes.getShape(auxiliaryInput);
     if (other.size() != 3)
       return shapes.emitError() << "the auxiliary input needs rank 3";
     for (int axis : {0, 1})
-      shapes.requireEqual(input[axis], other[axis], "the input has size {} and the auxiliary input {}");
+      shapes.requireEqual(input[axis], other[axis],
+                          "the input has size {} and the auxiliary input {}");
   }
 
   SmallVector<Shape> results;
@@ -119,9 +140,12 @@ static LogicalResult inferRecurrent(Operation *op, SmallVector<Direction, 2> dir
   for (Direction &direction : plan.directions) {
     // Without weights of its own, the auxiliary input is what runs backwards.
     bool isAdded = static_cast<bool>(direction.gates.back().auxiliaryWeights);
-    direction.input = auxiliaryInput && !isAdded && !states.empty() ? auxiliaryInput : op->getOperand(0);
+    direction.input = auxiliaryInput && !isAdded && !states.empty()
+                          ? auxiliaryInput
+                          : op->getOperand(0);
     direction.auxiliaryInput = isAdded ? auxiliaryInput : Value();
-    if (failed(check(direction, plan.isTimeMajor ? input.end()[-2] : input[0], shapes)))
+    if (failed(check(direction, plan.isTimeMajor ? input.end()[-2] : input[0],
+                     shapes)))
       return failure();
     if (results.empty() || !plan.mergesOutputs) {
       results.push_back(input);
@@ -147,8 +171,10 @@ static LogicalResult inferSVDF(SVDFOp op, ShapeAnalysis &shapes) {
   Shape input = shapes.getShape(op.getInput());
   Shape memory = shapes.getShape(time);
   Extent units = floorDiv(memory[0], op.getRank());
-  shapes.require(both(isEqual(units * op.getRank(), memory[0]), isLess(0, memory[1])),
-                 "cannot group {} filters of {} steps by {}", {memory[0], memory[1], op.getRank()});
+  shapes.require(
+      both(isEqual(units * op.getRank(), memory[0]), isLess(0, memory[1])),
+      "cannot group {} filters of {} steps by {}",
+      {memory[0], memory[1], op.getRank()});
   requireElements(features, memory[0] * input[1], "the feature matrix", shapes);
   requireElements(getOptional(op, 3), units, "the bias", shapes);
   requireElements(state, input[0] * product(memory), "the state", shapes);
@@ -164,9 +190,11 @@ void tflower::addRecurrentRules(ShapeRules &rules) {
   rules.add<UnidirectionalSequenceLSTMOp>(inferLstm, {3});
   rules.add<BidirectionalSequenceLSTMOp>(
       [](Operation *op, ShapeAnalysis &shapes) {
-        return inferRecurrent(op, {readLstm(op, 1, 35, none, 40), readLstm(op, 18, 37, none, 44)},
-                              getOptional(op, 39), shapes);
-      }, {3});
+        return inferRecurrent(
+            op, {readLstm(op, 1, 35, none, 40), readLstm(op, 18, 37, none, 44)},
+            getOptional(op, 39), shapes);
+      },
+      {3});
 
   auto inferRnn = [](Operation *op, ShapeAnalysis &shapes) {
     return inferRecurrent(op, {readRnn(op, 1, none)}, {}, shapes);
@@ -175,7 +203,9 @@ void tflower::addRecurrentRules(ShapeRules &rules) {
   rules.add<UnidirectionalSequenceRNNOp>(inferRnn, {3});
   rules.add<BidirectionalSequenceRNNOp>(
       [](Operation *op, ShapeAnalysis &shapes) {
-        return inferRecurrent(op, {readRnn(op, 1, 10), readRnn(op, 5, 11)}, getOptional(op, 9), shapes);
-      }, {3});
+        return inferRecurrent(op, {readRnn(op, 1, 10), readRnn(op, 5, 11)},
+                              getOptional(op, 9), shapes);
+      },
+      {3});
   rules.add<SVDFOp>(inferSVDF, {2});
 }

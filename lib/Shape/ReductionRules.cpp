@@ -56,7 +56,8 @@ static auto reduction(Combiner combine = nullptr) {
 
 static LogicalResult inferArg(Operation *op, ShapeAnalysis &shapes) {
   Shape shape = shapes.getShape(op->getOperand(0));
-  FailureOr<int64_t> axis = shapes.getAxis(op->getOperand(1), shapes.getRank(op->getOperand(0)));
+  FailureOr<int64_t> axis =
+      shapes.getAxis(op->getOperand(1), shapes.getRank(op->getOperand(0)));
   if (failed(axis))
     return failure();
   Extent length = shape[*axis];
@@ -69,7 +70,8 @@ static LogicalResult inferArg(Operation *op, ShapeAnalysis &shapes) {
 }
 
 static LogicalResult inferCumsum(CumsumOp op, ShapeAnalysis &shapes) {
-  FailureOr<int64_t> axis = shapes.getAxis(op.getAxis(), shapes.getRank(op.getInput()));
+  FailureOr<int64_t> axis =
+      shapes.getAxis(op.getAxis(), shapes.getRank(op.getInput()));
   if (failed(axis))
     return failure();
   shapes.setPlan(op, AxisPlan{*axis});
@@ -84,5 +86,7 @@ void tflower::addReductionRules(ShapeRules &rules) {
   rules.add<MeanOp>(reduction());
   rules.add<ArgMaxOp, ArgMinOp>(inferArg);
   rules.add<CumsumOp>(inferCumsum);
-  rules.add<SoftmaxOp, LogSoftmaxOp, L2NormalizationOp, LocalResponseNormalizationOp>(inferSameShape, ShapeRules::atLeast(1));
+  rules.add<SoftmaxOp, LogSoftmaxOp, L2NormalizationOp,
+            LocalResponseNormalizationOp>(inferSameShape,
+                                          ShapeRules::atLeast(1));
 }

@@ -7,7 +7,8 @@ using namespace mlir::tflower;
 using namespace mlir::TFL;
 
 static LogicalResult inferWhere(WhereOp op, ShapeAnalysis &shapes) {
-  shapes.setShape(op, {shapes.getUnknownSize(op, 0), shapes.getRank(op.getCondition())});
+  shapes.setShape(
+      op, {shapes.getUnknownSize(op, 0), shapes.getRank(op.getCondition())});
   return success();
 }
 
@@ -21,7 +22,8 @@ static LogicalResult inferTopK(TopKV2Op op, ShapeAnalysis &shapes) {
   Shape shape = shapes.getShape(op.getInput());
   Extent k = shapes.getElements(op.getK(), 1, "k")[0];
   shapes.require(both(isAtLeast(k, 0), isAtLeast(shape.back(), k)),
-                 "cannot take the largest {} of {} elements", {k, shape.back()});
+                 "cannot take the largest {} of {} elements",
+                 {k, shape.back()});
   shape.back() = k;
   shapes.setShape(op.getValues(), shape);
   shapes.setShape(op.getIndices(), shape);
@@ -43,22 +45,29 @@ static LogicalResult inferSuppression(Operation *op, ShapeAnalysis &shapes) {
   return success();
 }
 
-static LogicalResult inferDetection(DetectionPostProcessOp op, ShapeAnalysis &shapes) {
+static LogicalResult inferDetection(DetectionPostProcessOp op,
+                                    ShapeAnalysis &shapes) {
   Shape encodings = shapes.getShape(op.getEncodings());
   Shape scores = shapes.getShape(op.getScores());
   Shape anchors = shapes.getShape(op.getAnchors());
   for (const Extent &batch : {encodings[0], scores[0]})
     shapes.requireEqual(batch, 1, "the batch size is {} instead of {}");
-  shapes.require(isAtLeast(encodings[2], 4), "a box has {} coordinates", encodings[2]);
-  shapes.requireEqual(anchors[1], 4, "an anchor has {} coordinates instead of {}");
-  shapes.requireEqual(encodings[1], scores[1], "there are {} boxes and {} rows of scores");
-  shapes.require(isAtLeast(anchors[0], encodings[1]), "there are {} anchors for {} boxes",
+  shapes.require(isAtLeast(encodings[2], 4), "a box has {} coordinates",
+                 encodings[2]);
+  shapes.requireEqual(anchors[1], 4,
+                      "an anchor has {} coordinates instead of {}");
+  shapes.requireEqual(encodings[1], scores[1],
+                      "there are {} boxes and {} rows of scores");
+  shapes.require(isAtLeast(anchors[0], encodings[1]),
+                 "there are {} anchors for {} boxes",
                  {anchors[0], encodings[1]});
   shapes.require(either(isEqual(scores[2], op.getNumClasses()),
                         isEqual(scores[2] - 1, op.getNumClasses())),
-                 "there are {} scores for {} classes", {scores[2], op.getNumClasses()});
+                 "there are {} scores for {} classes",
+                 {scores[2], op.getNumClasses()});
   float overlap = op.getNmsIouThreshold().convertToFloat();
-  shapes.require(overlap > 0 && overlap <= 1, "nms_iou_threshold is outside (0, 1]");
+  shapes.require(overlap > 0 && overlap <= 1,
+                 "nms_iou_threshold is outside (0, 1]");
 
   Extent rows = Extent(op.getMaxDetections()) * op.getMaxClassesPerDetection();
   shapes.setShape(op.getBoxes(), {1, rows, 4});
@@ -72,6 +81,7 @@ void tflower::addSelectionRules(ShapeRules &rules) {
   rules.add<WhereOp>(inferWhere, ShapeRules::atLeast(1));
   rules.add<UniqueOp>(inferUnique, {1});
   rules.add<TopKV2Op>(inferTopK, ShapeRules::atLeast(1));
-  rules.add<NonMaxSuppressionV4Op, NonMaxSuppressionV5Op>(inferSuppression, {2, 1});
+  rules.add<NonMaxSuppressionV4Op, NonMaxSuppressionV5Op>(inferSuppression,
+                                                          {2, 1});
   rules.add<DetectionPostProcessOp>(inferDetection, {3, 3, 2});
 }

@@ -64,7 +64,8 @@ FailureOr<ValueRange> ShapeAnalysis::visitRegion(Region &region,
       !isa<TFL::YieldOp>(block.back()))
     return emitError() << "a region has to take " << arguments.size()
                        << " tensors, and end in tfl.yield";
-  for (auto [argument, shape] : llvm::zip_equal(block.getArguments(), arguments))
+  for (auto [argument, shape] :
+       llvm::zip_equal(block.getArguments(), arguments))
     setShape(argument, shape);
   llvm::SaveAndRestore parent(current);
   for (Operation &op : block)
@@ -100,7 +101,8 @@ LogicalResult ShapeAnalysis::visit(Operation *op) {
                                                     : "at most ")
                          << std::clamp(rank, ranks.min, ranks.max);
   }
-  return failure(failed(rule->infer(op, *this)) || hasFailed || failed(checkQuantization(op, *this)));
+  return failure(failed(rule->infer(op, *this)) || hasFailed ||
+                 failed(checkQuantization(op, *this)));
 }
 
 Shape ShapeAnalysis::getShape(Value tensor) {
@@ -145,7 +147,6 @@ void ShapeAnalysis::setContents(Value result, Shape elements) {
 Shape ShapeAnalysis::readElements(Value tensor, int64_t count) {
   if (auto found = contents.find(tensor); found != contents.end())
     return found->second;
-
 
   Shape elements;
   DenseIntElementsAttr constant;

@@ -41,12 +41,14 @@ void tflower::requireBias(Value bias, const Extent &channels,
                         "the bias has {} elements for {} channels");
 }
 
-void tflower::requireScalar(Value parameter, const Twine &what, ShapeAnalysis &shapes) {
+void tflower::requireScalar(Value parameter, const Twine &what,
+                            ShapeAnalysis &shapes) {
   shapes.requireEqual(product(shapes.getShape(parameter)), 1,
                       what + " has {} elements instead of {}");
 }
 
-FailureOr<Shape> tflower::getGivenShape(Value parameter, ShapeAnalysis &shapes) {
+FailureOr<Shape> tflower::getGivenShape(Value parameter,
+                                        ShapeAnalysis &shapes) {
   FailureOr<Shape> shape = shapes.getElements(parameter, "the shape");
   if (succeeded(shape))
     shapes.requireNonNegative(*shape, "a size");

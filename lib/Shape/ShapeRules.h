@@ -62,8 +62,8 @@ void addWindowRules(ShapeRules &rules);
 /// The rule of an op whose result has the shape of its first operand.
 LogicalResult inferSameShape(Operation *op, ShapeAnalysis &shapes);
 
-/// Checks what LiteRT asks of an op's scales and zero points, and of how it mixes
-/// quantised tensors with others.
+/// Checks what LiteRT asks of an op's scales and zero points, and of how it
+/// mixes quantised tensors with others.
 LogicalResult checkQuantization(Operation *op, ShapeAnalysis &shapes);
 
 /// Checks that an optional bias has one element per output channel.

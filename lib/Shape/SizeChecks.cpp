@@ -37,8 +37,7 @@ static std::string describe(StringRef problem, ArrayRef<Extent> sizes,
     if (size.getConstant())
       text += formula;
     else
-      text +=
-          formula.empty() ? "?" : (open + formula + close).str();
+      text += formula.empty() ? "?" : (open + formula + close).str();
   }
   return text + problem.str();
 }

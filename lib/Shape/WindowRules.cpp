@@ -109,7 +109,8 @@ static WindowPlan getVolumeWindow(Op op, ArrayRef<int64_t> filter) {
   WindowPlan plan;
   plan.sizes.assign(filter.take_front(3));
   plan.strides = {op.getStrideD(), op.getStrideH(), op.getStrideW()};
-  plan.dilations = {op.getDilationDFactor(), op.getDilationHFactor(), op.getDilationWFactor()};
+  plan.dilations = {op.getDilationDFactor(), op.getDilationHFactor(),
+                    op.getDilationWFactor()};
   return plan;
 }
 
@@ -124,7 +125,8 @@ static LogicalResult inferConv3D(Conv3DOp op, ShapeAnalysis &shapes) {
     return failure();
   requireDepth(op.getInput(), (*filter)[3], shapes);
   requireBias(op.getBias(), filter->back(), shapes);
-  setWindowed(op, op.getPadding(), getVolumeWindow(op, *filter), filter->back(), shapes);
+  setWindowed(op, op.getPadding(), getVolumeWindow(op, *filter), filter->back(),
+              shapes);
   return success();
 }
 
@@ -133,12 +135,14 @@ template <typename Op>
 static void setTransposed(Op op, Shape shape, const WindowPlan &plan,
                           int64_t channels, ShapeAnalysis &shapes) {
   Shape input = shapes.getShape(op.getInput());
-  requireDepth(op.getInput(), *shapes.getShape(op.getFilter()).back().getConstant(), shapes);
+  requireDepth(op.getInput(),
+               *shapes.getShape(op.getFilter()).back().getConstant(), shapes);
   requireBias(op.getBias(), channels, shapes);
-  shape.front() = shapes.requireEqual(shape.front(), input.front(),
-                                      "the output has batch size {} and the input {}");
-  shape.back() = shapes.requireEqual(shape.back(), channels,
-                                     "the output has {} channels and the filter {}");
+  shape.front() =
+      shapes.requireEqual(shape.front(), input.front(),
+                          "the output has batch size {} and the input {}");
+  shape.back() = shapes.requireEqual(
+      shape.back(), channels, "the output has {} channels and the filter {}");
   shapes.require(either(isLess(0, product(input)), isEqual(product(shape), 0)),
                  "cannot make an image from an empty one");
   shapes.setShape(op, shape);
@@ -149,9 +153,11 @@ template <typename Op>
 static void setTransposedToGivenShape(Op op, WindowPlan plan, int64_t channels,
                                       ShapeAnalysis &shapes) {
   Shape input = shapes.getShape(op.getInput());
-  Shape shape = shapes.getElements(op.getOutputShape(), shapes.getRank(op.getInput()), "the output shape");
+  Shape shape = shapes.getElements(
+      op.getOutputShape(), shapes.getRank(op.getInput()), "the output shape");
   shapes.requireNonNegative(shape, "a size of the output");
-  Shape mapped = slideWindow(ArrayRef(shape).drop_front().drop_back(), op.getPadding(), plan, shapes);
+  Shape mapped = slideWindow(ArrayRef(shape).drop_front().drop_back(),
+                             op.getPadding(), plan, shapes);
   for (auto [axis, size] : llvm::enumerate(mapped))
     shapes.require(isEqual(size, input[axis + 1]),
                    "an output of size {} needs an input of size {}, not {}",
@@ -161,34 +167,47 @@ static void setTransposedToGivenShape(Op op, WindowPlan plan, int64_t channels,
 
 template <typename Op>
 static WindowPlan getUndilatedWindow(Op op, ArrayRef<int64_t> sizes) {
-  return {SmallVector<int64_t>(sizes), {op.getStrideH(), op.getStrideW()}, {1, 1}, {}, {}};
+  return {SmallVector<int64_t>(sizes),
+          {op.getStrideH(), op.getStrideW()},
+          {1, 1},
+          {},
+          {}};
 }
 
-static LogicalResult inferTransposeConv(TransposeConvOp op, ShapeAnalysis &shapes) {
+static LogicalResult inferTransposeConv(TransposeConvOp op,
+                                        ShapeAnalysis &shapes) {
   auto filter = getFilterShape(op.getFilter(), shapes);
   if (failed(filter))
     return failure();
-  setTransposedToGivenShape(op, getUndilatedWindow(op, ArrayRef(*filter).slice(1, 2)), filter->front(), shapes);
+  setTransposedToGivenShape(
+      op, getUndilatedWindow(op, ArrayRef(*filter).slice(1, 2)),
+      filter->front(), shapes);
   return success();
 }
 
-static LogicalResult inferConv3DTranspose(Conv3DTransposeOp op, ShapeAnalysis &shapes) {
+static LogicalResult inferConv3DTranspose(Conv3DTransposeOp op,
+                                          ShapeAnalysis &shapes) {
   auto filter = getFilterShape(op.getFilter(), shapes);
   if (failed(filter))
     return failure();
-  setTransposedToGivenShape(op, getVolumeWindow(op, *filter), (*filter)[3], shapes);
+  setTransposedToGivenShape(op, getVolumeWindow(op, *filter), (*filter)[3],
+                            shapes);
   return success();
 }
 
-static LogicalResult inferTransposeConvBias(TransposeConvBiasOp op, ShapeAnalysis &shapes) {
+static LogicalResult inferTransposeConvBias(TransposeConvBiasOp op,
+                                            ShapeAnalysis &shapes) {
   auto filter = getFilterShape(op.getFilter(), shapes);
   if (failed(filter))
     return failure();
   WindowPlan plan = getUndilatedWindow(op, ArrayRef(*filter).slice(1, 2));
   Shape shape = shapes.getShape(op.getInput());
-  for (auto [axis, window, stride] : llvm::enumerate(plan.sizes, plan.strides)) {
+  for (auto [axis, window, stride] :
+       llvm::enumerate(plan.sizes, plan.strides)) {
     Extent last = shape[axis + 1] - 1;
-    Extent total = op.getPadding() == "SAME" ? max(window - floorMod(last, stride) - 1, 0) : 0;
+    Extent total = op.getPadding() == "SAME"
+                       ? max(window - floorMod(last, stride) - 1, 0)
+                       : 0;
     plan.padBefore.push_back(floorDiv(total, 2));
     plan.padAfter.push_back(total - plan.padBefore.back());
     shape[axis + 1] = stride * last + window - total;
@@ -201,7 +220,8 @@ static LogicalResult inferTransposeConvBias(TransposeConvBiasOp op, ShapeAnalysi
 
 template <typename Op>
 static LogicalResult inferPool(Op op, ShapeAnalysis &shapes) {
-  WindowPlan plan = getUndilatedWindow(op, {op.getFilterHeight(), op.getFilterWidth()});
+  WindowPlan plan =
+      getUndilatedWindow(op, {op.getFilterHeight(), op.getFilterWidth()});
   setWindowed(op, op.getPadding(), plan, shapes.getShape(op.getInput()).back(),
               shapes);
   return success();

@@ -34,9 +34,12 @@ static LogicalResult dequantizeOperands(Op op, PatternRewriter &rewriter) {
   bool changed = false;
   for (OpOperand &operand : op->getOpOperands()) {
     auto type = dyn_cast<TensorType>(operand.get().getType());
-    if (!type || !TFL::isQuantized(type) || TFL::getStorageType(type).isInteger(32))
+    if (!type || !TFL::isQuantized(type) ||
+        TFL::getStorageType(type).isInteger(32))
       continue;
-    Value floats = TFL::DequantizeOp::create(rewriter, op.getLoc(), type.clone(rewriter.getF32Type()), operand.get());
+    Value floats = TFL::DequantizeOp::create(rewriter, op.getLoc(),
+                                             type.clone(rewriter.getF32Type()),
+                                             operand.get());
     rewriter.modifyOpInPlace(op, [&] { operand.set(floats); });
     changed = true;
   }
@@ -53,10 +56,13 @@ struct FoldWeightsPass : tflower::impl::FoldWeightsPassBase<FoldWeightsPass> {
   void runOnOperation() override {
     RewritePatternSet patterns(&getContext());
     patterns.add(foldFloat16);
-    addDynamicRangePatterns<TFL::BatchMatMulOp, TFL::BidirectionalSequenceLSTMOp, TFL::BidirectionalSequenceRNNOp,
-        TFL::Conv2DOp, TFL::DepthwiseConv2DOp, TFL::DetectionPostProcessOp, TFL::FullyConnectedOp, TFL::LSTMOp,
-        TFL::RNNOp, TFL::SVDFOp, TFL::TransposeConvOp, TFL::UnidirectionalSequenceLSTMOp,
-        TFL::UnidirectionalSequenceRNNOp>(patterns);
+    addDynamicRangePatterns<
+        TFL::BatchMatMulOp, TFL::BidirectionalSequenceLSTMOp,
+        TFL::BidirectionalSequenceRNNOp, TFL::Conv2DOp, TFL::DepthwiseConv2DOp,
+        TFL::DetectionPostProcessOp, TFL::FullyConnectedOp, TFL::LSTMOp,
+        TFL::RNNOp, TFL::SVDFOp, TFL::TransposeConvOp,
+        TFL::UnidirectionalSequenceLSTMOp, TFL::UnidirectionalSequenceRNNOp>(
+        patterns);
     walkAndApplyPatterns(getOperation(), std::move(patterns));
   }
 };

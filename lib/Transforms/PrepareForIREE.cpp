@@ -31,22 +31,31 @@ static bool isOnDevice(Operation *op) {
   return !isa<func::FuncOp>(op);
 }
 
-static LogicalResult keepSizeOnHost(arith::IndexCastOp op, PatternRewriter &rewriter) {
-  bool isComputedFromIndex = op.getIn().getDefiningOp<arith::IndexCastOp>() != nullptr;
+static LogicalResult keepSizeOnHost(arith::IndexCastOp op,
+                                    PatternRewriter &rewriter) {
+  bool isComputedFromIndex =
+      op.getIn().getDefiningOp<arith::IndexCastOp>() != nullptr;
   if (isOnDevice(op) || !op.getType().isIndex() || isComputedFromIndex ||
-      llvm::any_of(op->getUsers(), [](Operation *user) { return user->getName().getStringRef() == barrierName; }))
+      llvm::any_of(op->getUsers(), [](Operation *user) {
+        return user->getName().getStringRef() == barrierName;
+      }))
     return rewriter.notifyMatchFailure(op, "not a new size from data");
   rewriter.setInsertionPointAfter(op);
-  Operation *barrier = rewriter.create(op.getLoc(), rewriter.getStringAttr(barrierName), op.getResult(), op.getType());
+  Operation *barrier =
+      rewriter.create(op.getLoc(), rewriter.getStringAttr(barrierName),
+                      op.getResult(), op.getType());
   rewriter.replaceAllUsesExcept(op, barrier->getResult(0), barrier);
   return success();
 }
 
-static LogicalResult readInputsByIndex(linalg::GenericOp op, PatternRewriter &rewriter) {
+static LogicalResult readInputsByIndex(linalg::GenericOp op,
+                                       PatternRewriter &rewriter) {
   auto isReadInLoop = [](Operation *user) {
-    return isa<tensor::ExtractOp>(user) && isOnDevice(user) && !isa<linalg::LinalgOp>(user->getParentOp());
+    return isa<tensor::ExtractOp>(user) && isOnDevice(user) &&
+           !isa<linalg::LinalgOp>(user->getParentOp());
   };
-  if (op.getNumDpsInputs() == 0 || op.getNumReductionLoops() > 0 || llvm::none_of(op->getUsers(), isReadInLoop))
+  if (op.getNumDpsInputs() == 0 || op.getNumReductionLoops() > 0 ||
+      llvm::none_of(op->getUsers(), isReadInLoop))
     return rewriter.notifyMatchFailure(op, "not a map that a loop reads");
 
   ImplicitLocOpBuilder b(op.getLoc(), rewriter);
@@ -55,14 +64,18 @@ static LogicalResult readInputsByIndex(linalg::GenericOp op, PatternRewriter &re
   for (OpOperand *input : op.getDpsInputOperands()) {
     Scalars indices;
     for (AffineExpr index : op.getMatchingIndexingMap(input).getResults())
-      indices.emplace_back(b, affine::expandAffineExpr(b, b.getLoc(), index, getValues(loops), {}));
+      indices.emplace_back(b, affine::expandAffineExpr(b, b.getLoc(), index,
+                                                       getValues(loops), {}));
     rewriter.replaceAllUsesWith(op.getMatchingBlockArgument(input),
-                                op.isScalar(input) ? input->get() : Value(extract(b, input->get(), indices)));
+                                op.isScalar(input)
+                                    ? input->get()
+                                    : Value(extract(b, input->get(), indices)));
   }
   rewriter.modifyOpInPlace(op, [&] {
     int64_t count = op.getNumDpsInputs();
     op.getBody()->eraseArguments(0, count);
-    op.setIndexingMapsAttr(b.getArrayAttr(op.getIndexingMaps().getValue().drop_front(count)));
+    op.setIndexingMapsAttr(
+        b.getArrayAttr(op.getIndexingMaps().getValue().drop_front(count)));
     op.getInputsMutable().clear();
   });
   return success();
@@ -78,7 +91,8 @@ static LogicalResult lowerHostControlFlow(func::FuncOp function) {
 }
 
 namespace {
-struct PrepareForIREEPass : tflower::impl::PrepareForIREEPassBase<PrepareForIREEPass> {
+struct PrepareForIREEPass
+    : tflower::impl::PrepareForIREEPassBase<PrepareForIREEPass> {
   void runOnOperation() override {
     RewritePatternSet patterns(&getContext());
     patterns.add(keepSizeOnHost).add(readInputsByIndex);

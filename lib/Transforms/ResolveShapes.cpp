@@ -48,7 +48,8 @@ private:
 void Resolver::emitChecks(Operation *op) {
   for (const SizeCheck &check : shapes.getChecks(op)) {
     // A check in a region may never run, so it stays there and covers no other.
-    bool alwaysRuns = isa<func::FuncOp>(op) || isa<func::FuncOp>(op->getParentOp());
+    bool alwaysRuns =
+        isa<func::FuncOp>(op) || isa<func::FuncOp>(op->getParentOp());
     if (checked.count(check.condition.getKey()))
       continue;
     builder.setInsertionPoint(op);

@@ -67,6 +67,12 @@ class Cpu:
     def has_fma(self) -> bool:
         return bool(self.features & {"fma", "avx512f"}) or self.architecture == "aarch64"
 
+    @property
+    def has_pmaddwd(self) -> bool:
+        """Whether it has the instruction for its widest registers."""
+        needed = {512: {"avx512bw"}, 256: {"avx2"}, 128: set()}[self.vector_bits]
+        return self.architecture == "x86_64" and needed <= self.features
+
     def why_not_this_machine(self) -> str | None:
         here = _normalize(platform.machine())
         if here != self.architecture:

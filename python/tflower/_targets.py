@@ -12,7 +12,12 @@ TARGETS = ("llvm-cpu",)
 
 # Right answers depend on these, so no flag of the user's replaces them.
 _FIXED_FLAGS = ("--iree-opt-strip-assertions=false",)
-_DEFAULT_FLAGS = ("--iree-input-demote-f64-to-f32=false",)
+_DEFAULT_FLAGS = (
+    "--iree-input-demote-f64-to-f32=false",
+    # What follows from constants is computed once, at load, so weights stay narrow in the file.
+    "--iree-opt-const-eval=false",
+    f"--iree-opt-const-expr-max-size-increase-threshold={2**30}",
+)
 _CPU_FLAGS = (
     "--iree-hal-target-device=local",
     "--iree-hal-local-target-device-backends=llvm-cpu",
@@ -40,8 +45,14 @@ class Target:
     @property
     def kernel_passes(self) -> list[str]:
         cpu = _ask_for_cpu(self.flags)
-        options = f"vector-bits={cpu.vector_bits} registers={cpu.registers} fma={str(cpu.has_fma).lower()}"
-        return [f"tflower-generate-kernels{{{options}}}"]
+        options = {
+            "vector-bits": cpu.vector_bits,
+            "registers": cpu.registers,
+            "fma": cpu.has_fma,
+            "pmaddwd": cpu.has_pmaddwd,
+        }
+        text = " ".join(f"{key}={value}".lower() for key, value in options.items())
+        return [f"tflower-generate-kernels{{{text}}}"]
 
     @property
     def requirements(self) -> dict[str, object]:

@@ -53,7 +53,9 @@ def test_while_with_a_growing_tensor(rows):
     newest = body.op("FULLY_CONNECTED", body.op("MEAN", grown, [0]), body.weights(4, 4, scale=0.5))
     options = {
         "cond_subgraph_index": cond.returns(cond.op("LESS", i, limit, dtype="bool")),
-        "body_subgraph_index": body.returns(body.op("ADD", j, 1), same_limit, body.op("CONCATENATION", grown, newest, axis=0)),
+        "body_subgraph_index": body.returns(
+            body.op("ADD", j, 1), same_limit, body.op("CONCATENATION", grown, newest, axis=0)
+        ),
     }
     count, _, y = g.ops("WHILE", [0, steps, x], [steps, steps, x], **options)
     check(g.build(count, g.op("ABS", y)), [(1, 4), 0], [(rows or 3, 4), 1], [(rows or 2, 4), 9])
@@ -64,7 +66,11 @@ def test_composite_is_inlined():
     x = g.input([None, 5])
     inner, a = subgraph(g, ([None, 5],))
     index = inner.returns(inner.op("MUL", a, inner.op("LOGISTIC", a)))
-    options = {"name": "swish", "decomposition_subgraph_index": index, "composite_attributes": [0, 0, 1, 0, 0, 36, 1]}
+    options = {
+        "name": "swish",
+        "decomposition_subgraph_index": index,
+        "composite_attributes": [0, 0, 1, 0, 0, 36, 1],
+    }
     model = g.build(*g.ops("STABLEHLO_COMPOSITE", [x], [x], **options))
     plain = GraphBuilder()
     y = plain.input([None, 5])
@@ -98,7 +104,15 @@ def build_history(is_computed):
 
 @pytest.mark.parametrize("is_computed", [False, True])
 def test_resource_variable_that_grows(is_computed):
-    check(build_history(is_computed), (1, 2), (1, 2), (3, 2), (2, 2))
+    """LiteRT keeps reading such a variable at its first size, so it is only the oracle for one call."""
+    data = build_history(is_computed)
+    for model in for_each_route(data):
+        rows = [np.full((count, 2), count, "float32") for count in (1, 3, 2)]
+        (expected,) = LiteRT(data)(rows[0])
+        np.testing.assert_array_equal(model(rows[0])[0], expected)
+        for more in rows[1:]:
+            expected = np.concatenate([expected, more])
+            np.testing.assert_array_equal(model(more)[0], expected)
 
 
 def test_reset_restores_the_first_values():
@@ -136,6 +150,10 @@ def test_signatures_share_a_variable():
     runners = {key: litert.get_signature_runner(key) for key in ("add", "peek/scaled")}
     assert set(model.signatures) == set(runners)
     rng = np.random.default_rng(0)
-    for key, name, shape in [("add", "rows", (3, 2)), ("peek/scaled", "factor", (4, 1)), ("add", "rows", (1, 2))]:
+    for key, name, shape in [
+        ("add", "rows", (3, 2)),
+        ("peek/scaled", "factor", (4, 1)),
+        ("add", "rows", (1, 2)),
+    ]:
         given = {name: rng.integers(0, 9, shape).astype("float32")}
         np.testing.assert_array_equal(model.signatures[key](**given)[0], *runners[key](**given).values())

@@ -8,7 +8,8 @@ from ai_edge_litert import schema_py_generated as schema
 
 import tflower
 from graph_builder import GraphBuilder, get_window_options
-from oracle import check, model_tolerance
+from litert_runner import LiteRT
+from oracle import assert_same, check, for_each_route, model_tolerance
 
 within_contract = functools.partial(model_tolerance, share=0.03)
 
@@ -30,7 +31,14 @@ def test_convolutions():
     model = g.build(
         g.op("CONV_2D", x, make_weights(g, (12, 3, 3, 8), axis=0), g.weights(12), **options),
         g.op("CONV_2D", x, make_weights(g, (12, 1, 1, 8)), g.weights(12), **options),
-        g.op("DEPTHWISE_CONV_2D", x, make_weights(g, (1, 3, 3, 8), axis=3), g.weights(8), depth_multiplier=1, **options),
+        g.op(
+            "DEPTHWISE_CONV_2D",
+            x,
+            make_weights(g, (1, 3, 3, 8), axis=3),
+            g.weights(8),
+            depth_multiplier=1,
+            **options,
+        ),
     )
     check(model, (1, 1, 1, 8), (2, 9, 14, 8), compare=within_contract)
 
@@ -55,21 +63,39 @@ def test_blockwise_weights():
     details.zeroPoints, details.blockSize = -1, 32
     parameters = g.subgraph.tensors[weights.index].quantization = schema.QuantizationParametersT()
     parameters.detailsType, parameters.details = schema.QuantizationDetails.BlockwiseQuantization, details
-    check(g.build(g.op("FULLY_CONNECTED", x, weights, g.weights(10))), (1, 96), (5, 96), compare=within_contract)
+    data = g.build(g.op("FULLY_CONNECTED", x, weights, g.weights(10)))
+    # LiteRT has no reference kernel for these.
+    litert = LiteRT(data, reference=False)
+    for model in for_each_route(data):
+        for rows in (1, 5):
+            inputs = g.rng.standard_normal((rows, 96), "float32")
+            assert_same(model(inputs), litert(inputs), within_contract, rows)
 
 
 def test_int4_weights_in_an_integer_layer():
     g = GraphBuilder()
     x = g.input([None, None, None, 3], "int8", quantization=(0.02, 5))
     weights = make_weights(g, (5, 3, 3, 3), bits=4, axis=0)
-    check(g.build(g.op("CONV_2D", x, weights, g.constant([0, 90, -50, 7, 1]), **get_window_options())), (1, 1, 1, 3), (2, 6, 9, 3))
+    check(
+        g.build(g.op("CONV_2D", x, weights, g.constant([0, 90, -50, 7, 1]), **get_window_options())),
+        (1, 1, 1, 3),
+        (2, 6, 9, 3),
+    )
 
 
 def test_lstm():
     g = GraphBuilder()
     matrices = [make_weights(g, shape) for shape in [(9, 5)] * 4 + [(9, 9)] * 4]
     states = [g.tensor(shape=[1, 9], isVariable=True) for _ in range(2)]
-    operands = [g.input([1, None, 5]), *matrices, *[None] * 3, *(g.weights(9) for _ in range(4)), None, None, *states]
+    operands = [
+        g.input([1, None, 5]),
+        *matrices,
+        *[None] * 3,
+        *(g.weights(9) for _ in range(4)),
+        None,
+        None,
+        *states,
+    ]
     model = g.build(g.op("UNIDIRECTIONAL_SEQUENCE_LSTM", *operands, fused_activation_function="TANH"))
     check(model, (1, 1, 5), (1, 7, 5), compare=within_contract, resets=True)
 

@@ -150,7 +150,19 @@ def test_operands_of_different_ranks():
 
 
 def test_cast_between_all_types():
-    types = ["float32", "float16", "float64", "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "bool"]
+    types = [
+        "float32",
+        "float16",
+        "float64",
+        "int8",
+        "uint8",
+        "int16",
+        "uint16",
+        "int32",
+        "uint32",
+        "int64",
+        "bool",
+    ]
     g = GraphBuilder()
     inputs = [g.input([None], dtype) for dtype in types]
     model = g.build(*(g.op("CAST", x, dtype=dtype) for x in inputs for dtype in types if dtype != x.dtype))
@@ -213,18 +225,26 @@ def test_fake_quant():
     g = GraphBuilder()
     x = g.input([None, None])
     ranges = [(-1.0, 2.5, 8), (0.1, 3.0, 4), (-3.0, -0.2, 16)]
-    check(g.build(*(g.op("FAKE_QUANT", x, min=low, max=high, num_bits=bits) for low, high, bits in ranges)), *SIZES)
+    check(
+        g.build(*(g.op("FAKE_QUANT", x, min=low, max=high, num_bits=bits) for low, high, bits in ranges)),
+        *SIZES,
+    )
 
 
 @pytest.mark.parametrize("dtype", ["float32", "int64"])
 def test_bucketize(dtype):
     g = GraphBuilder()
-    model = g.build(g.op("BUCKETIZE", g.input([None, None], dtype), dtype="int32", boundaries=[-2, 0, 0.5, 3, 50]))
+    model = g.build(
+        g.op("BUCKETIZE", g.input([None, None], dtype), dtype="int32", boundaries=[-2, 0, 0.5, 3, 50])
+    )
     check(model, *SIZES, np.array([[-2, 0, 3]]))
 
 
 def test_bitcast():
     g = GraphBuilder()
     x, parts = g.input([None, None]), g.input([None, 4], "uint8")
-    model = g.build(*(g.op("BITCAST", x, dtype=dtype) for dtype in ("int32", "int16")), g.op("BITCAST", parts, dtype="uint32"))
+    model = g.build(
+        *(g.op("BITCAST", x, dtype=dtype) for dtype in ("int32", "int16")),
+        g.op("BITCAST", parts, dtype="uint32"),
+    )
     check(model, [(1, 1), (1, 4)], [(3, 19), (11, 4)])

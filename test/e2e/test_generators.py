@@ -29,7 +29,9 @@ def test_range(dtype):
         g.op("RANGE", *(g.input([], dtype) for _ in range(3))),
         g.op("RANGE", *(g.constant(value, dtype) for value in (1, 6, step))),
     )
-    check(model, [0, 1, 1], [-3, 40, step], [9, -4, -3], [5, 5, 1], rejects=[[0, 5, 0], [0, 5, -1], [5, 0, 1]])
+    check(
+        model, [0, 1, 1], [-3, 40, step], [9, -4, -3], [5, 5, 1], rejects=[[0, 5, 0], [0, 5, -1], [5, 0, 1]]
+    )
 
 
 def test_range_of_a_size():
@@ -43,7 +45,9 @@ def test_one_hot(dtype):
     g = GraphBuilder()
     indices, depth = g.input([None, None], "int32"), g.input([], "int32")
     on, off = g.constant(5, dtype), g.constant(0, dtype)
-    model = g.build(*(g.op("ONE_HOT", indices, depth, on, off, dtype=dtype, axis=axis) for axis in (-1, 0, 1)))
+    model = g.build(
+        *(g.op("ONE_HOT", indices, depth, on, off, dtype=dtype, axis=axis) for axis in (-1, 0, 1))
+    )
     check(model, [[[0]], 1], [[[0, 2, -1], [11, 1, 10]], 11])
 
 

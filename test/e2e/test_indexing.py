@@ -85,7 +85,9 @@ def test_scatter_nd(dtype):
 def test_sparse_to_dense():
     g = GraphBuilder()
     indices, shape, values = g.input([None, 2], "int32"), g.input([2], "int32"), g.input([None])
-    model = g.build(*(g.op("SPARSE_TO_DENSE", indices, shape, item, -1.0, dtype="float32") for item in (values, 7.0)))
+    model = g.build(
+        *(g.op("SPARSE_TO_DENSE", indices, shape, item, -1.0, dtype="float32") for item in (values, 7.0))
+    )
     check(model, [[[0, 0]], [1, 1], (1,)], [[[2, 1], [0, 3], [2, 1]], [3, 5], (3,)], compare=exact)
 
 

@@ -63,7 +63,9 @@ def test_reshape_by_an_input():
 def test_reshape_to_and_from_a_scalar():
     g = GraphBuilder()
     scalar = g.op("RESHAPE", g.input([None, None]), new_shape=[0])
-    check(g.build(scalar, g.op("RESHAPE", scalar, [1, -1])), (1, 1), rejects=[(2, 1)], match="2 elements into 1")
+    check(
+        g.build(scalar, g.op("RESHAPE", scalar, [1, -1])), (1, 1), rejects=[(2, 1)], match="2 elements into 1"
+    )
 
 
 def test_squeeze_and_expand_dims():
@@ -83,7 +85,11 @@ def test_squeeze_without_axes():
 def test_transpose(dtype):
     g = GraphBuilder()
     x = g.input([None, None, None], dtype)
-    check(g.build(*(g.op("TRANSPOSE", x, axes) for axes in ([2, 0, 1], [1, 0, 2], [0, 1, 2]))), *CUBES, compare=exact)
+    check(
+        g.build(*(g.op("TRANSPOSE", x, axes) for axes in ([2, 0, 1], [1, 0, 2], [0, 1, 2]))),
+        *CUBES,
+        compare=exact,
+    )
 
 
 @pytest.mark.parametrize("dtype", [*TYPES, "bool"])
@@ -105,7 +111,9 @@ def test_pack(dtype):
     g = GraphBuilder()
     a, b = g.input([None, None], dtype), g.input([None, None], dtype)
     model = g.build(*(g.pack(a, b, a, axis=axis) for axis in (0, 1, -1)), g.pack(a, axis=-3))
-    check(model, *([size, size] for size in [(1, 1), (3, 4), (0, 2)]), rejects=[[(1, 2), (2, 2)]], compare=exact)
+    check(
+        model, *([size, size] for size in [(1, 1), (3, 4), (0, 2)]), rejects=[[(1, 2), (2, 2)]], compare=exact
+    )
 
 
 @pytest.mark.parametrize("dtype", TYPES)
@@ -130,8 +138,12 @@ def test_pad(dtype):
 def test_mirror_pad(mode):
     g = GraphBuilder()
     x, amounts = g.input([None, None, None]), g.input([3, 2], "int64")
-    model = g.build(g.op("MIRROR_PAD", x, [[0, 1], [2, 1], [0, 0]], mode=mode), g.op("MIRROR_PAD", x, amounts, mode=mode))
-    check(model, [(2, 3, 1), [[1, 0], [0, 2], [0, 0]]], [(4, 6, 19), [[3, 3], [0, 0], [5, 18]]], compare=exact)
+    model = g.build(
+        g.op("MIRROR_PAD", x, [[0, 1], [2, 1], [0, 0]], mode=mode), g.op("MIRROR_PAD", x, amounts, mode=mode)
+    )
+    check(
+        model, [(2, 3, 1), [[1, 0], [0, 2], [0, 0]]], [(4, 6, 19), [[3, 3], [0, 0], [5, 18]]], compare=exact
+    )
 
 
 @pytest.mark.parametrize("dtype", ["float32", "int64", "bool"])
@@ -165,7 +177,14 @@ def test_moves_between_space_and_depth(dtype):
     g = GraphBuilder()
     x = g.input([None, None, None, 12], dtype)
     model = g.build(g.op("DEPTH_TO_SPACE", x, block_size=2), g.op("SPACE_TO_DEPTH", x, block_size=3))
-    check(model, (1, 3, 3, 12), (2, 6, 9, 12), rejects=[(1, 4, 3, 12)], match="4, is not a multiple of 3", compare=exact)
+    check(
+        model,
+        (1, 3, 3, 12),
+        (2, 6, 9, 12),
+        rejects=[(1, 4, 3, 12)],
+        match="4, is not a multiple of 3",
+        compare=exact,
+    )
 
 
 @pytest.mark.parametrize("dtype", ["float32", "int32"])
@@ -186,7 +205,12 @@ def test_moves_between_space_and_batch(dtype):
 def test_moves_between_time_and_batch():
     g = GraphBuilder()
     spread = g.op("SPACE_TO_BATCH_ND", g.input([None, None, 2]), [4], [[3, 1]])
-    check(g.build(spread, g.op("BATCH_TO_SPACE_ND", spread, [2], [[0, 1]])), (1, 4, 2), (3, 12, 2), compare=exact)
+    check(
+        g.build(spread, g.op("BATCH_TO_SPACE_ND", spread, [2], [[0, 1]])),
+        (1, 4, 2),
+        (3, 12, 2),
+        compare=exact,
+    )
 
 
 def test_diagonals():

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import tflower
 from graph_builder import GraphBuilder
 from oracle import check
 from quantized import TYPES, parameters
@@ -28,8 +29,9 @@ def every_pair(dtype):
 )
 def test_unary(names, dtype):
     g = GraphBuilder()
-    x = g.input([None], dtype, quantization=parameters(dtype, 0.047, -11))
-    targets = [parameters(dtype, 0.021, -90), parameters(dtype, 0.11, 7)]
+    x = g.input([None], dtype, quantization=parameters(dtype, 0.031, -11))
+    # With the last, the ratio of the scales puts some values next to a tie.
+    targets = [parameters(dtype, 0.021, -90), parameters(dtype, 0.11, 7), parameters(dtype, 0.04, -128)]
     model = g.build(*(g.op(name, x, quantization=target) for name in names.split() for target in targets))
     check(model, every_value(dtype), (3,))
 
@@ -37,7 +39,10 @@ def test_unary(names, dtype):
 @pytest.mark.parametrize("dtype", TYPES)
 def test_logistic_and_tanh(dtype):
     g = GraphBuilder()
-    inputs = [g.input([None], dtype, quantization=parameters(dtype, scale, 9)) for scale in (0.083, 1 / 16, 1 / 8, 0.004)]
+    inputs = [
+        g.input([None], dtype, quantization=parameters(dtype, scale, 9))
+        for scale in (0.083, 1 / 16, 1 / 8, 0.004)
+    ]
     targets = {"LOGISTIC": parameters(dtype, 1 / 256, -128), "TANH": parameters(dtype, 1 / 128, 0)}
     if dtype == "int16":
         targets["LOGISTIC"] = targets["TANH"]
@@ -50,7 +55,9 @@ def test_roots(dtype):
     g = GraphBuilder()
     source = parameters(dtype, 0.031, -120)
     x = g.input([None], dtype, quantization=source)
-    model = g.build(*(g.op(name, x, quantization=parameters(dtype, 0.023, -128)) for name in ("RSQRT", "SQRT")))
+    model = g.build(
+        *(g.op(name, x, quantization=parameters(dtype, 0.023, -128)) for name in ("RSQRT", "SQRT"))
+    )
     valid = every_value(dtype)[every_value(dtype) >= source[1]]
     check(model, valid, valid[:3], rejects=[np.array([5, source[1] - 1])], match="negative")
 
@@ -59,7 +66,12 @@ def test_roots(dtype):
 def test_leaky_relu(dtype):
     g = GraphBuilder()
     x = g.input([None], dtype, quantization=parameters(dtype, 0.05, 13))
-    model = g.build(*(g.op("LEAKY_RELU", x, alpha=alpha, quantization=parameters(dtype, 0.03, -70)) for alpha in (0.2, 1.7, -0.4)))
+    model = g.build(
+        *(
+            g.op("LEAKY_RELU", x, alpha=alpha, quantization=parameters(dtype, 0.03, -70))
+            for alpha in (0.2, 1.7, -0.4)
+        )
+    )
     check(model, every_value(dtype), (3,))
 
 
@@ -80,25 +92,40 @@ def test_binary(names, dtype):
 def test_int16_sums_with_scales_that_are_powers_of_two():
     g = GraphBuilder()
     a, b = (g.input([None, None], "int16", quantization=(scale, 0)) for scale in (2**-12, 2**-15))
-    results = [g.op(name, a, b, pot_scale_int16=shifts) for name in ("ADD", "SUB") for shifts in (True, False)]
-    check(g.build(*results), every_pair("int16"), [(3, 5), (3, 5)])
+    results = [
+        g.op(name, a, b, pot_scale_int16=shifts) for name in ("ADD", "SUB") for shifts in (True, False)
+    ]
+    check(g.build(*results), list(np.broadcast_arrays(*every_pair("int16"))), [(3, 5), (3, 5)])
 
 
 @pytest.mark.parametrize("dtype", ["int8", "uint8"])
 def test_div(dtype):
     g = GraphBuilder()
     divisor = parameters(dtype, 0.02, 3)
-    a, b = g.input([None, None], dtype, quantization=parameters(dtype, 0.03, -17)), g.input([None, None], dtype, quantization=divisor)
+    a, b = (
+        g.input([None, None], dtype, quantization=parameters(dtype, 0.03, -17)),
+        g.input([None, None], dtype, quantization=divisor),
+    )
     left, right = every_pair(dtype)
     model = g.build(g.op("DIV", a, b, quantization=parameters(dtype, 0.05, 5)))
-    check(model, [left, right[:, right[0] != divisor[1]]], [left[:3], right[:, :1]])
+    right = right[:, right[0] != divisor[1]]
+    # For the smallest dividends LiteRT shifts by more than 31 bits, and what it returns is noise.
+    is_tiny = np.abs(left[:, 0] - parameters(dtype, 0.03, -17)[1] + 0.5) < 4
+    check(model, [left[~is_tiny], right], [left[:3], right[:, :1]])
+
+    (tiny,) = tflower.compile(model)(left[is_tiny].astype(dtype), right.astype(dtype))
+    real = 0.03 * (left[is_tiny] - parameters(dtype, 0.03, -17)[1]) / (0.02 * (right - divisor[1]))
+    np.testing.assert_allclose(tiny, real / 0.05 + parameters(dtype, 0.05, 5)[1], rtol=0, atol=0.51)
 
 
 @pytest.mark.parametrize("dtype", ["int8", "uint8"])
 def test_comparisons_extremes_and_prelu(dtype):
     g = GraphBuilder()
     first = parameters(dtype, 0.031, -17)
-    a, b, c = (g.input([None, None], dtype, quantization=item) for item in (first, parameters(dtype, 0.019, 40), first))
+    a, b, c = (
+        g.input([None, None], dtype, quantization=item)
+        for item in (first, parameters(dtype, 0.019, 40), first)
+    )
     names = ["EQUAL", "NOT_EQUAL", "GREATER", "GREATER_EQUAL", "LESS", "LESS_EQUAL"]
     model = g.build(
         *(g.op(name, a, b, dtype="bool") for name in names),
@@ -114,11 +141,18 @@ def test_quantize_and_dequantize(dtype):
     g = GraphBuilder()
     x, real = g.input([None], dtype, quantization=parameters(dtype, 0.047, -11)), g.input([None])
     targets = ["int8", "int16", "int32"] if dtype == "int16" else TYPES
-    others = [(other, (0.0003, 0) if other == "int32" else parameters(other, scale, zero)) for other in targets for scale, zero in [(0.047, -11), (0.06, 20)]]
+    others = [
+        (other, (0.0003, 0) if other == "int32" else parameters(other, scale, zero))
+        for other in targets
+        for scale, zero in [(0.047, -11), (0.06, 20)]
+    ]
     model = g.build(
         g.op("DEQUANTIZE", x, dtype="float32"),
         g.op("CAST", x, dtype="float32"),
-        *(g.op("QUANTIZE", real, dtype=dtype, quantization=parameters(dtype, scale, 3)) for scale in (0.5, 0.013)),
+        *(
+            g.op("QUANTIZE", real, dtype=dtype, quantization=parameters(dtype, scale, 3))
+            for scale in (0.5, 0.013)
+        ),
         *(g.op("QUANTIZE", x, dtype=other, quantization=target) for other, target in others),
     )
     check(model, [every_value(dtype), np.arange(-400, 400) / 4], [(3,), (1000,)])

@@ -5,8 +5,7 @@ import pytest
 
 import tflower
 from graph_builder import GraphBuilder, get_window_options
-from litert_runner import LiteRT
-from oracle import assert_same, check, for_each_route, operator_tolerance, random_array
+from oracle import check, random_array
 from quantized import TYPES, parameters
 
 IMAGES = [(1, 1, 1), (2, 9, 7), (1, 5, 38)]
@@ -29,7 +28,9 @@ def test_convolutions(dtype, depth):
 
     def layer(name, shape, per_channel=True, **window):
         operands = g.quantized_parameters(x, shape, 0 if name == "CONV_2D" else 3, per_channel)
-        options = get_window_options(**window) | ({} if name == "CONV_2D" else {"depth_multiplier": shape[3] // depth})
+        options = get_window_options(**window) | (
+            {} if name == "CONV_2D" else {"depth_multiplier": shape[3] // depth}
+        )
         return g.op(name, x, *operands, quantization=parameters(dtype, 0.017, 12), **options)
 
     model = g.build(
@@ -49,7 +50,16 @@ def test_transpose_conv(dtype):
     weights, bias = g.quantized_parameters(x, (9, 3, 3, 5), 0)
     shape = g.op("ADD", g.op("MUL", g.shape(x), [1, 2, 2, 0]), [0, 0, 0, 9])
     options = {"padding": "SAME", "stride_h": 2, "stride_w": 2, "fused_activation_function": "RELU"}
-    y = g.op("TRANSPOSE_CONV", shape, weights, x, bias, dtype=dtype, quantization=parameters(dtype, 0.017, -50), **options)
+    y = g.op(
+        "TRANSPOSE_CONV",
+        shape,
+        weights,
+        x,
+        bias,
+        dtype=dtype,
+        quantization=parameters(dtype, 0.017, -50),
+        **options,
+    )
     check(g.build(y), *images(5))
 
 
@@ -57,7 +67,12 @@ def test_transpose_conv(dtype):
 def test_fully_connected(dtype):
     g, x = start(dtype, [None, 37])
     results = [
-        g.op("FULLY_CONNECTED", x, *g.quantized_parameters(x, (50, 37), 0, per_channel)[:count], quantization=parameters(dtype, 0.017, 12))
+        g.op(
+            "FULLY_CONNECTED",
+            x,
+            *g.quantized_parameters(x, (50, 37), 0, per_channel)[:count],
+            quantization=parameters(dtype, 0.017, 12),
+        )
         for per_channel in (False, True)
         for count in (1, 2)
     ]
@@ -70,7 +85,10 @@ def test_batch_matmul(dtype):
     y = g.input([None, None, 12], dtype, quantization=parameters(dtype, 0.013, 8))
     weights = g.constant(random_array(g.rng, (12, 9), dtype), quantization=parameters(dtype, 0.004, 0))
     target = parameters(dtype, 0.09, -3)
-    model = g.build(g.op("BATCH_MATMUL", x, y, adj_y=True, quantization=target), g.op("BATCH_MATMUL", x, weights, quantization=target))
+    model = g.build(
+        g.op("BATCH_MATMUL", x, y, adj_y=True, quantization=target),
+        g.op("BATCH_MATMUL", x, weights, quantization=target),
+    )
     check(model, [(1, 1, 12), (1, 1, 12)], [(3, 17, 12), (3, 40, 12)])
 
 
@@ -79,7 +97,11 @@ def test_pools_and_resizes(dtype):
     g, x = start(dtype, [None, None, None, 10])
     doubled = g.op("MUL", g.pack(g.size(x, 1), g.size(x, 2)), 2)
     model = g.build(
-        *(g.pool(name, x, size, stride=2, activation=fused) for name in ("MAX_POOL_2D", "AVERAGE_POOL_2D") for size, fused in [(3, "NONE"), (2, "RELU")]),
+        *(
+            g.pool(name, x, size, stride=2, activation=fused)
+            for name in ("MAX_POOL_2D", "AVERAGE_POOL_2D")
+            for size, fused in [(3, "NONE"), (2, "RELU")]
+        ),
         g.op("RESIZE_NEAREST_NEIGHBOR", x, doubled),
         g.op("RESIZE_BILINEAR", x, doubled, half_pixel_centers=True),
     )
@@ -91,7 +113,12 @@ def test_reductions(dtype):
     g, x = start(dtype, [None, None, None, 10])
     other = parameters(dtype, 0.031, 6)
     model = g.build(
-        *(g.op(name, x, axes, keep_dims=True, quantization=target) for name in ("MEAN", "SUM") for axes in ([1, 2], [-1]) for target in (other, None)),
+        *(
+            g.op(name, x, axes, keep_dims=True, quantization=target)
+            for name in ("MEAN", "SUM")
+            for axes in ([1, 2], [-1])
+            for target in (other, None)
+        ),
         *(g.op(name, x, [2]) for name in ("REDUCE_MAX", "REDUCE_MIN")),
     )
     check(model, *images(10))
@@ -101,9 +128,13 @@ def test_reductions(dtype):
 def test_softmax(dtype):
     """Also https://github.com/iree-org/iree/issues/8151"""
     g = GraphBuilder()
-    inputs = [g.input([None, None], dtype, quantization=parameters(dtype, scale, 4)) for scale in (0.011, 0.23)]
+    inputs = [
+        g.input([None, None], dtype, quantization=parameters(dtype, scale, 4)) for scale in (0.011, 0.23)
+    ]
     target = (2**-15, 0) if dtype == "int16" else parameters(dtype, 1 / 256, -128)
-    results = [g.op("SOFTMAX", x, beta=beta, quantization=target) for x, beta in zip(inputs, (1.0, 0.7), strict=True)]
+    results = [
+        g.op("SOFTMAX", x, beta=beta, quantization=target) for x, beta in zip(inputs, (1.0, 0.7), strict=True)
+    ]
     if dtype != "int16":
         results.append(g.op("SOFTMAX", inputs[0], beta=1.0, dtype="int16", quantization=(2**-16, -32768)))
         results += [g.op("LOG_SOFTMAX", x, quantization=parameters(dtype, 1 / 16, 127)) for x in inputs]
@@ -130,10 +161,14 @@ def test_moving_elements(dtype):
 def test_concatenation_of_different_scales():
     g, x = start("uint8", [None, 2])
     y = g.input([None, 3], "uint8", quantization=(0.037, 90))
-    check(g.build(g.op("CONCATENATION", x, y, axis=1, quantization=(0.03, 101))), [(1, 2), (1, 3)], [(300, 2), (300, 3)])
+    check(
+        g.build(g.op("CONCATENATION", x, y, axis=1, quantization=(0.03, 101))),
+        [(1, 2), (1, 3)],
+        [(300, 2), (300, 3)],
+    )
 
 
-@pytest.mark.parametrize("variant", ["plain", "coupled peepholes", "normalized projected peepholes"])
+@pytest.mark.parametrize("variant", ["plain", "coupled peepholes", "normalized", "projected"])
 def test_lstm(variant):
     g, x = start("int8", [2, None, 5])
     cells, outputs = 8, 4 if "projected" in variant else 8
@@ -161,7 +196,10 @@ def test_lstm(variant):
     y = g.tensor("int8", quantization=output)
     options = {"fused_activation_function": "TANH", "cell_clip": 1.5, "proj_clip": 0.6}
     operator = g.add_operator("UNIDIRECTIONAL_SEQUENCE_LSTM", operands, [y], **options)
-    intermediates = [*(g.tensor("int16", [0], quantization=(3e-4, 0)) for _ in range(4)), g.tensor("int8", [0], quantization=hidden)]
+    intermediates = [
+        *(g.tensor("int16", [0], quantization=(3e-4, 0)) for _ in range(4)),
+        g.tensor("int8", [0], quantization=hidden),
+    ]
     operator.intermediates = [tensor.index for tensor in intermediates]
     check(g.build(y), (2, 1, 5), (2, 40, 5), (2, 40, 5), resets=True)
 

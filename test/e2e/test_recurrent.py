@@ -39,14 +39,32 @@ def sequences(time_major):
 
 @pytest.mark.parametrize(
     ("variant", "is_normalized", "time_major"),
-    [({}, False, False), ({"coupled": True, "peepholes": True}, False, True), ({"peepholes": True, "outputs": 4}, True, False)],
+    [
+        ({}, False, False),
+        ({"coupled": True, "peepholes": True}, False, True),
+        ({"peepholes": True, "outputs": 4}, True, False),
+    ],
 )
 def test_sequence_lstm(variant, is_normalized, time_major):
     g = GraphBuilder()
-    operands = [sequence(g, time_major), *lstm_weights(g, **variant), state(g, variant.get("outputs", CELLS)), state(g, CELLS)]
+    operands = [
+        sequence(g, time_major),
+        *lstm_weights(g, **variant),
+        state(g, variant.get("outputs", CELLS)),
+        state(g, CELLS),
+    ]
     operands += [g.weights(CELLS) if is_normalized else None for _ in range(4)]
-    options = {"fused_activation_function": "TANH", "cell_clip": 0.8, "proj_clip": 1.5, "time_major": time_major}
-    check(g.build(g.op("UNIDIRECTIONAL_SEQUENCE_LSTM", *operands, **options)), *sequences(time_major), resets=True)
+    options = {
+        "fused_activation_function": "TANH",
+        "cell_clip": 0.8,
+        "proj_clip": 1.5,
+        "time_major": time_major,
+    }
+    check(
+        g.build(g.op("UNIDIRECTIONAL_SEQUENCE_LSTM", *operands, **options)),
+        *sequences(time_major),
+        resets=True,
+    )
 
 
 def test_lstm_step():
@@ -81,7 +99,9 @@ def test_sequence_rnns(time_major):
     both = [x, *rnn_weights(g), *rnn_weights(g), None, None, None]
     model = g.build(
         g.op("UNIDIRECTIONAL_SEQUENCE_RNN", x, *rnn_weights(g), **options),
-        *g.ops("BIDIRECTIONAL_SEQUENCE_RNN", both, [x] * (2 - time_major), merge_outputs=time_major, **options),
+        *g.ops(
+            "BIDIRECTIONAL_SEQUENCE_RNN", both, [x] * (2 - time_major), merge_outputs=time_major, **options
+        ),
     )
     check(model, *sequences(time_major), resets=True)
 

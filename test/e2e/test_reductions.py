@@ -21,14 +21,22 @@ def test_reductions(names, dtype):
     g = GraphBuilder()
     x = g.input([None, None, None], dtype)
     variants = [([-1], True), ([0, 1, 1], False), ([0, 1, 2], False)]
-    check(g.build(*(g.op(name, x, axes, keep_dims=keep) for name in names.split() for axes, keep in variants)), *CUBES)
+    check(
+        g.build(*(g.op(name, x, axes, keep_dims=keep) for name in names.split() for axes, keep in variants)),
+        *CUBES,
+    )
 
 
 @pytest.mark.parametrize("dtype", ["float32", "int32"])
 def test_product(dtype):
     g = GraphBuilder()
     x = g.input([None, None], dtype)
-    check(g.build(g.op("REDUCE_PROD", x, [0]), g.op("REDUCE_PROD", x, 1, keep_dims=True)), (1, 1), (3, 4), (0, 2))
+    check(
+        g.build(g.op("REDUCE_PROD", x, [0]), g.op("REDUCE_PROD", x, 1, keep_dims=True)),
+        (1, 1),
+        (3, 4),
+        (0, 2),
+    )
 
 
 def test_reducing_nothing():
@@ -50,7 +58,9 @@ def test_softmax(depth):
     g = GraphBuilder()
     x = g.input([None, None, depth])
     large = g.op("MUL", x, 100.0)
-    model = g.build(g.op("SOFTMAX", x, beta=0.5), g.op("SOFTMAX", large, beta=1.0), g.op("LOG_SOFTMAX", large))
+    model = g.build(
+        g.op("SOFTMAX", x, beta=0.5), g.op("SOFTMAX", large, beta=1.0), g.op("LOG_SOFTMAX", large)
+    )
     check(model, *((rows, columns, depth or size) for rows, columns, size in CUBES))
 
 

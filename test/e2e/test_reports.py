@@ -22,7 +22,9 @@ def test_reshape_of_a_matmul_with_two_free_sizes():
     """https://github.com/iree-org/iree/issues/12048 and https://github.com/tensorflow/tensorflow/issues/48915"""
     g = GraphBuilder()
     x = g.input([None, None, 8])
-    model = g.build(g.op("RESHAPE", g.op("BATCH_MATMUL", x, g.weights(8, 12)), g.pack(g.size(x, 0), g.size(x, 1), 3, 4)))
+    model = g.build(
+        g.op("RESHAPE", g.op("BATCH_MATMUL", x, g.weights(8, 12)), g.pack(g.size(x, 0), g.size(x, 1), 3, 4))
+    )
     check(model, (1, 1, 8), (3, 5, 8))
 
 
@@ -50,7 +52,9 @@ def test_free_batch():
 def test_reshape_target_from_an_input():
     """https://github.com/apache/tvm/pull/6208"""
     g = GraphBuilder()
-    check(g.build(g.op("RESHAPE", g.input([2, 6]), g.input([2], "int32"))), [(2, 6), [3, 4]], [(2, 6), [-1, 2]])
+    check(
+        g.build(g.op("RESHAPE", g.input([2, 6]), g.input([2], "int32"))), [(2, 6), [3, 4]], [(2, 6), [-1, 2]]
+    )
 
 
 def test_static_size_against_a_dynamic_one():
@@ -94,7 +98,9 @@ def test_where_with_one_argument():
 def test_non_max_suppression():
     """https://github.com/iree-org/iree/issues/7046"""
     g = GraphBuilder()
-    model = g.build(*g.ops("NON_MAX_SUPPRESSION_V4", [g.input([None, 4]), g.input([None]), 3, 0.5, -9.0], ["int32"] * 2))
+    model = g.build(
+        *g.ops("NON_MAX_SUPPRESSION_V4", [g.input([None, 4]), g.input([None]), 3, 0.5, -9.0], ["int32"] * 2)
+    )
     check(model, [(2, 4), (2,)], [(30, 4), (30,)])
 
 
@@ -127,7 +133,16 @@ def test_strides_and_masks_on_static_sizes():
     g = GraphBuilder()
     model = g.build(
         g.op("STRIDED_SLICE", g.input([1, 7, 3]), [0, 0, 0], [1, 7, 3], [1, 2, 1]),
-        g.op("STRIDED_SLICE", g.input([3, 4]), [0, 1, 0], [0, 3, 0], [1] * 3, new_axis_mask=1, begin_mask=4, end_mask=4),
+        g.op(
+            "STRIDED_SLICE",
+            g.input([3, 4]),
+            [0, 1, 0],
+            [0, 3, 0],
+            [1] * 3,
+            new_axis_mask=1,
+            begin_mask=4,
+            end_mask=4,
+        ),
     )
     check(model, [(1, 7, 3), (3, 4)], compare=exact)
 
@@ -151,13 +166,17 @@ def test_transpose_conv_output_shape():
 def test_transpose_conv_that_is_not_square():
     """https://github.com/tensorflow/tensorflow/pull/24151 and https://github.com/apache/tvm/pull/9089"""
     g = GraphBuilder()
-    check(g.build(transpose_conv(g, [1, 10, 12, 4], g.weights(4, 2, 5, 3), g.input([1, 5, 6, 3]))), (1, 5, 6, 3))
+    check(
+        g.build(transpose_conv(g, [1, 10, 12, 4], g.weights(4, 2, 5, 3), g.input([1, 5, 6, 3]))), (1, 5, 6, 3)
+    )
 
 
 def test_grouped_convolution():
     """https://github.com/iree-org/iree/issues/12040"""
     g = GraphBuilder()
-    y = g.op("CONV_2D", g.input([1, 8, 1, 64]), g.weights(64, 3, 1, 16), g.weights(64), **get_window_options())
+    y = g.op(
+        "CONV_2D", g.input([1, 8, 1, 64]), g.weights(64, 3, 1, 16), g.weights(64), **get_window_options()
+    )
     check(g.build(y), (1, 8, 1, 64))
 
 
@@ -166,5 +185,11 @@ def test_slice_after_where():
     g = GraphBuilder()
     rows = g.op("SQUEEZE", g.op("WHERE", g.input([6], "int32"), dtype="int64"), squeeze_dims=[1])
     pairs = g.op("RESHAPE", g.op("GATHER", g.weights(10, 20), rows, axis=0), [-1, 2, 10])
-    y = g.op("STRIDED_SLICE", pairs, [1, 0, 0], [0, 1, 0], [1] * 3, begin_mask=4, end_mask=5, shrink_axis_mask=2)
-    check(g.build(y), *(np.array(x) for x in ([0, 1, 1, 0, 3, 0], [1] * 6, [0, 0, 7, 0, 0, 0], [0] * 6)), compare=exact)
+    y = g.op(
+        "STRIDED_SLICE", pairs, [1, 0, 0], [0, 1, 0], [1] * 3, begin_mask=4, end_mask=5, shrink_axis_mask=2
+    )
+    check(
+        g.build(y),
+        *(np.array(x) for x in ([0, 1, 1, 0, 3, 0], [1] * 6, [0, 0, 7, 0, 0, 0], [0] * 6)),
+        compare=exact,
+    )

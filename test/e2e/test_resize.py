@@ -13,7 +13,9 @@ def test_nearest_picks_litert_s_pixel_for_every_pair_of_sizes():
     g = GraphBuilder()
     x, size = g.input([1, None, None, 1]), g.input([2], "int32")
     model = g.build(*(g.op("RESIZE_NEAREST_NEIGHBOR", x, size, **flags) for flags in ALL_FLAGS))
-    cases = [[np.arange(old).reshape(1, old, 1, 1), [new, 1]] for old in range(1, 33) for new in range(1, 100)]
+    cases = [
+        [np.arange(old).reshape(1, old, 1, 1), [new, 1]] for old in range(1, 33) for new in range(1, 100)
+    ]
     check(model, *cases, compare=exact)
 
 
@@ -50,7 +52,12 @@ def test_whole_factors(name):
 def test_constant_size(name):
     g = GraphBuilder()
     x = g.input([None] * 4)
-    check(g.build(*(g.op(name, x, [6, 5], **flags) for flags in FLAGS)), (1, 1, 1, 1), (2, 3, 10, 2), (1, 6, 5, 19))
+    check(
+        g.build(*(g.op(name, x, [6, 5], **flags) for flags in FLAGS)),
+        (1, 1, 1, 1),
+        (2, 3, 10, 2),
+        (1, 6, 5, 19),
+    )
 
 
 def test_feature_pyramid():

@@ -22,16 +22,26 @@ def test_an_empty_selection_flows_through_later_layers():
     rows = g.op("WHERE", g.op("GREATER", g.op("REDUCE_MIN", x, [1]), 0.0, dtype="bool"), dtype="int64")
     chosen = g.op("GATHER_ND", x, rows)
     scores = g.op("SOFTMAX", g.op("FULLY_CONNECTED", chosen, g.weights(4, 6)), beta=1.0)
-    model = g.build(scores, g.op("SUM", scores, [0]), g.op("CONCATENATION", chosen, x, axis=0), g.shape(scores))
+    model = g.build(
+        scores, g.op("SUM", scores, [0]), g.op("CONCATENATION", chosen, x, axis=0), g.shape(scores)
+    )
     check(model, np.ones((3, 6)), -np.ones((3, 6)), np.arange(-12, 30).reshape(7, 6))
 
 
-@pytest.mark.parametrize(("dtype", "index_type"), [("float32", "int32"), ("int64", "int64"), ("uint8", "int32")])
+@pytest.mark.parametrize(
+    ("dtype", "index_type"), [("float32", "int32"), ("int64", "int64"), ("uint8", "int32")]
+)
 def test_unique(dtype, index_type):
     g = GraphBuilder()
     x = g.input([None], dtype)
     model = g.build(*g.ops("UNIQUE", [x], [x, index_type], idx_out_type=get_tensor_type(index_type)))
-    check(model, (1,), np.array([5, 200, 5, 1, 200, 0, 0]), np.random.default_rng(0).integers(0, 250, 333), compare=exact)
+    check(
+        model,
+        (1,),
+        np.array([5, 200, 5, 1, 200, 0, 0]),
+        np.random.default_rng(0).integers(0, 250, 333),
+        compare=exact,
+    )
 
 
 @pytest.mark.parametrize("dtype", ["float32", "int32", "uint8", "int64"])
@@ -69,9 +79,16 @@ def test_non_max_suppression():
 
 def build_detector(g, encodings, scores, anchors, **options):
     scales = {"y_scale": 10.0, "x_scale": 9.0, "h_scale": 5.0, "w_scale": 4.0}
-    defaults = {"max_detections": 12, "max_classes_per_detection": 1, "num_classes": 3, "nms_iou_threshold": 0.4}
+    defaults = {
+        "max_detections": 12,
+        "max_classes_per_detection": 1,
+        "num_classes": 3,
+        "nms_iou_threshold": 0.4,
+    }
     custom = flexbuffers.Dumps(scales | defaults | options)
-    return g.build(*g.ops("TFLite_Detection_PostProcess", [encodings, scores, anchors], ["float32"] * 4, custom=custom))
+    return g.build(
+        *g.ops("TFLite_Detection_PostProcess", [encodings, scores, anchors], ["float32"] * 4, custom=custom)
+    )
 
 
 @pytest.mark.parametrize(
@@ -91,7 +108,11 @@ def test_detection_postprocess(options):
     rng = np.random.default_rng(0)
     for compiled in for_each_route(model):
         for count, classes, best in [(1, 4, 1.0), (9, 3, 1.0), (200, 4, 1.0), (5, 4, 0.5)]:
-            arrays = [rng.normal(size=(1, count, 4)), rng.uniform(0, best, (1, count, classes)), rng.uniform(0.2, 1, (count, 4))]
+            arrays = [
+                rng.normal(size=(1, count, 4)),
+                rng.uniform(0, best, (1, count, classes)),
+                rng.uniform(0.2, 1, (count, 4)),
+            ]
             arrays = [array.astype("float32") for array in arrays]
             ours, theirs = compiled(*arrays), LiteRT(model)(*arrays)
             # LiteRT leaves the rows after the last detection unwritten, and we fill them with zeros.
@@ -107,7 +128,9 @@ def test_quantized_detection_postprocess():
     g = GraphBuilder()
     shapes = [[1, None, 4], [1, None, 4], [None, 4]]
     scales = [(0.03, 128), (1 / 256, 0), (1 / 256, 0)]
-    inputs = [g.input(shape, "uint8", quantization=scale) for shape, scale in zip(shapes, scales, strict=True)]
+    inputs = [
+        g.input(shape, "uint8", quantization=scale) for shape, scale in zip(shapes, scales, strict=True)
+    ]
     model = build_detector(g, *inputs, nms_score_threshold=0.3, use_regular_nms=True)
     for compiled in for_each_route(model):
         for count in (2, 150):

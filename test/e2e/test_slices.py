@@ -34,7 +34,9 @@ def test_strided_slice_masks(shape):
     model = g.build(
         strided_slice(g, x, [1, 1, 1], [2, 2, 2], [1, -1, 2], begin_mask=3, end_mask=6),
         strided_slice(g, x, [0, -1], [0, 0], [1, 1], ellipsis_mask=1, shrink_axis_mask=2),
-        strided_slice(g, x, [0, 0, 0, 1], [0, 0, 0, 0], [1] * 4, new_axis_mask=5, ellipsis_mask=2, end_mask=8),
+        strided_slice(
+            g, x, [0, 0, 0, 1], [0, 0, 0, 0], [1] * 4, new_axis_mask=5, ellipsis_mask=2, end_mask=8
+        ),
         strided_slice(g, x, [0, 1, 0], [0, 3, 0], [1, 1, 1], new_axis_mask=1, begin_mask=4, end_mask=4),
         strided_slice(g, x, [0, 0], [0, 1], [1, 1], new_axis_mask=1, ellipsis_mask=1),
         strided_slice(g, x, [5, 0, -1], [0, 0, 0], [1, 1, 1], shrink_axis_mask=7, begin_mask=1),
@@ -93,7 +95,9 @@ def test_shrinking_outside_the_axis_is_an_error():
 def test_slices_of_each_type(dtype):
     g = GraphBuilder()
     x = g.input([None, None, None], dtype)
-    model = g.build(strided_slice(g, x, [0, 4, 1], [9, 0, 17], [1, -1, 2]), g.op("SLICE", x, [0, 0, 1], [1, -1, -1]))
+    model = g.build(
+        strided_slice(g, x, [0, 4, 1], [9, 0, 17], [1, -1, 2]), g.op("SLICE", x, [0, 0, 1], [1, -1, -1])
+    )
     check(model, *CUBES[:3], compare=exact)
 
 

@@ -29,7 +29,9 @@ def test_conv_2d_with_same_padding():
 def test_conv_2d_with_valid_padding():
     g = GraphBuilder()
     x = g.input([None, None, None, 3])
-    model = g.build(g.conv(x, 10, 3, padding="VALID"), g.conv(x, 6, (3, 2), stride=2, dilation=(1, 2), padding="VALID"))
+    model = g.build(
+        g.conv(x, 10, 3, padding="VALID"), g.conv(x, 6, (3, 2), stride=2, dilation=(1, 2), padding="VALID")
+    )
     check(model, *images(3, [(1, 3, 3), (2, 8, 9), (1, 4, 21), (1, 2, 5)]))
 
 
@@ -114,18 +116,33 @@ def test_zero_padding_counts_in_a_pool():
 def test_l2_pool():
     g = GraphBuilder()
     x = g.input([None, None, None, 10])
-    check(g.build(g.pool("L2_POOL_2D", x, 3, stride=2), g.pool("L2_POOL_2D", x, 2, activation="RELU6")), *images(10))
+    check(
+        g.build(g.pool("L2_POOL_2D", x, 3, stride=2), g.pool("L2_POOL_2D", x, 2, activation="RELU6")),
+        *images(10),
+    )
 
 
 @pytest.mark.parametrize(("size", "stride"), [((3, 3), (2, 2)), ((2, 5), (3, 1)), ((7, 6), (1, 1))])
 def test_transpose_conv(size, stride):
     g = GraphBuilder()
     x, shape = g.input([None, None, None, 3]), g.input([4], "int32")
-    weights, options = g.weights(10, *size, 3), {"stride_h": stride[0], "stride_w": stride[1], "dtype": "float32"}
+    weights, options = (
+        g.weights(10, *size, 3),
+        {"stride_h": stride[0], "stride_w": stride[1], "dtype": "float32"},
+    )
     scaled = g.pack(g.size(x, 0), *(g.op("MUL", g.size(x, axis + 1), stride[axis]) for axis in (0, 1)), 10)
     full = g.op("ADD", scaled, [0, *(max(size[axis] - stride[axis], 0) for axis in (0, 1)), 0])
     model = g.build(
-        g.op("TRANSPOSE_CONV", scaled, weights, x, g.weights(10), padding="SAME", fused_activation_function="RELU", **options),
+        g.op(
+            "TRANSPOSE_CONV",
+            scaled,
+            weights,
+            x,
+            g.weights(10),
+            padding="SAME",
+            fused_activation_function="RELU",
+            **options,
+        ),
         g.op("TRANSPOSE_CONV", full, weights, x, padding="VALID", **options),
         g.op("TRANSPOSE_CONV", shape, weights, x, padding="SAME", **options),
     )
@@ -148,8 +165,20 @@ def test_conv_3d_transpose():
     g = GraphBuilder()
     x, shape, weights = g.input([None, None, None, None, 2]), g.input([5], "int32"), g.weights(3, 2, 2, 4, 2)
     results = [
-        g.op("CONV_3D_TRANSPOSE", shape, weights, x, *bias, dtype="float32", stride_d=2, **get_window_options(**window))
-        for bias, window in [([g.weights(4)], {"stride": (1, 2)}), ([], {"stride": (1, 2), "dilation": (2, 3)})]
+        g.op(
+            "CONV_3D_TRANSPOSE",
+            shape,
+            weights,
+            x,
+            *bias,
+            dtype="float32",
+            stride_d=2,
+            **get_window_options(**window),
+        )
+        for bias, window in [
+            ([g.weights(4)], {"stride": (1, 2)}),
+            ([], {"stride": (1, 2), "dilation": (2, 3)}),
+        ]
     ]
     check(g.build(*results), [(1, 1, 1, 1, 2), [1, 2, 1, 1, 4]], [(2, 3, 4, 3, 2), [2, 5, 4, 6, 4]])
 

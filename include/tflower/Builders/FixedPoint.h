@@ -22,7 +22,8 @@ struct Multiplier {
 
 /// Scales an int32 by a multiplier, and rounds twice: the product to 31 bits
 /// fewer with ties up, and that by the exponent with ties away from zero.
-Scalar rescale(const Scalar &x, const Operand &mantissa, const Operand &exponent);
+Scalar rescale(const Scalar &x, const Operand &mantissa,
+               const Operand &exponent);
 Scalar rescale(const Scalar &x, const Multiplier &multiplier);
 
 /// `x / 2^shift`, with ties away from zero.
@@ -31,8 +32,9 @@ Scalar divideByPowerOfTwo(const Scalar &x, const Operand &shift);
 /// Clamps to the range of a signed integer of `width` bits.
 Scalar saturate(const Scalar &x, unsigned width);
 
-/// Functions on fractions of `width` bits, held in integers twice as wide. A format is
-/// given by its number of integer bits; results have none unless noted.
+/// Functions on fractions of `width` bits, held in integers twice as wide. A
+/// format is given by its number of integer bits; results have none unless
+/// noted.
 class FixedPoint {
 public:
   explicit FixedPoint(unsigned width) : width(width) {}

@@ -24,9 +24,11 @@ Value buildPad(ImplicitLocOpBuilder &b, Value tensor,
                Scalar value);
 
 /// The transposed values of a constant of whole bytes, or else null.
-DenseElementsAttr transposeConstant(Value tensor, ArrayRef<int64_t> permutation);
+DenseElementsAttr transposeConstant(Value tensor,
+                                    ArrayRef<int64_t> permutation);
 /// Transposes a constant at once, so that kernels can pack it.
-Value buildTranspose(ImplicitLocOpBuilder &b, Value tensor, ArrayRef<int64_t> permutation);
+Value buildTranspose(ImplicitLocOpBuilder &b, Value tensor,
+                     ArrayRef<int64_t> permutation);
 
 /// Computes each element from the same element of each input. Inputs broadcast
 /// along missing leading axes, and along axes of static size 1.

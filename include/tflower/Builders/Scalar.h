@@ -107,7 +107,7 @@ SmallVector<Value> getValues(ArrayRef<Scalar> scalars);
 Scalars getScalars(ImplicitLocOpBuilder &builder, ValueRange values);
 
 /// A loop from `begin` to `end` that carries `state`, and returns its last
-/// value. A loop that runs exactly once is just its body.
+/// value. One that is known to run at most once leaves no loop.
 Scalars buildLoop(const Operand &begin, const Scalar &end, int64_t step,
                   ArrayRef<Scalar> state,
                   function_ref<Scalars(Scalar, Scalars)> body);

@@ -17,7 +17,8 @@ struct Window {
   Sizes padBefore, padAfter;
 };
 
-/// An integer tensor less its zero point, in a type twice as wide unless that is 0.
+/// An integer tensor less its zero point, in a type twice as wide unless that
+/// is 0.
 Value buildCentred(ImplicitLocOpBuilder &b, Value tensor, int64_t zeroPoint);
 
 /// The filter is OHWI. If I is less than the image's depth, it is grouped.
@@ -51,7 +52,8 @@ Value buildFullyConnected(ImplicitLocOpBuilder &b, Value rows, Value weights,
                           Type accumulatorType);
 
 /// [batch, rows, depth] times [batch, depth, columns].
-Value buildBatchMatMul(ImplicitLocOpBuilder &b, Value left, Value right, Type accumulatorType);
+Value buildBatchMatMul(ImplicitLocOpBuilder &b, Value left, Value right,
+                       Type accumulatorType);
 
 /// Where an output pixel lies between two input pixels, along one axis.
 struct Sample {

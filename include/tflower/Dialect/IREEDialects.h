@@ -28,6 +28,14 @@ struct FlowDialect : OpaqueDialect {
       : OpaqueDialect("flow", context, TypeID::get<FlowDialect>()) {}
 };
 
+/// Stands in for the LLVM dialect, of which a kernel needs one op.
+struct IntrinsicsDialect : OpaqueDialect {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(IntrinsicsDialect)
+  static constexpr StringLiteral getDialectNamespace() { return "llvm"; }
+  explicit IntrinsicsDialect(MLIRContext *context)
+      : OpaqueDialect("llvm", context, TypeID::get<IntrinsicsDialect>()) {}
+};
+
 struct StreamDialect : OpaqueDialect {
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(StreamDialect)
   static constexpr StringLiteral getDialectNamespace() { return "stream"; }

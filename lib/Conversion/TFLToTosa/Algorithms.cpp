@@ -16,7 +16,8 @@ static Tensor doubleUpTo(const Extent &length, const Tensor &start,
       {e.getIndex(1), {e, start.value}},
       [&](Scalars state) { return state[0] < limit; },
       [&](Scalars state) -> Scalars {
-        return {state[0] * 2, {e, step({state[1], start.shape}, state[0]).value}};
+        return {state[0] * 2,
+                {e, step({state[1], start.shape}, state[0]).value}};
       });
   return {last[1], start.shape};
 }
@@ -113,10 +114,10 @@ Tensor tflower::scatterRows(const Tensor &keys, const Tensor &updates,
   });
   return e.generate(shape, initial.getType(), [&](Scalars i) {
     Scalar begin = e.extract(starts, i[0]).toIndex();
-    return buildLoop(begin, e.extract(starts, i[0] + 1).toIndex(), 1, initial,
-                     [&](Scalar rank, Scalars total) -> Scalars {
-                       return {combine(total[0],
-                                       e.extract(updates, {getRow(rank), i[1]}))};
-                     })[0];
+    return buildLoop(
+        begin, e.extract(starts, i[0] + 1).toIndex(), 1, initial,
+        [&](Scalar rank, Scalars total) -> Scalars {
+          return {combine(total[0], e.extract(updates, {getRow(rank), i[1]}))};
+        })[0];
   });
 }

@@ -23,12 +23,14 @@ Tensor tflower::widen(Value operand, Emitter &e) {
 }
 
 Tensor tflower::narrow(const Tensor &x, Value result, Emitter &e) {
-  return flipIfUnsigned(e.convert(x, getStorageType(result.getType())), result.getType(), e);
+  return flipIfUnsigned(e.convert(x, getStorageType(result.getType())),
+                        result.getType(), e);
 }
 
 Scalar tflower::makeComplex(const Scalar &real, const Scalar &imaginary) {
   ImplicitLocOpBuilder &b = real.getBuilder();
-  return {b, complex::CreateOp::create(b, ComplexType::get(real.getType()), real, imaginary)};
+  return {b, complex::CreateOp::create(b, ComplexType::get(real.getType()),
+                                       real, imaginary)};
 }
 
 static auto ofComplex(Scalar (*body)(Scalar, Scalar)) {
@@ -45,15 +47,18 @@ static Scalar getMagnitude(Scalar real, Scalar imaginary) {
   real = real.apply<math::AbsFOp>();
   imaginary = imaginary.apply<math::AbsFOp>();
   Scalar larger = max(real, imaginary);
-  Scalar ratio = select(isEqual(real, imaginary), 1, min(real, imaginary) / larger);
+  Scalar ratio =
+      select(isEqual(real, imaginary), 1, min(real, imaginary) / larger);
   return larger * (ratio * ratio + 1).apply<math::SqrtOp>();
 }
 
 static Tensor lowerFakeQuant(FakeQuantOp op, Emitter &e) {
   // The range is nudged, so that zero is one of its steps.
   auto steps = static_cast<float>((1 << op.getNumBits()) - 1);
-  float scale = (op.getMax().convertToFloat() - op.getMin().convertToFloat()) / steps;
-  float zero = std::round(std::clamp(-op.getMin().convertToFloat() / scale, 0.0F, steps));
+  float scale =
+      (op.getMax().convertToFloat() - op.getMin().convertToFloat()) / steps;
+  float zero = std::round(
+      std::clamp(-op.getMin().convertToFloat() / scale, 0.0F, steps));
   float low = -zero * scale;
   Tensor x = e.clamp(e[op.getInput()], low, (steps - zero) * scale);
   return e.map(x, e.getF32Type(), [&](Scalars v) {
@@ -65,13 +70,17 @@ static Tensor lowerBucketize(BucketizeOp op, Emitter &e) {
   Tensor x = e[op.getInput()];
   if (op.getBoundaries().empty())
     return e.fill(x.shape, e.getZero(e.getI32Type()));
-  auto values = llvm::map_to_vector(op.getBoundaries().getAsValueRange<FloatAttr>(),
-                                    [](const APFloat &value) { return value.convertToFloat(); });
+  auto values = llvm::map_to_vector(
+      op.getBoundaries().getAsValueRange<FloatAttr>(),
+      [](const APFloat &value) { return value.convertToFloat(); });
   Tensor boundaries = e.table<float>(values, e.getF32Type());
   Type compared = x.isFloat() ? x.getElementType() : e.getF32Type();
   return e.map(x, e.getI32Type(), [&](Scalars v) {
-    auto isAbove = [&](Scalar i) { return v[0].to(compared) < e.extract(boundaries, i).to(compared); };
-    return buildSearch(0, e.getIndex(boundaries.shape[0]), isAbove).to(e.getI32Type());
+    auto isAbove = [&](Scalar i) {
+      return v[0].to(compared) < e.extract(boundaries, i).to(compared);
+    };
+    return buildSearch(0, e.getIndex(boundaries.shape[0]), isAbove)
+        .to(e.getI32Type());
   });
 }
 
@@ -83,7 +92,9 @@ static Tensor lowerBitcast(BitcastOp op, Emitter &e) {
   auto reinterpret = [&](Scalar value, Type other) {
     return Scalar(e, e.createOrFold<arith::BitcastOp>(other, value));
   };
-  auto read = [&](ArrayRef<Scalar> i) { return reinterpret(e.extract(x, i), e.getIntegerType(from)); };
+  auto read = [&](ArrayRef<Scalar> i) {
+    return reinterpret(e.extract(x, i), e.getIntegerType(from));
+  };
   return e.generate(e.getShape(op), type, [&](Scalars i) {
     if (from == to)
       return reinterpret(read(i), type);
@@ -113,7 +124,8 @@ static Tensor castElements(Operation *op, Emitter &e) {
       return makeComplex(v[0].toFloat(), e.getZero(e.getF32Type()));
     });
   if (isa<ComplexType>(x.getElementType()))
-    x = e.map(x, e.getF32Type(), [](Scalars v) { return v[0].apply<complex::ReOp>(); });
+    x = e.map(x, e.getF32Type(),
+              [](Scalars v) { return v[0].apply<complex::ReOp>(); });
   if (!x.isFloat() || isa<FloatType>(type) || type.isInteger(1))
     return e.convert(x, type);
 
@@ -141,6 +153,7 @@ void tflower::addConversionLowerings(Lowerings &lowerings) {
   lowerings.add<BucketizeOp>(lowerBucketize);
   lowerings.add<FakeQuantOp>(lowerFakeQuant);
   lowerings.add<RealOp>(ofComplex([](Scalar real, Scalar) { return real; }));
-  lowerings.add<ImagOp>(ofComplex([](Scalar, Scalar imaginary) { return imaginary; }));
+  lowerings.add<ImagOp>(
+      ofComplex([](Scalar, Scalar imaginary) { return imaginary; }));
   lowerings.add<ComplexAbsOp>(ofComplex(getMagnitude));
 }

@@ -189,7 +189,8 @@ static Tensor lowerRightShift(RightShiftOp op, Emitter &e) {
 static Tensor lowerMul(Emitter &e, X x) {
   if (!isa<ComplexType>(x[0].getElementType()))
     return e.mul(x[0], x[1]);
-  return e.map(x, x[0].getElementType(), [](Scalars v) { return v[0].apply<complex::MulOp>(v[1]); });
+  return e.map(x, x[0].getElementType(),
+               [](Scalars v) { return v[0].apply<complex::MulOp>(v[1]); });
 }
 
 static Tensor lowerSelect(Operation *op, Emitter &e) {
@@ -222,8 +223,7 @@ static Tensor lowerAddN(AddNOp op, Emitter &e) {
 static void addArithmetic(Lowerings &lowerings) {
   lowerings.add<AddOp>(recipe(binary<tosa::AddOp>));
   lowerings.add<SubOp>(recipe(binary<tosa::SubOp>));
-  lowerings.add<MulOp>(
-      recipe(lowerMul));
+  lowerings.add<MulOp>(recipe(lowerMul));
   // TOSA divides floats by multiplying with a reciprocal, which may overflow.
   lowerings.add<DivOp>(division([](Scalars x) { return divide(x[0], x[1]); }));
   lowerings.add<FloorDivOp>(division(lowerFloorDiv));

@@ -194,8 +194,11 @@ Tensor Emitter::clamp(const Tensor &x, double low, double high) {
 
 std::pair<float, float> tflower::getActivationRange(StringRef activation) {
   return StringSwitch<std::pair<float, float>>(activation)
-      .Case("RELU", {0, HUGE_VALF}).Case("RELU6", {0, 6}).Case("RELU_N1_TO_1", {-1, 1})
-      .Case("RELU_0_TO_1", {0, 1}).Default({-HUGE_VALF, HUGE_VALF});
+      .Case("RELU", {0, HUGE_VALF})
+      .Case("RELU6", {0, 6})
+      .Case("RELU_N1_TO_1", {-1, 1})
+      .Case("RELU_0_TO_1", {0, 1})
+      .Default({-HUGE_VALF, HUGE_VALF});
 }
 
 Tensor Emitter::activate(const Tensor &x, StringRef activation) {

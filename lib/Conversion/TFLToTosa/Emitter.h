@@ -125,7 +125,8 @@ public:
   template <typename T>
   Tensor table(ArrayRef<T> values, Type elementType) {
     return constant(DenseElementsAttr::get(
-        RankedTensorType::get(static_cast<int64_t>(values.size()), elementType), values));
+        RankedTensorType::get(static_cast<int64_t>(values.size()), elementType),
+        values));
   }
   /// The element of a tensor that has only one.
   Scalar getOnlyElement(const Tensor &x);
@@ -154,7 +155,8 @@ public:
   Tensor slice(const Tensor &x, int64_t axis, const Extent &start,
                const Extent &length);
   /// `x` with `part` in place of the elements from `starts` on.
-  Tensor update(const Tensor &x, const Tensor &part, ArrayRef<OpFoldResult> starts);
+  Tensor update(const Tensor &x, const Tensor &part,
+                ArrayRef<OpFoldResult> starts);
 
 private:
   /// Gives the operands one rank, and sizes that are equal or a static 1.

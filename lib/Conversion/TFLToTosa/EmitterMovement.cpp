@@ -94,7 +94,8 @@ Tensor Emitter::reshape(const Tensor &x, const Shape &shape) {
   if (groups.from.size() < x.shape.size())
     value = tensor::CollapseShapeOp::create(*this, value, groups.from);
   if (groups.to.size() < shape.size()) {
-    value = withType(value, tensor::CollapseShapeOp::inferCollapsedType(type, groups.to));
+    value = withType(
+        value, tensor::CollapseShapeOp::inferCollapsedType(type, groups.to));
     value = tensor::ExpandShapeOp::create(*this, type, value, groups.to,
                                           getSizes(shape));
   }
@@ -152,7 +153,9 @@ Tensor Emitter::concatenate(ArrayRef<Tensor> parts, int64_t axis) {
         llvm::append_range(bytes, known.getRawData());
     }
     return constant(DenseElementsAttr::getFromRawBuffer(
-        RankedTensorType::get(getStaticShape(shape), parts.front().getElementType()), bytes));
+        RankedTensorType::get(getStaticShape(shape),
+                              parts.front().getElementType()),
+        bytes));
   }
 
   // The sum may be a constant where its terms are not.

@@ -22,49 +22,57 @@ Type tflower::getSumType(Value input, Value bias) {
   if (isa<FloatType>(type))
     return type;
   bool hasNarrowBias = bias && getStorageType(bias.getType()).isInteger(32);
-  return IntegerType::get(type.getContext(), type.isInteger(8) || hasNarrowBias ? 32 : 64);
+  return IntegerType::get(type.getContext(),
+                          type.isInteger(8) || hasNarrowBias ? 32 : 64);
 }
 
-Tensor tflower::getBias(Value bias, const Extent &channels, Type sumType, Emitter &e) {
+Tensor tflower::getBias(Value bias, const Extent &channels, Type sumType,
+                        Emitter &e) {
   if (!bias || isAbsent(bias))
     return e.splat(0, sumType, 1);
   return e.convert(e.reshape(e[bias], {channels}), sumType);
 }
 
-Tensor tflower::multiplyRows(const Factor &rows, const Factor &weights, const Tensor &bias, Emitter &e) {
+Tensor tflower::multiplyRows(const Factor &rows, const Factor &weights,
+                             const Tensor &bias, Emitter &e) {
   const Extent &count = rows.shape[0];
   const Extent &units = weights.shape[0];
   const Extent &depth = weights.shape[1];
   Type type = bias.getElementType();
-  if (!getConstants(weights.shape) || !weights.suitsTosa() || !rows.suitsTosa()) {
-    Value input = rows.as(e.withShape(rows.value, {count, depth})).getCentred(e);
-    return e.add(e.withShape(buildFullyConnected(e, input, weights.getCentred(e), type), {count, units}), bias);
+  if (!getConstants(weights.shape) || !weights.suitsTosa() ||
+      !rows.suitsTosa()) {
+    Value input =
+        rows.as(e.withShape(rows.value, {count, depth})).getCentred(e);
+    return e.add(
+        e.withShape(buildFullyConnected(e, input, weights.getCentred(e), type),
+                    {count, units}),
+        bias);
   }
   // TOSA's fully connected layer is a convolution of single pixels.
   Value image = e.reshape(rows, {count, 1, 1, depth}).value;
   Value filter = e.reshape(weights, {units, 1, 1, depth}).value;
   Value rowZero = rows.getZeroPoint(e);
   SmallVector<int64_t> ones{1, 1};
-  Tensor result = e.tosa<tosa::Conv2DOp>({count, 1, 1, units}, type, image, filter, bias.value, rowZero,
-                                         weights.getZeroPoint(e), SmallVector<int64_t>(4, 0), ones, ones, type);
+  Tensor result = e.tosa<tosa::Conv2DOp>(
+      {count, 1, 1, units}, type, image, filter, bias.value, rowZero,
+      weights.getZeroPoint(e), SmallVector<int64_t>(4, 0), ones, ones, type);
   return e.reshape(result, {count, units});
 }
 
-Tensor tflower::finishLayer(const Tensor &sums, Value input, Value weights, Value result, Emitter &e) {
+Tensor tflower::finishLayer(const Tensor &sums, Value input, Value weights,
+                            Value result, Emitter &e) {
   Operation *op = result.getDefiningOp();
   if (sums.isFloat()) {
     auto fused = op->getAttrOfType<StringAttr>("fused_activation_function");
     return fused ? e.activate(sums, fused) : sums;
   }
 
-  // Where the reference kernel has one scale, it multiplies scales in float32.
-  Quantization source(input);
-  Quantization filter(weights);
-  bool hasOneScale = source.wasUnsigned || (isa<FullyConnectedOp, BatchMatMulOp>(op) && filter.scales.size() == 1);
   SmallVector<double> factors;
-  for (float scale : filter.scales)
-    factors.push_back((hasOneScale ? source.scale * scale : static_cast<double>(source.scale) * scale) /
+  for (float scale : Quantization(weights).scales)
+    factors.push_back(Quantization(input).exactScale * scale /
                       Quantization(result).scale);
-  bool isExact = isa<FullyConnectedOp>(op) && !source.wasUnsigned;
-  return storeAs(rescaleSums(sums, factors, isExact ? Rounding::Exactly : Rounding::Twice, e), result, e);
+  bool isExact = isa<FullyConnectedOp>(op);
+  return storeAs(rescaleSums(sums, factors,
+                             isExact ? Rounding::Exactly : Rounding::Twice, e),
+                 result, e);
 }

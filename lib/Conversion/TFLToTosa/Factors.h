@@ -9,7 +9,8 @@ namespace mlir::tflower {
 
 /// An input or the weights of a convolution or a matrix product, float or not.
 struct Factor : Tensor {
-  Factor(Tensor values, int64_t zeroPoint = 0) : Tensor(std::move(values)), zeroPoint(zeroPoint) {}
+  Factor(Tensor values, int64_t zeroPoint = 0)
+      : Tensor(std::move(values)), zeroPoint(zeroPoint) {}
   Factor(Value operand, Emitter &e);
 
   /// The same factor, rearranged into `values`.
@@ -20,8 +21,11 @@ struct Factor : Tensor {
   }
   /// For a Linalg builder, which does not.
   Value getCentred(Emitter &e) const;
-  /// TOSA would sum the products of int16 in 48 bits, which Linalg does not have.
-  bool suitsTosa() const { return fitsTosa() && !getElementType().isInteger(16); }
+  /// TOSA would sum the products of int16 in 48 bits, which Linalg does not
+  /// have.
+  bool suitsTosa() const {
+    return fitsTosa() && !getElementType().isInteger(16);
+  }
 
   int64_t zeroPoint = 0;
 };
@@ -33,11 +37,13 @@ Type getSumType(Value input, Value bias = {});
 Tensor getBias(Value bias, const Extent &channels, Type sumType, Emitter &e);
 
 /// [rows, depth] times [units, depth], plus a bias in whose type it sums.
-Tensor multiplyRows(const Factor &rows, const Factor &weights, const Tensor &bias, Emitter &e);
+Tensor multiplyRows(const Factor &rows, const Factor &weights,
+                    const Tensor &bias, Emitter &e);
 
 /// Makes the layer's result of its sums: requantises them if they are integers,
 /// and applies the fused activation.
-Tensor finishLayer(const Tensor &sums, Value input, Value weights, Value result, Emitter &e);
+Tensor finishLayer(const Tensor &sums, Value input, Value weights, Value result,
+                   Emitter &e);
 
 } // namespace mlir::tflower
 

@@ -10,11 +10,14 @@ using namespace mlir::TFL;
 
 static Tensor lowerSizes(Operation *op, Emitter &e) {
   Value result = op->getResult(0);
-  return e.getTensor(cast<RankedTensorType>(result.getType()), e.getPlan<ValuesPlan>(result).values);
+  return e.getTensor(cast<RankedTensorType>(result.getType()),
+                     e.getPlan<ValuesPlan>(result).values);
 }
 
 static Tensor lowerZerosLike(ZerosLikeOp op, Emitter &e) {
-  return flipIfUnsigned(e.fill(e.getShape(op), e.getZero(getStorageType(op.getType()))), op.getType(), e);
+  return flipIfUnsigned(
+      e.fill(e.getShape(op), e.getZero(getStorageType(op.getType()))),
+      op.getType(), e);
 }
 
 static Tensor lowerFill(FillOp op, Emitter &e) {
@@ -27,19 +30,26 @@ static Tensor lowerRange(RangeOp op, Emitter &e) {
     const Shape &values = e.getPlan<ValuesPlan>(op).values;
     Scalar start = e.getIndex(values[0]);
     Scalar delta = e.getIndex(values[1]);
-    return e.generate(e.getShape(op), type, [&](Scalars i) { return (start + i[0] * delta).to(type); });
+    return e.generate(e.getShape(op), type, [&](Scalars i) {
+      return (start + i[0] * delta).to(type);
+    });
   }
 
   Scalar start = e.getOnlyElement(e[op.getStart()]);
   Scalar limit = e.getOnlyElement(e[op.getLimit()]);
   Scalar delta = e.getOnlyElement(e[op.getDelta()]);
   Scalar steps = ((limit - start) / delta).apply<math::CeilOp>();
-  Scalar leads = select(delta > 0, limit >= start, limit <= start) & (steps < 0x1p31);
+  Scalar leads =
+      select(delta > 0, limit >= start, limit <= start) & (steps < 0x1p31);
   leads = leads & isNot(isEqual(delta, 0));
   e.require(leads, "the steps do not lead from the start to the limit");
-  OpFoldResult length = op.getType().hasStaticShape() ? OpFoldResult(e.getIndexAttr(op.getType().getDimSize(0)))
-                                                      : Value(select(leads, steps, 0).toIndex());
-  return e.withOwnShape(buildGenerate(e, length, type, [&](Scalars i) { return start + i[0].toFloat() * delta; }));
+  OpFoldResult length =
+      op.getType().hasStaticShape()
+          ? OpFoldResult(e.getIndexAttr(op.getType().getDimSize(0)))
+          : Value(select(leads, steps, 0).toIndex());
+  return e.withOwnShape(buildGenerate(e, length, type, [&](Scalars i) {
+    return start + i[0].toFloat() * delta;
+  }));
 }
 
 static Tensor lowerOneHot(OneHotOp op, Emitter &e) {

@@ -11,8 +11,9 @@ using namespace mlir;
 using namespace mlir::tflower;
 using namespace mlir::TFL;
 
-static Tensor gather(const Tensor &input, const Tensor &indices, int64_t batches,
-                     int64_t axis, const Shape &shape, Emitter &e) {
+static Tensor gather(const Tensor &input, const Tensor &indices,
+                     int64_t batches, int64_t axis, const Shape &shape,
+                     Emitter &e) {
   e.requireIndices(indices, input.shape[axis]);
   int64_t indexAxes = indices.getRank() - batches;
   Scalar last = e.getIndex(input.shape[axis] - 1);
@@ -27,7 +28,8 @@ static Tensor gather(const Tensor &input, const Tensor &indices, int64_t batches
 
 static Tensor lowerGather(GatherOp op, Emitter &e) {
   ArrayRef<int64_t> axes = e.getPlan<AxesPlan>(op).axes;
-  return gather(e[op.getInput()], e[op.getIndices()], axes[0], axes[1], e.getShape(op), e);
+  return gather(e[op.getInput()], e[op.getIndices()], axes[0], axes[1],
+                e.getShape(op), e);
 }
 
 static Tensor lowerEmbeddingLookup(EmbeddingLookupOp op, Emitter &e) {
@@ -43,9 +45,11 @@ static Tensor lowerEmbeddingLookup(EmbeddingLookupOp op, Emitter &e) {
   });
 }
 
-void tflower::requirePositions(const Tensor &indices, ArrayRef<Extent> sizes, Emitter &e) {
+void tflower::requirePositions(const Tensor &indices, ArrayRef<Extent> sizes,
+                               Emitter &e) {
   for (int64_t axis : llvm::seq(*indices.shape.back().getConstant()))
-    e.requireIndices(e.slice(indices, indices.getRank() - 1, axis, 1), sizes[axis]);
+    e.requireIndices(e.slice(indices, indices.getRank() - 1, axis, 1),
+                     sizes[axis]);
 }
 
 static Tensor lowerGatherNd(GatherNdOp op, Emitter &e) {
@@ -75,8 +79,9 @@ static Tensor lowerReverseSequence(ReverseSequenceOp op, Emitter &e) {
   int64_t along = e.getPlan<AxesPlan>(op).axes[0];
   int64_t batch = e.getPlan<AxesPlan>(op).axes[1];
   Scalar size = e.getIndex(input.shape[along]);
-  e.requireEach(lengths, [&](Scalar length) { return length.toIndex() <= size; },
-                "a length exceeds its sequence");
+  e.requireEach(
+      lengths, [&](Scalar length) { return length.toIndex() <= size; },
+      "a length exceeds its sequence");
   return e.generate(input.shape, input.getElementType(), [&](Scalars i) {
     Scalar length = min(e.extract(lengths, i[batch]).toIndex(), size);
     i[along] = select(i[along] < length, length - 1 - i[along], i[along]);
@@ -85,7 +90,8 @@ static Tensor lowerReverseSequence(ReverseSequenceOp op, Emitter &e) {
 }
 
 static Tensor lowerDynamicUpdateSlice(DynamicUpdateSliceOp op, Emitter &e) {
-  return e.update(e[op.getInput()], e[op.getUpdate()], e.getSizes(e.getPlan<ValuesPlan>(op).values));
+  return e.update(e[op.getInput()], e[op.getUpdate()],
+                  e.getSizes(e.getPlan<ValuesPlan>(op).values));
 }
 
 void tflower::addIndexingLowerings(Lowerings &lowerings) {

@@ -2,8 +2,6 @@
 
 #include "Quantized/Quantization.h"
 
-#include "mlir/Dialect/Math/IR/Math.h"
-
 using namespace mlir;
 using namespace mlir::tflower;
 using namespace mlir::TFL;
@@ -22,12 +20,21 @@ static Tensor matchScale(Value operand, Value result, Emitter &e) {
     return e[operand];
   Quantization source(operand);
   Quantization target(result);
+  if (source.width != 8)
+    return storeAs(rescaleSums(centre(operand, e.getI32Type(), e),
+                               source.exactScale / target.scale,
+                               Rounding::Twice, e),
+                   result, e);
   float factor = source.scale * (1 / target.scale);
   int64_t shift = source.wasUnsigned ? 128 : 0;
-  return e.map(e[operand], target.storageType, [&](Scalars v) {
-    Scalar steps = (v[0].toFloat() + shift) * factor + static_cast<float>(-source.zeroPoint - shift) * factor;
-    return target.store(clamp(steps, -0x1p20, 0x1p20).apply<math::RoundOp>().to(e.getI32Type()));
-  });
+  float bias = static_cast<float>(-source.zeroPoint - shift) * factor;
+  return lookUp(
+      e[operand],
+      [&](int64_t stored) {
+        float scaled = static_cast<float>(stored + shift) * factor;
+        return std::round(scaled + bias) + static_cast<float>(target.zeroPoint);
+      },
+      e);
 }
 
 static Tensor lowerJoin(Operation *op, Emitter &e) {
@@ -38,14 +45,17 @@ static Tensor lowerJoin(Operation *op, Emitter &e) {
     Shape shape = e.getShape(operand);
     if (shape.size() < e.getShape(result).size())
       shape.insert(shape.begin() + axis, 1);
-    parts.push_back(e.reshape(isa<ConcatenationOp>(op) ? matchScale(operand, result, e) : e[operand], shape));
+    parts.push_back(e.reshape(
+        isa<ConcatenationOp>(op) ? matchScale(operand, result, e) : e[operand],
+        shape));
   }
   return e.concatenate(parts, axis);
 }
 
 static Tensor lowerPad(Operation *op, Emitter &e) {
   Tensor x = e[op->getOperand(0)];
-  Tensor value = isa<PadV2Op>(op) ? e[op->getOperand(2)] : getPadValue(op->getResult(0), e);
+  Tensor value = isa<PadV2Op>(op) ? e[op->getOperand(2)]
+                                  : getPadValue(op->getResult(0), e);
   return e.pad(x, e.getPlan<PadPlan>(op->getResult(0)), value);
 }
 

@@ -24,19 +24,25 @@ public:
   /// results are all statically empty.
   template <typename... Ops, typename Lower>
   void add(Lower lower) {
-    (addPattern(Ops::getOperationName(), wrap<Ops>(lower), /*isQuantized=*/false), ...);
+    (addPattern(Ops::getOperationName(), wrap<Ops>(lower),
+                /*isQuantized=*/false),
+     ...);
   }
 
   /// The same for ops with a quantised first operand, which it takes over.
   template <typename... Ops, typename Lower>
   void addQuantized(Lower lower) {
-    (addPattern(Ops::getOperationName(), wrap<Ops>(lower), /*isQuantized=*/true), ...);
+    (addPattern(Ops::getOperationName(), wrap<Ops>(lower),
+                /*isQuantized=*/true),
+     ...);
   }
 
 private:
   template <typename Op, typename Lower>
   static Function wrap(Lower lower) {
-    return [lower](Operation *op, Emitter &e) { return Tensors{lower(cast<Op>(op), e)}; };
+    return [lower](Operation *op, Emitter &e) {
+      return Tensors{lower(cast<Op>(op), e)};
+    };
   }
   void addPattern(StringRef opName, Function lower, bool isQuantized);
 
@@ -61,7 +67,8 @@ void addSelectionLowerings(Lowerings &lowerings);
 void addSuppressionLowerings(Lowerings &lowerings);
 void addVariableLowerings(Lowerings &lowerings);
 void addWindowLowerings(Lowerings &lowerings);
-void addControlFlowPatterns(RewritePatternSet &patterns, const TypeConverter &converter);
+void addControlFlowPatterns(RewritePatternSet &patterns,
+                            const TypeConverter &converter);
 
 /// An operand in a type whose signed arithmetic is right for it: float32 for a
 /// narrower float, and a wider integer for an unsigned one.
@@ -69,7 +76,8 @@ Tensor widen(Value operand, Emitter &e);
 /// The reverse: `x` in the storage type of `result`.
 Tensor narrow(const Tensor &x, Value result, Emitter &e);
 
-/// Between the bytes of a quantised uint8 tensor and its lowered values, both ways.
+/// Between the bytes of a quantised uint8 tensor and its lowered values, both
+/// ways.
 Tensor flipIfUnsigned(const Tensor &x, Type type, Emitter &e);
 /// What stands for the real value 0 in `tensor`, as a constant of size 1.
 Tensor getPadValue(Value tensor, Emitter &e);
@@ -82,7 +90,8 @@ Tensor maxAlong(const Tensor &x, int64_t axis, Emitter &e);
 
 /// Stops the run unless each position in `indices`, which is along the last
 /// axis, lies within the leading `sizes`.
-void requirePositions(const Tensor &indices, ArrayRef<Extent> sizes, Emitter &e);
+void requirePositions(const Tensor &indices, ArrayRef<Extent> sizes,
+                      Emitter &e);
 
 } // namespace mlir::tflower
 

@@ -28,10 +28,13 @@ protected:
   Tensor join(Value Gate::*matrix, const Extent &columns);
   /// The biases of all gates, or zero if they come after a layer normalisation.
   Tensor getEarlyBias(Type type);
-  Tensor getVector(Value vector) { return e.reshape(e[vector], {direction.cellSize}); }
+  Tensor getVector(Value vector) {
+    return e.reshape(e[vector], {direction.cellSize});
+  }
   /// The columns of one gate.
   Tensor getColumns(const Tensor &sums, size_t gate) {
-    return e.slice(sums, 1, direction.cellSize * static_cast<int64_t>(gate), direction.cellSize);
+    return e.slice(sums, 1, direction.cellSize * static_cast<int64_t>(gate),
+                   direction.cellSize);
   }
   /// 0 if there is none.
   float getClip(StringRef option);
@@ -43,7 +46,9 @@ protected:
 };
 
 /// The LSTM with int8 inputs and weights, and an int16 cell.
-std::unique_ptr<Recurrence> createIntegerLstm(Operation *op, const Recurrence::Direction &direction, Emitter &e);
+std::unique_ptr<Recurrence>
+createIntegerLstm(Operation *op, const Recurrence::Direction &direction,
+                  Emitter &e);
 
 } // namespace mlir::tflower
 

@@ -25,7 +25,8 @@ private:
     return bound > 0 ? e.clamp(x, -bound, bound) : x;
   }
   Tensor activate(const Tensor &x) {
-    return e.activate(x, op->getAttrOfType<StringAttr>("fused_activation_function"));
+    return e.activate(
+        x, op->getAttrOfType<StringAttr>("fused_activation_function"));
   }
   Tensor getNoBias() { return e.splat(0, e.getF32Type(), 1); }
 };
@@ -49,13 +50,16 @@ float Recurrence::getClip(StringRef option) {
   return limit ? limit.getValue().convertToFloat() : 0;
 }
 
-Tensor FloatRecurrence::project(const Tensor &input, const Tensor &auxiliaryInput) {
+Tensor FloatRecurrence::project(const Tensor &input,
+                                const Tensor &auxiliaryInput) {
   Tensor bias = getEarlyBias(e.getF32Type());
   Extent depth = e.getShape(direction.gates.front().weights)[1];
   Tensor sums = multiplyRows(input, join(&Gate::weights, depth), bias, e);
   if (!auxiliaryInput.value)
     return sums;
-  Tensor more = multiplyRows(auxiliaryInput, join(&Gate::auxiliaryWeights, auxiliaryInput.shape[1]), getNoBias(), e);
+  Tensor more = multiplyRows(
+      auxiliaryInput, join(&Gate::auxiliaryWeights, auxiliaryInput.shape[1]),
+      getNoBias(), e);
   return e.add(sums, e.withShape(more.value, sums.shape));
 }
 
@@ -67,7 +71,8 @@ Tensors Recurrence::getInitialState(const Extent &batch) {
 }
 
 /// A gate's value before its activation.
-Tensor FloatRecurrence::getGate(const Tensor &sums, size_t index, const Tensor &cell) {
+Tensor FloatRecurrence::getGate(const Tensor &sums, size_t index,
+                                const Tensor &cell) {
   const Gate &gate = direction.gates[index];
   const Extent &cells = direction.cellSize;
   Tensor x = getColumns(sums, index);
@@ -78,15 +83,18 @@ Tensor FloatRecurrence::getGate(const Tensor &sums, size_t index, const Tensor &
 
   auto getMean = [&](const Tensor &y) {
     Scalar count = e.getIndex(cells).toFloat();
-    return e.map(sumAlong(y, 1, e), e.getF32Type(), [&](Scalars sum) { return sum[0] / count; });
+    return e.map(sumAlong(y, 1, e), e.getF32Type(),
+                 [&](Scalars sum) { return sum[0] / count; });
   };
   x = e.sub(x, getMean(x));
-  x = e.mul(x, e.unary<tosa::RsqrtOp>(e.add(getMean(e.mul(x, x)), e.like(x, 1e-8))));
+  x = e.mul(
+      x, e.unary<tosa::RsqrtOp>(e.add(getMean(e.mul(x, x)), e.like(x, 1e-8))));
   return e.add(e.mul(x, getVector(gate.gain)), getVector(gate.bias));
 }
 
 Tensors FloatRecurrence::step(const Tensor &projected, const Tensors &state) {
-  Tensor sums = e.add(projected, multiplyRows(state[0], recurrentWeights, getNoBias(), e));
+  Tensor sums = e.add(projected,
+                      multiplyRows(state[0], recurrentWeights, getNoBias(), e));
   size_t count = direction.gates.size();
   if (count == 1)
     return {activate(sums)};
@@ -95,14 +103,17 @@ Tensors FloatRecurrence::step(const Tensor &projected, const Tensors &state) {
     return e.unary<tosa::SigmoidOp>(getGate(sums, index, cell));
   };
   Tensor kept = getShare(count - 3, state[1]);
-  Tensor admitted = count == 4 ? getShare(0, state[1]) : e.sub(e.like(kept, 1), kept);
+  Tensor admitted =
+      count == 4 ? getShare(0, state[1]) : e.sub(e.like(kept, 1), kept);
   Tensor fresh = e.mul(admitted, activate(getGate(sums, count - 2, state[1])));
   Tensor cell = clip(e.add(e.mul(kept, state[1]), fresh), "cell_clip");
   Tensor shown = getShare(count - 1, cell);
   Tensor output = e.mul(shown, activate(cell));
   if (direction.projection) {
-    Tensor weights = e.reshape(e[direction.projection], {direction.hiddenSize, direction.cellSize});
-    Tensor bias = getBias(direction.projectionBias, direction.hiddenSize, e.getF32Type(), e);
+    Tensor weights = e.reshape(e[direction.projection],
+                               {direction.hiddenSize, direction.cellSize});
+    Tensor bias = getBias(direction.projectionBias, direction.hiddenSize,
+                          e.getF32Type(), e);
     output = clip(multiplyRows(output, weights, bias, e), "proj_clip");
   }
   return {output, cell};
@@ -110,7 +121,8 @@ Tensors FloatRecurrence::step(const Tensor &projected, const Tensors &state) {
 
 /// Runs over `projected`, which is [time, batch, gates]. Returns the outputs of
 /// all steps, and then the last state.
-static Tensors unfold(Recurrence &recurrence, const Tensor &projected, bool backwards, Emitter &e) {
+static Tensors unfold(Recurrence &recurrence, const Tensor &projected,
+                      bool backwards, Emitter &e) {
   Tensors state = recurrence.getInitialState(projected.shape[1]);
   const Extent &steps = projected.shape[0];
   Shape stepShape(ArrayRef(projected.shape).drop_front());
@@ -118,27 +130,36 @@ static Tensors unfold(Recurrence &recurrence, const Tensor &projected, bool back
   Shape shape = rowShape;
   shape[0] = steps;
 
-  Value outputs = tensor::EmptyOp::create(e, e.getSizes(shape), state[0].getElementType());
+  Value outputs =
+      tensor::EmptyOp::create(e, e.getSizes(shape), state[0].getElementType());
   Scalars carried{{e, outputs}};
   for (const Tensor &part : state)
     carried.emplace_back(e, part.value);
-  carried = buildLoop(0, e.getIndex(steps), 1, carried, [&](Scalar time, Scalars current) {
-    if (backwards)
-      time = e.getIndex(steps - 1) - time;
-    Sizes starts{getAsOpFoldResult(Value(time)), e.getIndexAttr(0), e.getIndexAttr(0)};
-    Shape sizes{1, stepShape[0], stepShape[1]};
-    Tensor slice = e.withShape(tensor::ExtractSliceOp::create(e, projected.value, starts, e.getSizes(sizes),
-                                                              Sizes(3, e.getIndexAttr(1))), sizes);
-    Tensors before = state;
-    for (auto [part, value] : llvm::zip_equal(before, llvm::drop_begin(current)))
-      part.value = value;
-    Tensors after = recurrence.step(e.reshape(slice, stepShape), before);
+  carried = buildLoop(
+      0, e.getIndex(steps), 1, carried, [&](Scalar time, Scalars current) {
+        if (backwards)
+          time = e.getIndex(steps - 1) - time;
+        Sizes starts{getAsOpFoldResult(Value(time)), e.getIndexAttr(0),
+                     e.getIndexAttr(0)};
+        Shape sizes{1, stepShape[0], stepShape[1]};
+        Tensor slice =
+            e.withShape(tensor::ExtractSliceOp::create(
+                            e, projected.value, starts, e.getSizes(sizes),
+                            Sizes(3, e.getIndexAttr(1))),
+                        sizes);
+        Tensors before = state;
+        for (auto [part, value] :
+             llvm::zip_equal(before, llvm::drop_begin(current)))
+          part.value = value;
+        Tensors after = recurrence.step(e.reshape(slice, stepShape), before);
 
-    Scalars next{{e, e.update({current[0], shape}, e.reshape(after[0], rowShape), starts).value}};
-    for (auto [part, old] : llvm::zip_equal(after, before))
-      next.emplace_back(e, e.withShape(part.value, old.shape).value);
-    return next;
-  });
+        Scalars next{{e, e.update({current[0], shape},
+                                  e.reshape(after[0], rowShape), starts)
+                             .value}};
+        for (auto [part, old] : llvm::zip_equal(after, before))
+          next.emplace_back(e, e.withShape(part.value, old.shape).value);
+        return next;
+      });
 
   Tensors results{{carried[0], shape}};
   for (auto [part, value] : llvm::zip_equal(state, llvm::drop_begin(carried)))
@@ -155,18 +176,27 @@ static Tensors lowerRecurrent(Operation *op, Emitter &e) {
     leading.insert(leading.begin(), 1);
   if (!plan.isTimeMajor)
     std::swap(leading[0], leading[1]);
-  auto swapTime = [&](const Tensor &x) { return plan.isTimeMajor ? x : e.transpose(x, {1, 0, 2}); };
+  auto swapTime = [&](const Tensor &x) {
+    return plan.isTimeMajor ? x : e.transpose(x, {1, 0, 2});
+  };
   auto getRows = [&](Value input) {
-    return input ? e.reshape(swapTime(e[input]), {product(leading), e.getShape(input).back()}) : Tensor();
+    return input ? e.reshape(swapTime(e[input]),
+                             {product(leading), e.getShape(input).back()})
+                 : Tensor();
   };
 
   Tensors outputs, states;
   for (const Direction &direction : plan.directions) {
-    std::unique_ptr<Recurrence> recurrence = isQuantized(direction.input.getType())
-        ? createIntegerLstm(op, direction, e) : std::make_unique<FloatRecurrence>(op, direction, e);
-    Tensor projected = recurrence->project(getRows(direction.input), getRows(direction.auxiliaryInput));
-    projected = e.reshape(projected, {leading[0], leading[1], projected.shape[1]});
-    Tensors results = unfold(*recurrence, projected, /*backwards=*/!outputs.empty(), e);
+    std::unique_ptr<Recurrence> recurrence =
+        isQuantized(direction.input.getType())
+            ? createIntegerLstm(op, direction, e)
+            : std::make_unique<FloatRecurrence>(op, direction, e);
+    Tensor projected = recurrence->project(getRows(direction.input),
+                                           getRows(direction.auxiliaryInput));
+    projected =
+        e.reshape(projected, {leading[0], leading[1], projected.shape[1]});
+    Tensors results =
+        unfold(*recurrence, projected, /*backwards=*/!outputs.empty(), e);
     outputs.push_back(isSequence ? swapTime(results[0]) : results[1]);
     states.push_back(e.reshape(results[1], e.getShape(direction.hidden)));
     if (direction.cell)
@@ -188,16 +218,25 @@ static Tensors lowerSVDF(SVDFOp op, Emitter &e) {
   Type type = e.getF32Type();
 
   // Each filter remembers its last few responses.
-  Tensor latest = multiplyRows(input, e[op.getOperand(1)], e.splat(0, type, 1), e);
+  Tensor latest =
+      multiplyRows(input, e[op.getOperand(1)], e.splat(0, type, 1), e);
   Tensor memory = e.reshape(e[op.getOperand(4)], {batch, filters, steps});
-  memory = e.concatenate({e.slice(memory, 2, 1, steps - 1), e.reshape(latest, {batch, filters, 1})}, 2);
-  Tensor sums = sumAlong(e.reshape(e.mul(memory, time), {batch, shape[1], op.getRank() * steps}), 2, e);
-  Tensor output = e.add(e.reshape(sums, shape), getBias(op.getOperand(3), shape[1], type, e));
-  return {e.activate(output, op.getFusedActivationFunction()), e.reshape(memory, e.getShape(op.getOperand(4)))};
+  memory = e.concatenate({e.slice(memory, 2, 1, steps - 1),
+                          e.reshape(latest, {batch, filters, 1})},
+                         2);
+  Tensor sums = sumAlong(
+      e.reshape(e.mul(memory, time), {batch, shape[1], op.getRank() * steps}),
+      2, e);
+  Tensor output = e.add(e.reshape(sums, shape),
+                        getBias(op.getOperand(3), shape[1], type, e));
+  return {e.activate(output, op.getFusedActivationFunction()),
+          e.reshape(memory, e.getShape(op.getOperand(4)))};
 }
 
 void tflower::addRecurrentLowerings(Lowerings &lowerings) {
-  lowerings.add<LSTMOp, UnidirectionalSequenceLSTMOp, BidirectionalSequenceLSTMOp, RNNOp,
-                UnidirectionalSequenceRNNOp, BidirectionalSequenceRNNOp>(lowerRecurrent);
+  lowerings
+      .add<LSTMOp, UnidirectionalSequenceLSTMOp, BidirectionalSequenceLSTMOp,
+           RNNOp, UnidirectionalSequenceRNNOp, BidirectionalSequenceRNNOp>(
+          lowerRecurrent);
   lowerings.add<SVDFOp>(lowerSVDF);
 }

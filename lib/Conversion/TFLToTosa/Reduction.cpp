@@ -96,14 +96,17 @@ static Tensor lowerArg(Operation *op, Emitter &e) {
   Value result = op->getResult(0);
   Tensor x = widen(op->getOperand(0), e);
   if (!x.fitsTosa())
-    return e.fill(e.getShape(result), e.getZero(getStorageType(result.getType())));
+    return e.fill(e.getShape(result),
+                  e.getZero(getStorageType(result.getType())));
   if (x.getElementType().isInteger(1))
     x = e.convert(x, e.getI8Type());
   // Both of these reverse the order, and neither can overflow.
   if (isa<ArgMinOp>(op))
     x = x.isFloat() ? e.mul(x, e.like(x, -1)) : e.sub(e.like(x, -1), x);
-  return narrow(e.tosa<tosa::ArgMaxOp>(e.getShape(result), e.getI32Type(), x.value,
-                                       e.getPlan<AxisPlan>(result).axis, tosa::NanPropagationMode::IGNORE),
+  return narrow(e.tosa<tosa::ArgMaxOp>(e.getShape(result), e.getI32Type(),
+                                       x.value,
+                                       e.getPlan<AxisPlan>(result).axis,
+                                       tosa::NanPropagationMode::IGNORE),
                 result, e);
 }
 
@@ -124,7 +127,8 @@ static Tensor lowerCumsum(CumsumOp op, Emitter &e) {
 static Tensor lowerL2Normalization(L2NormalizationOp op, Emitter &e) {
   constexpr double leastNorm = 1e-6;
   Tensor x = e[op.getInput()];
-  Tensor squares = e.clamp(sumRows(e.mul(x, x), e), leastNorm * leastNorm, HUGE_VAL);
+  Tensor squares =
+      e.clamp(sumRows(e.mul(x, x), e), leastNorm * leastNorm, HUGE_VAL);
   return e.mul(x, e.unary<tosa::RsqrtOp>(squares));
 }
 
@@ -135,15 +139,17 @@ static Tensor lowerLocalResponse(LocalResponseNormalizationOp op, Emitter &e) {
     Scalar begin = max(i.back() - op.getRadius(), 0);
     // The reference kernel's window stops one short of the radius.
     Scalar end = min(i.back() + op.getRadius(), depth);
-    return buildLoop(begin, end, 1, e.getZero(e.getF32Type()), [&](Scalar channel, Scalars sum) -> Scalars {
-      i.back() = channel;
-      Scalar value = e.extract(x, i);
-      return {sum[0] + value * value};
-    })[0];
+    return buildLoop(begin, end, 1, e.getZero(e.getF32Type()),
+                     [&](Scalar channel, Scalars sum) -> Scalars {
+                       i.back() = channel;
+                       Scalar value = e.extract(x, i);
+                       return {sum[0] + value * value};
+                     })[0];
   });
   Tensor base = e.mul(sums, e.like(x, op.getAlpha().convertToDouble()));
   base = e.add(base, e.like(x, op.getBias().convertToDouble()));
-  return e.mul(x, e.binary<tosa::PowOp>(base, e.like(x, -op.getBeta().convertToDouble())));
+  return e.mul(x, e.binary<tosa::PowOp>(
+                      base, e.like(x, -op.getBeta().convertToDouble())));
 }
 
 void tflower::addReductionLowerings(Lowerings &lowerings) {

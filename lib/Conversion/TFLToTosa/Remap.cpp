@@ -10,7 +10,8 @@ using namespace mlir::TFL;
 
 /// Reads each axis of `x` at the index that `getSource` gives for it.
 static Tensor remapAxes(const Tensor &x, const Shape &shape,
-                        function_ref<Scalar(size_t, Scalar)> getSource, Emitter &e) {
+                        function_ref<Scalar(size_t, Scalar)> getSource,
+                        Emitter &e) {
   return e.generate(shape, x.getElementType(), [&](Scalars i) {
     for (auto [axis, index] : llvm::enumerate(i))
       if (shape[axis] != x.shape[axis])
@@ -24,12 +25,15 @@ static Tensor lowerMirrorPad(MirrorPadOp op, Emitter &e) {
   Sizes before = e.getSizes(e.getPlan<PadPlan>(op).before);
   Sizes sizes = e.getSizes(x.shape);
   int64_t repeated = op.getMode() == "SYMMETRIC" ? 1 : 0;
-  return remapAxes(x, e.getShape(op), [&](size_t axis, Scalar index) {
-    Scalar size = Scalar::getIndex(e, sizes[axis]);
-    index = index - Scalar::getIndex(e, before[axis]);
-    index = select(index < 0, -repeated - index, index);
-    return select(index < size, index, size * 2 + (repeated - 2) - index);
-  }, e);
+  return remapAxes(
+      x, e.getShape(op),
+      [&](size_t axis, Scalar index) {
+        Scalar size = Scalar::getIndex(e, sizes[axis]);
+        index = index - Scalar::getIndex(e, before[axis]);
+        index = select(index < 0, -repeated - index, index);
+        return select(index < size, index, size * 2 + (repeated - 2) - index);
+      },
+      e);
 }
 
 static Tensor lowerTile(TileOp op, Emitter &e) {
@@ -39,11 +43,15 @@ static Tensor lowerTile(TileOp op, Emitter &e) {
     return x;
   auto multiples = getConstants(e.getPlan<ValuesPlan>(op).values);
   if (multiples && getConstants(shape) && x.fitsTosa())
-    return e.tosa<tosa::TileOp>(shape, x.getElementType(), x.value, e.getTosaShape(*multiples));
+    return e.tosa<tosa::TileOp>(shape, x.getElementType(), x.value,
+                                e.getTosaShape(*multiples));
   Sizes sizes = e.getSizes(x.shape);
-  return remapAxes(x, shape, [&](size_t axis, Scalar index) {
-    return index % max(Scalar::getIndex(e, sizes[axis]), 1);
-  }, e);
+  return remapAxes(
+      x, shape,
+      [&](size_t axis, Scalar index) {
+        return index % max(Scalar::getIndex(e, sizes[axis]), 1);
+      },
+      e);
 }
 
 static Tensor lowerBroadcastTo(BroadcastToOp op, Emitter &e) {
@@ -63,9 +71,10 @@ static Tensor lowerDepthMove(Op op, Emitter &e) {
   Shape shape = e.getShape(op);
   int64_t block = op.getBlockSize();
   // A block's row of pixels stays together.
-  Shape split = std::is_same_v<Op, SpaceToDepthOp>
-                    ? Shape{shape[0], shape[1], block, shape[2], block * x.shape[3]}
-                    : Shape{shape[0], x.shape[1], x.shape[2], block, block * shape[3]};
+  Shape split =
+      std::is_same_v<Op, SpaceToDepthOp>
+          ? Shape{shape[0], shape[1], block, shape[2], block * x.shape[3]}
+          : Shape{shape[0], x.shape[1], x.shape[2], block, block * shape[3]};
   return e.reshape(e.transpose(e.reshape(x, split), {0, 1, 3, 2, 4}), shape);
 }
 
@@ -89,7 +98,8 @@ struct Blocks {
 
   Shape sizes;
   PadPlan margins;
-  /// From [batch, rows, block, ..., depth] to [block..., batch, rows..., depth].
+  /// From [batch, rows, block, ..., depth] to [block..., batch, rows...,
+  /// depth].
   SmallVector<int64_t> toBatch;
 };
 } // namespace
@@ -117,12 +127,14 @@ static Tensor lowerBatchToSpace(BatchToSpaceNdOp op, Emitter &e) {
   for (auto [axis, block] : llvm::enumerate(blocks.sizes))
     uncropped[axis + 1] = x.shape[axis + 1] * block;
   x = e.transpose(e.reshape(x, split), invertPermutationVector(blocks.toBatch));
-  return e.slice(e.reshape(x, uncropped), {blocks.margins.before, shape, Shape(shape.size(), 1), {}});
+  return e.slice(e.reshape(x, uncropped),
+                 {blocks.margins.before, shape, Shape(shape.size(), 1), {}});
 }
 
 /// `getOther` gives the elements off the diagonal.
 static Tensor placeDiagonal(const Tensor &diagonal, const Shape &shape,
-                            function_ref<Scalar(Scalars)> getOther, Emitter &e) {
+                            function_ref<Scalar(Scalars)> getOther,
+                            Emitter &e) {
   return e.generate(shape, diagonal.getElementType(), [&](Scalars i) {
     Scalar other = getOther(i);
     Scalar column = i.pop_back_val();
@@ -134,13 +146,16 @@ static Tensor placeDiagonal(const Tensor &diagonal, const Shape &shape,
 
 static Tensor lowerMatrixDiag(MatrixDiagOp op, Emitter &e) {
   Tensor x = e[op.getInput()];
-  return placeDiagonal(x, e.getShape(op), [&](const Scalars &) { return e.getZero(x.getElementType()); }, e);
+  return placeDiagonal(
+      x, e.getShape(op),
+      [&](const Scalars &) { return e.getZero(x.getElementType()); }, e);
 }
 
 static Tensor lowerMatrixSetDiag(MatrixSetDiagOp op, Emitter &e) {
   Tensor x = e[op.getInput()];
-  return placeDiagonal(e.reshape(e[op.getDiagonal()], e.getPlan<ValuesPlan>(op).values), x.shape,
-                       [&](const Scalars &i) { return e.extract(x, i); }, e);
+  return placeDiagonal(
+      e.reshape(e[op.getDiagonal()], e.getPlan<ValuesPlan>(op).values), x.shape,
+      [&](const Scalars &i) { return e.extract(x, i); }, e);
 }
 
 void tflower::addRemapLowerings(Lowerings &lowerings) {

@@ -30,8 +30,10 @@ public:
   LoweringPattern(const TypeConverter &converter, MLIRContext *context,
                   StringRef opName, Lowerings::Function lower, bool isQuantized,
                   ShapeAnalysis &shapes, ExtentMaterializer &materializer)
-      : ConversionPattern(converter, opName, /*benefit=*/isQuantized ? 2 : 1, context),
-        lower(std::move(lower)), isQuantized(isQuantized), shapes(shapes), materializer(materializer) {}
+      : ConversionPattern(converter, opName, /*benefit=*/isQuantized ? 2 : 1,
+                          context),
+        lower(std::move(lower)), isQuantized(isQuantized), shapes(shapes),
+        materializer(materializer) {}
 
   LogicalResult
   matchAndRewrite(Operation *op, ArrayRef<Value>,
@@ -53,8 +55,9 @@ public:
               ? tensor::EmptyOp::create(e, e.getSizes(e.getShape(result)),
                                         TFL::getStorageType(result.getType()))
               : results[result.getResultNumber()].value;
-      values.push_back(
-          e.withType(value, getTypeConverter()->convertType<RankedTensorType>(result.getType())));
+      values.push_back(e.withType(
+          value,
+          getTypeConverter()->convertType<RankedTensorType>(result.getType())));
     }
     rewriter.replaceOp(op, values);
     return success();
@@ -85,7 +88,8 @@ struct Retype : OpConversionPattern<Op> {
 
 void Lowerings::addPattern(StringRef opName, Function lower, bool isQuantized) {
   patterns.add<LoweringPattern>(converter, patterns.getContext(), opName,
-                                std::move(lower), isQuantized, shapes, materializer);
+                                std::move(lower), isQuantized, shapes,
+                                materializer);
 }
 
 static Tensor lowerConstant(Operation *op, Emitter &e) {
@@ -98,12 +102,15 @@ static void castUnsignedEnds(func::FuncOp function) {
   auto getBytesType = [](Value value) -> Type {
     if (!TFL::isQuantized(value.getType()) || !TFL::isUnsigned(value.getType()))
       return {};
-    return cast<TensorType>(value.getType()).clone(TFL::getStorageType(value.getType()));
+    return cast<TensorType>(value.getType())
+        .clone(TFL::getStorageType(value.getType()));
   };
-  auto b = ImplicitLocOpBuilder::atBlockBegin(function.getLoc(), &function.front());
+  auto b =
+      ImplicitLocOpBuilder::atBlockBegin(function.getLoc(), &function.front());
   for (BlockArgument argument : function.getArguments()) {
     if (Type bytes = getBytesType(argument)) {
-      auto entry = quant::StorageCastOp::create(b, argument.getType(), argument);
+      auto entry =
+          quant::StorageCastOp::create(b, argument.getType(), argument);
       argument.replaceAllUsesExcept(entry, entry);
       argument.setType(bytes);
     }
@@ -113,7 +120,8 @@ static void castUnsignedEnds(func::FuncOp function) {
   for (OpOperand &result : exit->getOpOperands())
     if (Type bytes = getBytesType(result.get()))
       result.set(quant::StorageCastOp::create(b, bytes, result.get()));
-  function.setType(b.getFunctionType(function.front().getArgumentTypes(), exit->getOperandTypes()));
+  function.setType(b.getFunctionType(function.front().getArgumentTypes(),
+                                     exit->getOperandTypes()));
 }
 
 static LogicalResult convert(func::FuncOp function, ShapeAnalysis &shapes) {

@@ -73,23 +73,31 @@ static Factor getImage(Value input, const Extent &depth, Emitter &e) {
 
 template <typename Op>
 static Tensor getBiasOf(Op op, Emitter &e) {
-  return getBias(op.getBias(), e.getShape(op).back(), getSumType(op.getInput(), op.getBias()), e);
+  return getBias(op.getBias(), e.getShape(op).back(),
+                 getSumType(op.getInput(), op.getBias()), e);
 }
 
 template <typename TosaOp, typename Op>
-static Tensor convolveInTosa(Op op, const Factor &image, const Factor &filter, Emitter &e) {
+static Tensor convolveInTosa(Op op, const Factor &image, const Factor &filter,
+                             Emitter &e) {
   const WindowPlan &plan = e.getPlan<WindowPlan>(op);
-  TosaImage prepared = prepareImage(image, plan, static_cast<double>(image.zeroPoint), e);
+  TosaImage prepared =
+      prepareImage(image, plan, static_cast<double>(image.zeroPoint), e);
   Tensor bias = getBiasOf(op, e);
   Value imageZero = image.getZeroPoint(e);
-  return e.tosa<TosaOp>(e.getShape(op), bias.getElementType(), prepared.value, filter.value, bias.value, imageZero,
-                        filter.getZeroPoint(e), prepared.padding, plan.strides, plan.dilations, bias.getElementType());
+  return e.tosa<TosaOp>(e.getShape(op), bias.getElementType(), prepared.value,
+                        filter.value, bias.value, imageZero,
+                        filter.getZeroPoint(e), prepared.padding, plan.strides,
+                        plan.dilations, bias.getElementType());
 }
 
 /// `build` is the builder for a convolution that TOSA cannot state.
 template <typename TosaOp, typename Op>
-static Tensor convolve(Op op, const Factor &image, const Factor &filter, bool hasGroups,
-                       Value (*build)(ImplicitLocOpBuilder &, Value, Value, const Window &, Type), Emitter &e) {
+static Tensor convolve(Op op, const Factor &image, const Factor &filter,
+                       bool hasGroups,
+                       Value (*build)(ImplicitLocOpBuilder &, Value, Value,
+                                      const Window &, Type),
+                       Emitter &e) {
   Tensor sums;
   if (image.suitsTosa() && filter.suitsTosa() && !hasGroups) {
     sums = convolveInTosa<TosaOp>(op, image, filter, e);
@@ -97,7 +105,10 @@ static Tensor convolve(Op op, const Factor &image, const Factor &filter, bool ha
     Tensor bias = getBiasOf(op, e);
     Window window = getWindow(e.getPlan<WindowPlan>(op), e);
     Value input = image.getCentred(e);
-    sums = e.add(e.withShape(build(e, input, filter.getCentred(e), window, bias.getElementType()), e.getShape(op)), bias);
+    sums = e.add(e.withShape(build(e, input, filter.getCentred(e), window,
+                                   bias.getElementType()),
+                             e.getShape(op)),
+                 bias);
   }
   return finishLayer(sums, op.getInput(), op.getFilter(), op, e);
 }
@@ -105,7 +116,9 @@ static Tensor convolve(Op op, const Factor &image, const Factor &filter, bool ha
 static Tensor lowerConv2D(Conv2DOp op, Emitter &e) {
   Factor filter(op.getFilter(), e);
   Factor image = getImage(op.getInput(), filter.shape.back(), e);
-  return convolve<tosa::Conv2DOp>(op, image, filter, image.shape.back() != filter.shape.back(), buildConv2D, e);
+  return convolve<tosa::Conv2DOp>(op, image, filter,
+                                  image.shape.back() != filter.shape.back(),
+                                  buildConv2D, e);
 }
 
 static Tensor lowerDepthwiseConv2D(DepthwiseConv2DOp op, Emitter &e) {
@@ -113,14 +126,17 @@ static Tensor lowerDepthwiseConv2D(DepthwiseConv2DOp op, Emitter &e) {
   Shape sizes = filter.shape;
   Factor image = getImage(op.getInput(), sizes[3], e);
   const Extent &depth = image.shape.back();
-  filter = filter.as(e.reshape(filter, {sizes[1], sizes[2], depth, floorDiv(sizes[3], depth)}));
-  return convolve<tosa::DepthwiseConv2DOp>(op, image, filter, /*hasGroups=*/false, buildDepthwiseConv2D, e);
+  filter = filter.as(e.reshape(
+      filter, {sizes[1], sizes[2], depth, floorDiv(sizes[3], depth)}));
+  return convolve<tosa::DepthwiseConv2DOp>(
+      op, image, filter, /*hasGroups=*/false, buildDepthwiseConv2D, e);
 }
 
 static Tensor lowerConv3D(Conv3DOp op, Emitter &e) {
   Tensor filter = e.transpose(e[op.getFilter()], {4, 0, 1, 2, 3});
   Factor volume = getImage(op.getInput(), filter.shape.back(), e);
-  return e.activate(convolveInTosa<tosa::Conv3DOp>(op, volume, filter, e), op.getFusedActivationFunction());
+  return e.activate(convolveInTosa<tosa::Conv3DOp>(op, volume, filter, e),
+                    op.getFusedActivationFunction());
 }
 
 template <typename Op>
@@ -135,23 +151,29 @@ static Tensor lowerTransposeConv(Op op, Emitter &e) {
   // TOSA derives the size of the result, so it has to follow from the input.
   SmallVector<int64_t> padding;
   for (auto [axis, before] : llvm::enumerate(plan.padBefore)) {
-    Extent full = (image.shape[axis + 1] - 1) * plan.strides[axis] + plan.sizes[axis];
+    Extent full =
+        (image.shape[axis + 1] - 1) * plan.strides[axis] + plan.sizes[axis];
     if (auto amounts = getConstants({-before, shape[axis + 1] + before - full}))
       llvm::append_range(padding, *amounts);
   }
   Tensor sums;
-  if (image.getRank() == 4 && padding.size() == 4 && image.suitsTosa() && filter.suitsTosa()) {
+  if (image.getRank() == 4 && padding.size() == 4 && image.suitsTosa() &&
+      filter.suitsTosa()) {
     Value imageZero = image.getZeroPoint(e);
     shape.front() = image.shape.front();
-    sums = e.tosa<tosa::TransposeConv2DOp>(shape, type, image.value, filter.value, bias.value, imageZero,
-                                           filter.getZeroPoint(e), padding, plan.strides, type);
+    sums = e.tosa<tosa::TransposeConv2DOp>(
+        shape, type, image.value, filter.value, bias.value, imageZero,
+        filter.getZeroPoint(e), padding, plan.strides, type);
   } else {
     if (image.getRank() == 4)
       filter = filter.as(e.transpose(filter, {1, 2, 0, 3}));
     Value input = image.getCentred(e);
     Value weights = filter.getCentred(e);
     Window window = getWindow(plan, e);
-    sums = e.add(e.withShape(buildTransposeConv(e, input, weights, window, e.getSizes(shape), type), shape), bias);
+    sums = e.add(e.withShape(buildTransposeConv(e, input, weights, window,
+                                                e.getSizes(shape), type),
+                             shape),
+                 bias);
   }
   return finishLayer(sums, op.getInput(), op.getFilter(), op, e);
 }
@@ -161,7 +183,8 @@ template <typename Op>
 static Tensor activatePooled(Op op, const Tensor &x, Emitter &e) {
   if (x.isFloat())
     return e.activate(x, op.getFusedActivationFunction());
-  auto [low, high] = Quantization(op.getType()).getRange(op.getFusedActivationFunction());
+  auto [low, high] =
+      Quantization(op.getType()).getRange(op.getFusedActivationFunction());
   return e.clamp(x, static_cast<double>(low), static_cast<double>(high));
 }
 
@@ -179,23 +202,30 @@ static Tensor average(const Tensor &image, Value result, Emitter &e) {
   const WindowPlan &plan = e.getPlan<WindowPlan>(result);
   Type type = image.getElementType();
   if (!image.isFloat()) {
-    // Ties go away from zero, which for uint8 is up. TOSA only approximates that.
+    // Ties go away from zero, which for uint8 is up. TOSA only approximates
+    // that.
     int64_t shift = isUnsigned(result.getType()) ? 128 : 0;
     auto divide = [&](Scalar sum, Scalar cells) {
       sum = sum + cells * shift;
-      return (select(sum > 0, sum + (cells >> 1), sum - (cells >> 1)) / cells - shift).to(type);
+      return (select(sum > 0, sum + (cells >> 1), sum - (cells >> 1)) / cells -
+              shift)
+          .to(type);
     };
-    return e.withShape(buildAveragePool(e, image.value, getWindow(plan, e), e.getI32Type(), type, divide), e.getShape(result));
+    return e.withShape(buildAveragePool(e, image.value, getWindow(plan, e),
+                                        e.getI32Type(), type, divide),
+                       e.getShape(result));
   }
   if (hasConstantPadding(plan)) {
     TosaImage prepared = prepareImage(image, plan, 0, e);
     Value zero = e.splat(0, type, 1).value;
-    return e.tosa<tosa::AvgPool2dOp>(e.getShape(result), type, prepared.value, zero, zero, plan.sizes,
-                                     plan.strides, prepared.padding, type);
+    return e.tosa<tosa::AvgPool2dOp>(e.getShape(result), type, prepared.value,
+                                     zero, zero, plan.sizes, plan.strides,
+                                     prepared.padding, type);
   }
   // Padding first would count the padding among the cells.
-  Value means = buildAveragePool(e, image.value, getWindow(plan, e), type, type,
-                                 [](Scalar sum, Scalar cells) { return sum / cells; });
+  Value means =
+      buildAveragePool(e, image.value, getWindow(plan, e), type, type,
+                       [](Scalar sum, Scalar cells) { return sum / cells; });
   return e.withShape(means, e.getShape(result));
 }
 

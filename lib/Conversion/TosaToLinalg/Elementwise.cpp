@@ -121,15 +121,23 @@ static Value lowerClamp(tosa::ClampOp op, ImplicitLocOpBuilder &b) {
 static Value lowerRescale(tosa::RescaleOp op, ImplicitLocOpBuilder &b) {
   Type i32 = b.getI32Type();
   DenseIntElementsAttr shifts;
-  if (op.getRoundingMode() != tosa::RoundingMode::DOUBLE_ROUND || !op.getScale32() || op.getInputUnsigned() ||
-      op.getOutputUnsigned() || getElementTypeOrSelf(op.getInput()) != i32 || getElementTypeOrSelf(op.getType()) != i32 ||
+  if (op.getRoundingMode() != tosa::RoundingMode::DOUBLE_ROUND ||
+      !op.getScale32() || op.getInputUnsigned() || op.getOutputUnsigned() ||
+      getElementTypeOrSelf(op.getInput()) != i32 ||
+      getElementTypeOrSelf(op.getType()) != i32 ||
       !matchPattern(op.getShift(), m_Constant(&shifts)))
     return {};
-  Value exponents = arith::ConstantOp::create(b, shifts.mapValues(i32, [](const APInt &shift) { return 31 - shift.sext(32); }));
-  bool onlyShrinks = llvm::all_of(shifts, [](const APInt &shift) { return shift.sge(31); });
-  return buildMap(b, getSizes(b, op.getInput()), i32, {op.getInput(), op.getMultiplier(), exponents}, [&](Scalars x) {
-    return onlyShrinks ? divideByPowerOfTwo(rescale(x[0], x[1], 0), -x[2]) : rescale(x[0], x[1], x[2]);
-  });
+  Value exponents = arith::ConstantOp::create(
+      b, shifts.mapValues(
+             i32, [](const APInt &shift) { return 31 - shift.sext(32); }));
+  bool onlyShrinks =
+      llvm::all_of(shifts, [](const APInt &shift) { return shift.sge(31); });
+  return buildMap(
+      b, getSizes(b, op.getInput()), i32,
+      {op.getInput(), op.getMultiplier(), exponents}, [&](Scalars x) {
+        return onlyShrinks ? divideByPowerOfTwo(rescale(x[0], x[1], 0), -x[2])
+                           : rescale(x[0], x[1], x[2]);
+      });
 }
 
 void tflower::addElementwisePatterns(RewritePatternSet &patterns,

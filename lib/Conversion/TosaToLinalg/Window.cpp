@@ -16,11 +16,16 @@ using namespace mlir::tflower;
 
 /// `padding` has a pair of amounts for each axis.
 static Window getWindow(ArrayRef<int64_t> sizes, ArrayRef<int64_t> strides,
-                        ArrayRef<int64_t> dilations, ArrayRef<int64_t> padding, Builder &b) {
-  Window window{SmallVector<int64_t>(sizes), SmallVector<int64_t>(strides),
-                SmallVector<int64_t>(dilations), {}, {}};
+                        ArrayRef<int64_t> dilations, ArrayRef<int64_t> padding,
+                        Builder &b) {
+  Window window{SmallVector<int64_t>(sizes),
+                SmallVector<int64_t>(strides),
+                SmallVector<int64_t>(dilations),
+                {},
+                {}};
   for (auto [i, amount] : llvm::enumerate(padding))
-    (i % 2 ? window.padAfter : window.padBefore).push_back(b.getIndexAttr(amount));
+    (i % 2 ? window.padAfter : window.padBefore)
+        .push_back(b.getIndexAttr(amount));
   return window;
 }
 
@@ -31,22 +36,26 @@ static Window getPoolWindow(Op op, Builder &b) {
 
 /// `convolve` gets the input, the filter and its shape, and gives the sums.
 template <typename Op>
-static Value lowerConvolution(Op op, ImplicitLocOpBuilder &b,
-                              function_ref<Value(Value, Value, ArrayRef<int64_t>)> convolve) {
+static Value lowerConvolution(
+    Op op, ImplicitLocOpBuilder &b,
+    function_ref<Value(Value, Value, ArrayRef<int64_t>)> convolve) {
   ShapedType filterType = op.getWeight().getType();
   FailureOr<int64_t> inputZero = op.getInputZeroPoint();
   FailureOr<int64_t> filterZero = op.getWeightZeroPoint();
   if (!filterType.hasStaticShape() || failed(inputZero) || failed(filterZero))
     return {};
   Value input = buildCentred(b, op.getInput(), *inputZero);
-  Value sums = convolve(input, buildCentred(b, op.getWeight(), *filterZero), filterType.getShape());
+  Value sums = convolve(input, buildCentred(b, op.getWeight(), *filterZero),
+                        filterType.getShape());
 
   Type type = getElementTypeOrSelf(op.getType());
-  if (type == op.getAccType() && (matchPattern(op.getBias(), m_AnyZeroFloat()) || matchPattern(op.getBias(), m_Zero())))
+  if (type == op.getAccType() &&
+      (matchPattern(op.getBias(), m_AnyZeroFloat()) ||
+       matchPattern(op.getBias(), m_Zero())))
     return sums;
-  return buildMap(b, getSizes(b, sums), type, {sums, op.getBias()}, [&](Scalars x) {
-    return (x[0] + x[1].to(op.getAccType())).to(type);
-  });
+  return buildMap(
+      b, getSizes(b, sums), type, {sums, op.getBias()},
+      [&](Scalars x) { return (x[0] + x[1].to(op.getAccType())).to(type); });
 }
 
 template <typename Op>
@@ -55,38 +64,55 @@ static Window getConvolutionWindow(Op op, ArrayRef<int64_t> sizes, Builder &b) {
 }
 
 static Value lowerConv2D(tosa::Conv2DOp op, ImplicitLocOpBuilder &b) {
-  return lowerConvolution(op, b, [&](Value image, Value filter, ArrayRef<int64_t> shape) {
-    return buildConv2D(b, image, filter, getConvolutionWindow(op, shape.slice(1, 2), b), op.getAccType());
-  });
+  return lowerConvolution(
+      op, b, [&](Value image, Value filter, ArrayRef<int64_t> shape) {
+        return buildConv2D(b, image, filter,
+                           getConvolutionWindow(op, shape.slice(1, 2), b),
+                           op.getAccType());
+      });
 }
 
-static Value lowerDepthwise(tosa::DepthwiseConv2DOp op, ImplicitLocOpBuilder &b) {
-  return lowerConvolution(op, b, [&](Value image, Value filter, ArrayRef<int64_t> shape) {
-    return buildDepthwiseConv2D(b, image, filter, getConvolutionWindow(op, shape.slice(0, 2), b), op.getAccType());
-  });
+static Value lowerDepthwise(tosa::DepthwiseConv2DOp op,
+                            ImplicitLocOpBuilder &b) {
+  return lowerConvolution(
+      op, b, [&](Value image, Value filter, ArrayRef<int64_t> shape) {
+        return buildDepthwiseConv2D(
+            b, image, filter, getConvolutionWindow(op, shape.slice(0, 2), b),
+            op.getAccType());
+      });
 }
 
 static Value lowerConv3D(tosa::Conv3DOp op, ImplicitLocOpBuilder &b) {
-  return lowerConvolution(op, b, [&](Value volume, Value filter, ArrayRef<int64_t> shape) {
-    filter = buildTranspose(b, filter, {1, 2, 3, 4, 0});
-    return buildConv3D(b, volume, filter, getConvolutionWindow(op, shape.slice(1, 3), b), op.getAccType());
-  });
+  return lowerConvolution(
+      op, b, [&](Value volume, Value filter, ArrayRef<int64_t> shape) {
+        filter = buildTranspose(b, filter, {1, 2, 3, 4, 0});
+        return buildConv3D(b, volume, filter,
+                           getConvolutionWindow(op, shape.slice(1, 3), b),
+                           op.getAccType());
+      });
 }
 
-static Value lowerTransposeConv(tosa::TransposeConv2DOp op, ImplicitLocOpBuilder &b) {
-  return lowerConvolution(op, b, [&](Value image, Value filter, ArrayRef<int64_t> shape) {
-    // TOSA pads the result, where the forward convolution would crop it.
-    auto padding = llvm::map_to_vector(op.getOutPad(), std::negate<>());
-    Window window = getWindow(shape.slice(1, 2), op.getStride(), {1, 1}, padding, b);
-    Sizes sizes = getSizes(b, image);
-    for (int64_t axis : {0, 1}) {
-      Scalar span = (getSize(b, image, axis + 1) - 1) * window.strides[axis];
-      sizes[axis + 1] = getAsOpFoldResult(Value(
-          span + (window.sizes[axis] - padding[2 * axis] - padding[2 * axis + 1])));
-    }
-    sizes.back() = b.getIndexAttr(shape.front());
-    return buildTransposeConv(b, image, buildTranspose(b, filter, {1, 2, 0, 3}), window, sizes, op.getAccType());
-  });
+static Value lowerTransposeConv(tosa::TransposeConv2DOp op,
+                                ImplicitLocOpBuilder &b) {
+  return lowerConvolution(
+      op, b, [&](Value image, Value filter, ArrayRef<int64_t> shape) {
+        // TOSA pads the result, where the forward convolution would crop it.
+        auto padding = llvm::map_to_vector(op.getOutPad(), std::negate<>());
+        Window window =
+            getWindow(shape.slice(1, 2), op.getStride(), {1, 1}, padding, b);
+        Sizes sizes = getSizes(b, image);
+        for (int64_t axis : {0, 1}) {
+          Scalar span =
+              (getSize(b, image, axis + 1) - 1) * window.strides[axis];
+          sizes[axis + 1] = getAsOpFoldResult(
+              Value(span + (window.sizes[axis] - padding[2 * axis] -
+                            padding[2 * axis + 1])));
+        }
+        sizes.back() = b.getIndexAttr(shape.front());
+        return buildTransposeConv(b, image,
+                                  buildTranspose(b, filter, {1, 2, 0, 3}),
+                                  window, sizes, op.getAccType());
+      });
 }
 
 static Value lowerMatMul(tosa::MatMulOp op, ImplicitLocOpBuilder &b) {
@@ -95,14 +121,14 @@ static Value lowerMatMul(tosa::MatMulOp op, ImplicitLocOpBuilder &b) {
   if (failed(leftZero) || failed(rightZero))
     return {};
   Value left = buildCentred(b, op.getA(), *leftZero);
-  return buildBatchMatMul(b, left, buildCentred(b, op.getB(), *rightZero), getElementTypeOrSelf(op.getType()));
+  return buildBatchMatMul(b, left, buildCentred(b, op.getB(), *rightZero),
+                          getElementTypeOrSelf(op.getType()));
 }
 
 static Value lowerMaxPool(tosa::MaxPool2dOp op, ImplicitLocOpBuilder &b) {
   if (op.getNanMode() != tosa::NanPropagationMode::PROPAGATE)
     return {};
-  return buildMaxPool(b, op.getInput(),
-                      getPoolWindow(op, b));
+  return buildMaxPool(b, op.getInput(), getPoolWindow(op, b));
 }
 
 static Value lowerAveragePool(tosa::AvgPool2dOp op, ImplicitLocOpBuilder &b) {
@@ -110,8 +136,7 @@ static Value lowerAveragePool(tosa::AvgPool2dOp op, ImplicitLocOpBuilder &b) {
     return {};
   Type type = getElementTypeOrSelf(op.getType());
   return buildAveragePool(
-      b, op.getInput(), getPoolWindow(op, b),
-      op.getAccType(), type,
+      b, op.getInput(), getPoolWindow(op, b), op.getAccType(), type,
       [&](Scalar sum, Scalar cells) { return (sum / cells).to(type); });
 }
 

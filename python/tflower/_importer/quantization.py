@@ -23,7 +23,11 @@ def is_storage_type(name: str) -> bool:
 
 def find_problem(tensor: Tensor) -> str | None:
     assert tensor.quantization
-    scales, zero_points, axis = tensor.quantization.scales, tensor.quantization.zero_points, tensor.quantization.axis
+    scales, zero_points, axis = (
+        tensor.quantization.scales,
+        tensor.quantization.zero_points,
+        tensor.quantization.axis,
+    )
     _, low, high = _STORAGE[tensor.type]
     if (invalid := ~(np.isfinite(scales) & (scales > 0))).any():
         return f"has the scale {scales[invalid][0]}, and a scale has to be positive and finite"

@@ -152,7 +152,9 @@ def _read_blockwise(tensor: Tensor, details: Table | None, tensors: list[Tensor]
         return
     blocks = details.array(3, "i").tolist() or [*[1] * (len(tensor.shape) - 1), details.scalar(2, "i")]
     sizes = [size or 0 for size in tensor.shape]
-    if len(blocks) != len(sizes) or any(block < 1 or size % block for size, block in zip(sizes, blocks, strict=True)):
+    if len(blocks) != len(sizes) or any(
+        block < 1 or size % block for size, block in zip(sizes, blocks, strict=True)
+    ):
         tensor.problem = f"has blocks of {blocks}, which do not divide its shape"
         return
     counts = [size // block for size, block in zip(sizes, blocks, strict=True)]
@@ -167,7 +169,9 @@ def _read_blockwise(tensor: Tensor, details: Table | None, tensors: list[Tensor]
 
     scales = read_values(0, ("FLOAT16", "FLOAT32"))
     has_zero_points = details.scalar(1, "i") >= 0
-    zero_points = read_values(1, ("INT8", "INT32", "INT64")) if has_zero_points else np.zeros(np.shape(scales), int)
+    zero_points = (
+        read_values(1, ("INT8", "INT32", "INT64")) if has_zero_points else np.zeros(np.shape(scales), int)
+    )
     if scales is None or zero_points is None:
         tensor.problem = "lacks a scale or a zero point for each of its blocks"
     else:

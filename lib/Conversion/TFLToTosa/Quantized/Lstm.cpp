@@ -14,28 +14,39 @@ namespace {
 class IntegerLstm : public Recurrence {
 public:
   IntegerLstm(Operation *op, const Direction &direction, Emitter &e)
-      : Recurrence(op, direction, e), output(direction.hidden), hidden(getIntermediate("effective_hidden_scale")),
-        cellExponent(static_cast<int>(std::round(std::log2(Quantization(direction.cell).scale)))) {}
+      : Recurrence(op, direction, e), output(direction.hidden),
+        hidden(getIntermediate("effective_hidden_scale")),
+        cellExponent(static_cast<int>(
+            std::round(std::log2(Quantization(direction.cell).scale)))) {}
 
   Tensor project(const Tensor &input, const Tensor &) override {
     Quantization source(direction.input);
-    Tensor weights = join(&Gate::weights, e.getShape(direction.gates.front().weights)[1]);
-    Tensor sums = multiplyRows({input, source.zeroPoint}, weights, getEarlyBias(e.getI32Type()), e);
-    return addSaturating(e.like(sums, 0), toGateScales(sums, &Gate::weights, source.scale));
+    Tensor weights =
+        join(&Gate::weights, e.getShape(direction.gates.front().weights)[1]);
+    Tensor sums = multiplyRows({input, source.zeroPoint}, weights,
+                               getEarlyBias(e.getI32Type()), e);
+    return addSaturating(e.like(sums, 0),
+                         toGateScales(sums, &Gate::weights, source.scale));
   }
   Tensors step(const Tensor &projected, const Tensors &state) override;
 
 private:
   Quantization getIntermediate(const Twine &name) {
-    return Quantization(op->getAttrOfType<TypeAttr>((name + "_intermediate").str()).getValue());
+    return Quantization(
+        op->getAttrOfType<TypeAttr>((name + "_intermediate").str()).getValue());
   }
   float getGateScale(size_t index) {
     if (!direction.gates[index].gain)
       return std::ldexp(1.0F, gateBits - 15);
-    return getIntermediate("input_to_" + lstmGateNames[index + 4 - direction.gates.size()]).scale;
+    return getIntermediate("input_to_" +
+                           lstmGateNames[index + 4 - direction.gates.size()])
+        .scale;
   }
-  Tensor addSaturating(const Tensor &a, const Tensor &b) { return e.clamp(e.add(a, b), INT16_MIN, INT16_MAX); }
-  Tensor toGateScales(const Tensor &sums, Value Gate::*matrix, float inputScale);
+  Tensor addSaturating(const Tensor &a, const Tensor &b) {
+    return e.clamp(e.add(a, b), INT16_MIN, INT16_MAX);
+  }
+  Tensor toGateScales(const Tensor &sums, Value Gate::*matrix,
+                      float inputScale);
   Tensor getGate(const Tensor &sums, size_t index, const Tensor &cell);
   Tensor normalize(const Tensor &x, const Gate &gate);
 
@@ -45,10 +56,13 @@ private:
 };
 } // namespace
 
-Tensor IntegerLstm::toGateScales(const Tensor &sums, Value Gate::*matrix, float inputScale) {
+Tensor IntegerLstm::toGateScales(const Tensor &sums, Value Gate::*matrix,
+                                 float inputScale) {
   SmallVector<double> factors;
   for (auto [index, gate] : llvm::enumerate(direction.gates))
-    factors.append(*direction.cellSize.getConstant(), Quantization(gate.*matrix).scale * inputScale / getGateScale(index));
+    factors.append(*direction.cellSize.getConstant(),
+                   Quantization(gate.*matrix).scale * inputScale /
+                       getGateScale(index));
   return rescaleSums(sums, factors, Rounding::Twice, e);
 }
 
@@ -62,64 +76,99 @@ Tensor IntegerLstm::normalize(const Tensor &x, const Gate &gate) {
   Tensor squares = sumAlong(e.mul(wide, wide), 1, e);
   float gain = Quantization(gate.gain).scale;
   Multiplier factor(gain);
-  return e.map({x, sums, squares, getVector(gate.gain), getVector(gate.bias)}, i32, [&](Scalars v) {
-    Scalar mean = v[1] * unit / count;
-    Scalar variance = (v[2] * (unit * unit / count) - mean * mean) / (unit * unit);
-    variance = select(variance < 1, std::max<int64_t>(1, static_cast<int64_t>(10000 * gain)), variance);
-    auto root = FixedPoint(32).inverseSquareRoot(variance);
-    Scalar normal = rescale(v[0] * unit - mean.to(i32), root.fraction.to(i32), root.exponent.to(i32));
-    Scalar scaled = normal.to(mean.getType()) * v[3].to(mean.getType()) + v[4].to(mean.getType());
-    return saturate(rescale(divideByPowerOfTwo(scaled, 10).to(i32), factor.mantissa, factor.exponent + 15 - gateBits), 16);
-  });
+  return e.map(
+      {x, sums, squares, getVector(gate.gain), getVector(gate.bias)}, i32,
+      [&](Scalars v) {
+        Scalar mean = v[1] * unit / count;
+        Scalar variance =
+            (v[2] * (unit * unit / count) - mean * mean) / (unit * unit);
+        variance = select(
+            variance < 1,
+            std::max<int64_t>(1, static_cast<int64_t>(10000 * gain)), variance);
+        auto root = FixedPoint(32).inverseSquareRoot(variance);
+        Scalar normal = rescale(v[0] * unit - mean.to(i32),
+                                root.fraction.to(i32), root.exponent.to(i32));
+        Scalar scaled = normal.to(mean.getType()) * v[3].to(mean.getType()) +
+                        v[4].to(mean.getType());
+        return saturate(rescale(divideByPowerOfTwo(scaled, 10).to(i32),
+                                factor.mantissa,
+                                factor.exponent + 15 - gateBits),
+                        16);
+      });
 }
 
-Tensor IntegerLstm::getGate(const Tensor &sums, size_t index, const Tensor &cell) {
+Tensor IntegerLstm::getGate(const Tensor &sums, size_t index,
+                            const Tensor &cell) {
   const Gate &gate = direction.gates[index];
   Tensor x = getColumns(sums, index);
   if (gate.peephole) {
-    float factor = std::ldexp(Quantization(gate.peephole).scale, cellExponent) / getGateScale(index);
+    float factor = std::ldexp(Quantization(gate.peephole).scale, cellExponent) /
+                   getGateScale(index);
     Tensor weights = e.convert(getVector(gate.peephole), e.getI32Type());
-    x = addSaturating(x, rescaleSums(e.mul(e.convert(cell, e.getI32Type()), weights), factor, Rounding::Twice, e));
+    x = addSaturating(
+        x, rescaleSums(e.mul(e.convert(cell, e.getI32Type()), weights), factor,
+                       Rounding::Twice, e));
   }
   return gate.gain ? normalize(x, gate) : x;
 }
 
 Tensors IntegerLstm::step(const Tensor &projected, const Tensors &state) {
   Type i32 = e.getI32Type();
-  Tensor sums = multiplyRows({state[0], output.zeroPoint}, recurrentWeights, e.splat(0, i32, 1), e);
-  sums = addSaturating(projected, toGateScales(sums, &Gate::recurrentWeights, output.scale));
+  Tensor sums = multiplyRows({state[0], output.zeroPoint}, recurrentWeights,
+                             e.splat(0, i32, 1), e);
+  sums = addSaturating(
+      projected, toGateScales(sums, &Gate::recurrentWeights, output.scale));
 
   size_t count = direction.gates.size();
-  Tensors inputs{state[1], getGate(sums, count - 3, state[1]), getGate(sums, count - 2, state[1])};
+  Tensors inputs{state[1], getGate(sums, count - 3, state[1]),
+                 getGate(sums, count - 2, state[1])};
   if (count == 4)
     inputs.push_back(getGate(sums, 0, state[1]));
-  auto cellLimit = static_cast<int64_t>(std::min(getClip("cell_clip") / Quantization(direction.cell).scale, 32767.0F));
+  auto cellLimit = static_cast<int64_t>(std::min(
+      getClip("cell_clip") / Quantization(direction.cell).scale, 32767.0F));
   Tensor cell = e.map(inputs, e.getI16Type(), [&](Scalars v) {
     Scalar kept = fixed.logistic(v[1], gateBits);
-    Scalar admitted = count == 4 ? fixed.logistic(v[3], gateBits) : INT16_MAX - kept;
-    Scalar fresh = saturate(divideByPowerOfTwo(admitted * fixed.tanh(v[2], gateBits), 30 + cellExponent), 16);
-    Scalar next = saturate(divideByPowerOfTwo(kept * v[0].to(i32), 15) + fresh, 16);
-    return (cellLimit > 0 ? clamp(next, -cellLimit, cellLimit) : next).to(e.getI16Type());
+    Scalar admitted =
+        count == 4 ? fixed.logistic(v[3], gateBits) : INT16_MAX - kept;
+    Scalar fresh =
+        saturate(divideByPowerOfTwo(admitted * fixed.tanh(v[2], gateBits),
+                                    30 + cellExponent),
+                 16);
+    Scalar next =
+        saturate(divideByPowerOfTwo(kept * v[0].to(i32), 15) + fresh, 16);
+    return (cellLimit > 0 ? clamp(next, -cellLimit, cellLimit) : next)
+        .to(e.getI16Type());
   });
 
   Multiplier toHidden(static_cast<float>(0x1p-30 / hidden.scale));
-  Tensor shown = e.map({cell, getGate(sums, count - 1, cell)}, e.getI8Type(), [&](Scalars v) {
-    Scalar share = fixed.logistic(v[1], gateBits);
-    return hidden.store(rescale(share * fixed.tanh(v[0].to(i32), 15 + cellExponent), toHidden));
-  });
+  Tensor shown = e.map(
+      {cell, getGate(sums, count - 1, cell)}, e.getI8Type(), [&](Scalars v) {
+        Scalar share = fixed.logistic(v[1], gateBits);
+        return hidden.store(rescale(
+            share * fixed.tanh(v[0].to(i32), 15 + cellExponent), toHidden));
+      });
   if (!direction.projection)
     return {shown, cell};
 
-  Tensor weights = e.reshape(e[direction.projection], {direction.hiddenSize, direction.cellSize});
-  sums = multiplyRows({shown, hidden.zeroPoint}, weights, getBias(direction.projectionBias, direction.hiddenSize, i32, e), e);
-  Multiplier toOutput(Quantization(direction.projection).scale * hidden.scale / output.scale);
-  auto limit = static_cast<int64_t>(std::min(getClip("proj_clip") / Quantization(op->getResult(0)).scale, 127.0F));
-  return {e.map(sums, e.getI8Type(), [&](Scalars v) {
-    Scalar stored = output.store(rescale(v[0], toOutput));
-    return limit > 0 ? clamp(stored, -limit, limit) : stored;
-  }), cell};
+  Tensor weights = e.reshape(e[direction.projection],
+                             {direction.hiddenSize, direction.cellSize});
+  sums = multiplyRows(
+      {shown, hidden.zeroPoint}, weights,
+      getBias(direction.projectionBias, direction.hiddenSize, i32, e), e);
+  Multiplier toOutput(Quantization(direction.projection).scale * hidden.scale /
+                      output.scale);
+  auto limit = static_cast<int64_t>(std::min(
+      getClip("proj_clip") / Quantization(op->getResult(0)).scale, 127.0F));
+  return {e.map(sums, e.getI8Type(),
+                [&](Scalars v) {
+                  Scalar stored = output.store(rescale(v[0], toOutput));
+                  return limit > 0 ? clamp(stored, -limit, limit) : stored;
+                }),
+          cell};
 }
 
-std::unique_ptr<Recurrence> tflower::createIntegerLstm(Operation *op, const Recurrence::Direction &direction, Emitter &e) {
+std::unique_ptr<Recurrence>
+tflower::createIntegerLstm(Operation *op,
+                           const Recurrence::Direction &direction, Emitter &e) {
   return std::make_unique<IntegerLstm>(op, direction, e);
 }

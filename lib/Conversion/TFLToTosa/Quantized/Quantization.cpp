@@ -20,14 +20,15 @@ Quantization::Quantization(Type type)
     scales.push_back(static_cast<float>(uniform.getScale()));
     zeroPoint = uniform.getZeroPoint();
   }
-  scale = scales.front();
+  exactScale = scale = scales.front();
   zeroPoint -= wasUnsigned ? 128 : 0;
 }
 
 std::pair<int64_t, int64_t> Quantization::getRange(StringRef activation) const {
   auto quantize = [&](float real) {
     float steps = std::clamp(std::round(real / scale), -0x1p32F, 0x1p32F);
-    return std::clamp(zeroPoint + static_cast<int64_t>(steps), getMin(), getMax());
+    return std::clamp(zeroPoint + static_cast<int64_t>(steps), getMin(),
+                      getMax());
   };
   auto [low, high] = getActivationRange(activation);
   return {quantize(low), quantize(high)};
@@ -35,7 +36,8 @@ std::pair<int64_t, int64_t> Quantization::getRange(StringRef activation) const {
 
 Scalar Quantization::store(const Scalar &centred, StringRef activation) const {
   auto [low, high] = getRange(activation);
-  return (clamp(centred, low - zeroPoint, high - zeroPoint) + zeroPoint).to(storageType);
+  return (clamp(centred, low - zeroPoint, high - zeroPoint) + zeroPoint)
+      .to(storageType);
 }
 
 Tensor tflower::centre(Value tensor, Type wideType, Emitter &e) {
@@ -45,27 +47,33 @@ Tensor tflower::centre(Value tensor, Type wideType, Emitter &e) {
 }
 
 /// `sums * factors` with a 53-bit mantissa, which takes two products.
-static Tensor rescaleExactly(const Tensor &sums, ArrayRef<double> factors, Emitter &e) {
+static Tensor rescaleExactly(const Tensor &sums, ArrayRef<double> factors,
+                             Emitter &e) {
   constexpr int lowBits = 26;
   SmallVector<int32_t> highs, lows, shifts;
   for (double factor : factors) {
     int exponent = 0;
-    auto mantissa = static_cast<int64_t>(std::frexp(std::clamp(factor, 0x1p-36, 0x1p24), &exponent) * 0x1p53);
+    auto mantissa = static_cast<int64_t>(
+        std::frexp(std::clamp(factor, 0x1p-36, 0x1p24), &exponent) * 0x1p53);
     highs.push_back(static_cast<int32_t>(mantissa >> lowBits));
     lows.push_back(static_cast<int32_t>(mantissa & ((1 << lowBits) - 1)));
     shifts.push_back(53 - lowBits - exponent);
   }
   Type i32 = e.getI32Type();
   Type i64 = e.getI64Type();
-  return e.map({sums, e.table<int32_t>(highs, i32), e.table<int32_t>(lows, i32), e.table<int32_t>(shifts, i32)},
+  return e.map({sums, e.table<int32_t>(highs, i32), e.table<int32_t>(lows, i32),
+                e.table<int32_t>(shifts, i32)},
                i32, [&](Scalars v) {
-    Scalar magnitude = min(max(v[0], -v[0]).unsignedTo(i64), int64_t{1} << 35);
-    Scalar product = magnitude * v[1].unsignedTo(i64);
-    product = product + ((magnitude * v[2].unsignedTo(i64)) >> lowBits);
-    Scalar rounded = ((product >> (v[3] - 1).unsignedTo(i64)) + 1) >> 1;
-    rounded = min(rounded, INT32_MAX / 2).to(i32);
-    return select(v[0] < 0, -rounded, rounded);
-  });
+                 Scalar magnitude =
+                     min(max(v[0], -v[0]).unsignedTo(i64), int64_t{1} << 35);
+                 Scalar product = magnitude * v[1].unsignedTo(i64);
+                 product =
+                     product + ((magnitude * v[2].unsignedTo(i64)) >> lowBits);
+                 Scalar rounded =
+                     ((product >> (v[3] - 1).unsignedTo(i64)) + 1) >> 1;
+                 rounded = min(rounded, INT32_MAX / 2).to(i32);
+                 return select(v[0] < 0, -rounded, rounded);
+               });
 }
 
 Tensor tflower::rescaleSums(const Tensor &sums, ArrayRef<double> factors,
@@ -79,9 +87,12 @@ Tensor tflower::rescaleSums(const Tensor &sums, ArrayRef<double> factors,
   SmallVector<int8_t> shifts;
   for (double factor : factors) {
     Multiplier multiplier(factor);
-    int64_t cut = std::min<int64_t>((multiplier.mantissa + (1 << 15)) >> 16, INT16_MAX);
-    mantissas.push_back(static_cast<int32_t>(isWide ? cut : multiplier.mantissa));
-    shifts.push_back(static_cast<int8_t>(std::max<int64_t>((isWide ? 15 : 31) - multiplier.exponent, 1)));
+    int64_t cut =
+        std::min<int64_t>((multiplier.mantissa + (1 << 15)) >> 16, INT16_MAX);
+    mantissas.push_back(
+        static_cast<int32_t>(isWide ? cut : multiplier.mantissa));
+    shifts.push_back(static_cast<int8_t>(
+        std::max<int64_t>((isWide ? 15 : 31) - multiplier.exponent, 1)));
   }
   Tensor mantissaTable = e.table<int32_t>(mantissas, i32);
   Tensor shiftTable = e.table<int8_t>(shifts, e.getI8Type());
@@ -91,23 +102,29 @@ Tensor tflower::rescaleSums(const Tensor &sums, ArrayRef<double> factors,
       return (((product >> (v[2].to(v[0].getType()) - 1)) + 1) >> 1).to(i32);
     });
   Value zero = e.splat(0, i32, 1).value;
-  return e.tosa<tosa::RescaleOp>(sums.shape, i32, sums.value, mantissaTable.value, shiftTable.value, zero, zero,
-                                 /*scale32=*/true, tosa::RoundingMode::DOUBLE_ROUND,
-                                 /*per_channel=*/factors.size() > 1, /*input_unsigned=*/false,
-                                 /*output_unsigned=*/false);
+  return e.tosa<tosa::RescaleOp>(
+      sums.shape, i32, sums.value, mantissaTable.value, shiftTable.value, zero,
+      zero,
+      /*scale32=*/true, tosa::RoundingMode::DOUBLE_ROUND,
+      /*per_channel=*/factors.size() > 1, /*input_unsigned=*/false,
+      /*output_unsigned=*/false);
 }
 
 Tensor tflower::storeAs(const Tensor &centred, Value result, Emitter &e) {
   Quantization target(result);
-  auto fused = result.getDefiningOp()->getAttrOfType<StringAttr>("fused_activation_function");
+  auto fused = result.getDefiningOp()->getAttrOfType<StringAttr>(
+      "fused_activation_function");
   auto [low, high] = target.getRange(fused ? fused.getValue() : "NONE");
-  auto like = [&](int64_t number) { return e.like(centred, static_cast<double>(number)); };
+  auto like = [&](int64_t number) {
+    return e.like(centred, static_cast<double>(number));
+  };
   Tensor x = e.binary<tosa::MaximumOp>(centred, like(low - target.zeroPoint));
   x = e.binary<tosa::MinimumOp>(x, like(high - target.zeroPoint));
   return e.convert(e.add(x, like(target.zeroPoint)), target.storageType);
 }
 
-Scalar tflower::readReal(Value tensor, const Tensor &lowered, ArrayRef<Scalar> indices, Emitter &e) {
+Scalar tflower::readReal(Value tensor, const Tensor &lowered,
+                         ArrayRef<Scalar> indices, Emitter &e) {
   // Constants go outside the body that is being built.
   auto lookUp = [&](DenseElementsAttr values, ArrayRef<Scalar> position) {
     Tensor table;
@@ -134,9 +151,16 @@ Scalar tflower::readReal(Value tensor, const Tensor &lowered, ArrayRef<Scalar> i
   }
   if (auto perAxis = dyn_cast<quant::UniformQuantizedPerAxisType>(type)) {
     Scalar channel = indices[perAxis.getQuantizedDimension()];
-    Scalar centred = stored - lookUp(e.getI32TensorAttr(llvm::to_vector_of<int32_t>(perAxis.getZeroPoints())), channel);
-    auto scalesType = RankedTensorType::get(static_cast<int64_t>(perAxis.getScales().size()), e.getF32Type());
-    return centred.toFloat() * lookUp(DenseElementsAttr::get(scalesType, ArrayRef<float>(Quantization(tensor).scales)), channel);
+    Scalar centred =
+        stored - lookUp(e.getI32TensorAttr(llvm::to_vector_of<int32_t>(
+                            perAxis.getZeroPoints())),
+                        channel);
+    auto scalesType = RankedTensorType::get(
+        static_cast<int64_t>(perAxis.getScales().size()), e.getF32Type());
+    return centred.toFloat() *
+           lookUp(DenseElementsAttr::get(
+                      scalesType, ArrayRef<float>(Quantization(tensor).scales)),
+                  channel);
   }
   auto uniform = cast<quant::UniformQuantizedType>(type);
   return (stored - uniform.getZeroPoint()).toFloat() * uniform.getScale();

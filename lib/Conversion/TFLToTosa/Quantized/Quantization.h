@@ -33,6 +33,8 @@ struct Quantization {
   SmallVector<float, 1> scales;
   /// The first channel's.
   float scale;
+  /// The same, for the multipliers that LiteRT derives in double precision.
+  double exactScale;
   int64_t zeroPoint;
   unsigned width;
   bool wasUnsigned;
@@ -61,6 +63,10 @@ Tensor storeAs(const Tensor &centred, Value result, Emitter &e);
 /// The element of a quantised tensor at `indices`, as a float32.
 Scalar readReal(Value tensor, const Tensor &lowered, ArrayRef<Scalar> indices,
                 Emitter &e);
+
+/// Maps int8 values through a table of whole numbers, which saturate.
+Tensor lookUp(const Tensor &x, function_ref<float(int64_t)> getEntry,
+              Emitter &e);
 
 /// Samples a function of int16 values. `Real` is the type that LiteRT computes
 /// the table in.

@@ -16,18 +16,25 @@ static Tensor lowerSumOrMean(Operation *op, Emitter &e) {
     sums = sumAlong(sums, axis, e);
   }
 
-  Multiplier factor(static_cast<double>(Quantization(op->getOperand(0)).scale) / target.scale);
+  Multiplier factor(Quantization(op->getOperand(0)).exactScale / target.scale);
   Scalar divisor = e.getIndex(isa<MeanOp>(op) ? max(count, 1) : 1);
   Scalar isEmpty = isEqual(e.getIndex(count), 0);
-  return e.reshape(e.map(sums, target.storageType, [&](Scalars sum) {
-    // The division goes into the multiplier.
-    Scalar n = divisor.to(e.getI64Type());
-    Scalar shift = min(63 - FixedPoint(64).countLeadingZeros(n), std::min<int64_t>(32, 31 + factor.exponent));
-    Scalar mantissa = (n.like(factor.mantissa) << shift) / n;
-    Scalar mean = rescale(sum[0], mantissa.to(e.getI32Type()), (factor.exponent - shift).to(e.getI32Type()));
-    // Of no elements, LiteRT leaves bytes of zero.
-    return select(isEmpty, target.wasUnsigned ? -128 : 0, target.store(mean));
-  }), e.getShape(result));
+  return e.reshape(
+      e.map(sums, target.storageType,
+            [&](Scalars sum) {
+              // The division goes into the multiplier.
+              Scalar n = divisor.to(e.getI64Type());
+              Scalar shift = min(63 - FixedPoint(64).countLeadingZeros(n),
+                                 std::min<int64_t>(32, 31 + factor.exponent));
+              Scalar mantissa = (n.like(factor.mantissa) << shift) / n;
+              Scalar mean =
+                  rescale(sum[0], mantissa.to(e.getI32Type()),
+                          (factor.exponent - shift).to(e.getI32Type()));
+              // Of no elements, LiteRT leaves bytes of zero.
+              return select(isEmpty, target.wasUnsigned ? -128 : 0,
+                            target.store(mean));
+            }),
+      e.getShape(result));
 }
 
 static Tensor lowerL2Normalization(L2NormalizationOp op, Emitter &e) {
@@ -36,13 +43,17 @@ static Tensor lowerL2Normalization(L2NormalizationOp op, Emitter &e) {
   Tensor squares = sumAlong(e.mul(x, x), x.getRank() - 1, e);
   auto getRoot = [&](Scalar FixedPoint::Scaled::*part) {
     return e.map(squares, e.getI32Type(), [&](Scalars v) {
-      return (FixedPoint(32).inverseSquareRoot(v[0].to(e.getI64Type())).*part).to(e.getI32Type());
+      return (FixedPoint(32).inverseSquareRoot(v[0].to(e.getI64Type())).*part)
+          .to(e.getI32Type());
     });
   };
-  return e.map({x, getRoot(&FixedPoint::Scaled::fraction), getRoot(&FixedPoint::Scaled::exponent)},
+  return e.map({x, getRoot(&FixedPoint::Scaled::fraction),
+                getRoot(&FixedPoint::Scaled::exponent)},
                target.storageType, [&](Scalars v) {
-    return target.store(target.wasUnsigned ? rescale(v[0] * 128, v[1], v[2]) : rescale(v[0], v[1], v[2] + 7));
-  });
+                 return target.store(target.wasUnsigned
+                                         ? rescale(v[0] * 128, v[1], v[2])
+                                         : rescale(v[0], v[1], v[2] + 7));
+               });
 }
 
 namespace {
@@ -53,21 +64,28 @@ public:
   static constexpr int exponentBits = 5, sumBits = 12;
 
   Exponentials(Value input, double beta, Emitter &e)
-      : e(e), factor(std::min(std::ldexp(beta * Quantization(input).scale, 31 - exponentBits), 0x1p29 - 1)) {
+      : e(e), factor(std::min(std::ldexp(beta * Quantization(input).scale,
+                                         31 - exponentBits),
+                              0x1p29 - 1)) {
     Tensor x = e.convert(e[input], e.getI32Type());
     gaps = e.sub(maxAlong(x, x.getRank() - 1, e), x);
     table = e.generate({256}, e.getI32Type(), [&](Scalars i) {
       Scalar gap = i[0].to(e.getI64Type());
-      return select(isNear(gap), fixed.exp(getExponent(gap), exponentBits), 0).to(e.getI32Type());
+      return select(isNear(gap), fixed.exp(getExponent(gap), exponentBits), 0)
+          .to(e.getI32Type());
     });
-    sums = sumAlong(e.map(gaps, e.getI32Type(), [&](Scalars gap) {
-      return divideByPowerOfTwo(lookUp(gap[0]), sumBits);
-    }), x.getRank() - 1, e);
+    sums = sumAlong(e.map(gaps, e.getI32Type(),
+                          [&](Scalars gap) {
+                            return divideByPowerOfTwo(lookUp(gap[0]), sumBits);
+                          }),
+                    x.getRank() - 1, e);
   }
 
   /// Whether the exponent of an element this far below the maximum can be held.
   Scalar isNear(Scalar gap) const {
-    return gap <= static_cast<int64_t>(std::ldexp((1 << exponentBits) - 1, 31 - exponentBits - static_cast<int>(factor.exponent)));
+    return gap <= static_cast<int64_t>(std::ldexp(
+                      (1 << exponentBits) - 1,
+                      31 - exponentBits - static_cast<int>(factor.exponent)));
   }
   Scalar getExponent(Scalar gap) const { return rescale(-gap, factor); }
   Scalar lookUp(Scalar gap) const { return e.extract(table, gap.toIndex()); }
@@ -84,23 +102,34 @@ public:
 static Tensor lowerWideSoftmax(SoftmaxOp op, Emitter &e) {
   constexpr double range = 65535;
   Type i32 = e.getI32Type();
-  Tensor expTable = e.table<int16_t>(makeWideTable<double>(10 / range, INT16_MAX, 2 / range, 0,
-                                     [](double x) { return std::exp(x); }), e.getI16Type());
-  Tensor inverseTable = e.table<int16_t>(makeWideTable<double>(1 / range, INT16_MIN, 2 / range, 0,
-                                         [](double x) { return 1 / (1 + x); }), e.getI16Type());
-  Multiplier factor(Quantization(op.getInput()).scale * op.getBeta().convertToFloat() / (10 / range));
+  Tensor expTable = e.table<int16_t>(
+      makeWideTable<double>(10 / range, INT16_MAX, 2 / range, 0,
+                            [](double x) { return std::exp(x); }),
+      e.getI16Type());
+  Tensor inverseTable = e.table<int16_t>(
+      makeWideTable<double>(1 / range, INT16_MIN, 2 / range, 0,
+                            [](double x) { return 1 / (1 + x); }),
+      e.getI16Type());
+  Multiplier factor(Quantization(op.getInput()).scale *
+                    op.getBeta().convertToFloat() / (10 / range));
 
   Tensor x = e.convert(e[op.getInput()], i32);
-  Tensor exps = e.map(e.sub(x, maxAlong(x, x.getRank() - 1, e)), i32, [&](Scalars v) {
-    return lookUpWide(expTable, saturate(rescale(v[0], factor) + INT16_MAX, 16), e);
-  });
-  return e.map({exps, sumAlong(exps, x.getRank() - 1, e)}, e.getI16Type(), [&](Scalars v) {
-    Scalar sum = max(v[1], 1).to(e.getI64Type());
-    Scalar zeros = FixedPoint(32).countLeadingZeros(sum);
-    Scalar excess = (((sum << (zeros - 1)) + (1 << 13)) >> 14) - (3 << 15);
-    Scalar product = v[0].to(e.getI64Type()) * lookUpWide(inverseTable, saturate(excess, 16), e);
-    return clamp(((product >> (30 - zeros)) + 1) >> 1, 0, INT16_MAX).to(e.getI16Type());
-  });
+  Tensor exps =
+      e.map(e.sub(x, maxAlong(x, x.getRank() - 1, e)), i32, [&](Scalars v) {
+        return lookUpWide(expTable,
+                          saturate(rescale(v[0], factor) + INT16_MAX, 16), e);
+      });
+  return e.map(
+      {exps, sumAlong(exps, x.getRank() - 1, e)}, e.getI16Type(),
+      [&](Scalars v) {
+        Scalar sum = max(v[1], 1).to(e.getI64Type());
+        Scalar zeros = FixedPoint(32).countLeadingZeros(sum);
+        Scalar excess = (((sum << (zeros - 1)) + (1 << 13)) >> 14) - (3 << 15);
+        Scalar product = v[0].to(e.getI64Type()) *
+                         lookUpWide(inverseTable, saturate(excess, 16), e);
+        return clamp(((product >> (30 - zeros)) + 1) >> 1, 0, INT16_MAX)
+            .to(e.getI16Type());
+      });
 }
 
 static Tensor lowerSoftmax(SoftmaxOp op, Emitter &e) {
@@ -111,27 +140,37 @@ static Tensor lowerSoftmax(SoftmaxOp op, Emitter &e) {
   auto getInverse = [&](Scalar FixedPoint::Scaled::*part) {
     return e.map(exps.sums, e.getI32Type(), [&](Scalars v) {
       Scalar sum = max(v[0].unsignedTo(e.getI64Type()), 1);
-      return (exps.fixed.reciprocal(sum, Exponentials::sumBits).*part).to(e.getI32Type());
+      return (exps.fixed.reciprocal(sum, Exponentials::sumBits).*part)
+          .to(e.getI32Type());
     });
   };
-  return e.map({exps.gaps, getInverse(&FixedPoint::Scaled::fraction), getInverse(&FixedPoint::Scaled::exponent)},
-               target.storageType, [&](Scalars v) {
-    Scalar share = exps.fixed.multiply(exps.lookUp(v[0]).to(e.getI64Type()), v[1].to(e.getI64Type()));
-    share = divideByPowerOfTwo(share, (int64_t{31 - target.width} - v[2]).to(e.getI64Type()));
-    return min(share + target.getMin(), target.getMax()).to(target.storageType);
-  });
+  return e.map(
+      {exps.gaps, getInverse(&FixedPoint::Scaled::fraction),
+       getInverse(&FixedPoint::Scaled::exponent)},
+      target.storageType, [&](Scalars v) {
+        Scalar share = exps.fixed.multiply(exps.lookUp(v[0]).to(e.getI64Type()),
+                                           v[1].to(e.getI64Type()));
+        share = divideByPowerOfTwo(
+            share, (int64_t{31 - target.width} - v[2]).to(e.getI64Type()));
+        return min(share + target.getMin(), target.getMax())
+            .to(target.storageType);
+      });
 }
 
 static Tensor lowerLogSoftmax(LogSoftmaxOp op, Emitter &e) {
   constexpr int resultBits = 4;
   Exponentials exps(op.getInput(), 1, e);
   Tensor logs = e.map(exps.sums, e.getI64Type(), [&](Scalars v) {
-    return exps.fixed.log(max(v[0].to(e.getI64Type()), 1), Exponentials::sumBits, Exponentials::exponentBits);
+    return exps.fixed.log(max(v[0].to(e.getI64Type()), 1),
+                          Exponentials::sumBits, Exponentials::exponentBits);
   });
   return e.map({exps.gaps, logs}, e.getI8Type(), [&](Scalars v) {
     Scalar gap = v[0].to(e.getI64Type());
-    Scalar steps = divideByPowerOfTwo(exps.getExponent(gap) - v[1], 31 - Exponentials::exponentBits - resultBits);
-    return select(exps.isNear(gap), saturate(steps + INT8_MAX, 8), INT8_MIN).to(e.getI8Type());
+    Scalar steps =
+        divideByPowerOfTwo(exps.getExponent(gap) - v[1],
+                           31 - Exponentials::exponentBits - resultBits);
+    return select(exps.isNear(gap), saturate(steps + INT8_MAX, 8), INT8_MIN)
+        .to(e.getI8Type());
   });
 }
 

@@ -1,0 +1,84 @@
+//===- BatchedKernel.cpp - Matrix products of two computed operands -------===//
+//
+// As in attention, no size need be static, and the right operand is used too
+// few times to be worth packing. A workgroup computes one band of rows.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Generators.h"
+
+using namespace mlir;
+using namespace mlir::tflower;
+
+Value tflower::generateBatchedKernel(const Group &group, const VectorUnit &unit,
+                                     KernelLibrary &library) {
+  const Layer &layer = *group.layer;
+  Kernel kernel("batch_matmul", group.result, unit);
+  Type type = getElementTypeOrSelf(layer.result);
+  Buffer left = kernel.bind(layer.input);
+  Buffer right = kernel.bind(layer.weights);
+  Scalar height = kernel.getSize(layer.result, 1);
+  Scalar length = kernel.getSize(layer.result, 2);
+  Scalar depth = kernel.getSize(layer.input, 2);
+  constexpr int64_t tileRows = 6;
+
+  // The last rows repeat the last one of the matrix.
+  Scalar hostBands =
+      max(divideRoundingUp(kernel.getHostSize(layer.result, 1), tileRows), 1);
+  Scalar matrix =
+      kernel.getWorkgroup(0).apply<arith::DivUIOp>(kernel.pass(hostBands));
+  Scalar firstRow =
+      (kernel.getWorkgroup(0) - matrix * kernel.pass(hostBands)) * tileRows;
+  Scalars rows;
+  for (int64_t row = 0; row < tileRows; ++row)
+    rows.push_back(matrix * height + min(firstRow + row, height - 1));
+
+  auto computeTile = [&](Scalar column, int64_t vectors, int64_t width) {
+    auto step = [&](Scalar k, Scalars running) {
+      Scalar offset = (matrix * depth + k) * length + column;
+      Scalars columns;
+      for (int64_t v = 0; v < vectors; ++v)
+        columns.push_back(
+            kernel.load(right, offset + v * width, width).to(type));
+      for (auto [i, row] : llvm::enumerate(rows)) {
+        Scalar value =
+            kernel.spread(kernel.load(left, row * depth + k).to(type), width);
+        for (auto [v, factor] : llvm::enumerate(columns))
+          running[i * vectors + v] =
+              kernel.multiplyAdd(value, factor, running[i * vectors + v]);
+      }
+      return running;
+    };
+    Scalars sums(tileRows * vectors,
+                 kernel.spread(Scalar::get(kernel, type, 0), width));
+    for (auto [i, sum] : llvm::enumerate(buildLoop(0, depth, 1, sums, step))) {
+      Lanes lanes{column + static_cast<int64_t>(i) % vectors * width,
+                  width > 1};
+      Evaluator(kernel, group, width)
+          .store({{rows[i / vectors]}, {lanes}}, sum);
+    }
+  };
+
+  // The last tile overlaps the one before it. A narrower matrix goes by
+  // columns.
+  constexpr int64_t vectors = 2;
+  int64_t columns = vectors * unit.getLanes();
+  kernel.buildIf(
+      length >= columns,
+      [&] {
+        buildLoop(0, length, columns, [&](Scalar column) {
+          computeTile(min(column, length - columns), vectors, unit.getLanes());
+        });
+        return Scalars();
+      },
+      [&] {
+        buildLoop(0, length, 1,
+                  [&](Scalar column) { computeTile(column, 1, 1); });
+        return Scalars();
+      });
+  Scalar matrices = kernel.getHostSize(layer.result, 0);
+  return kernel.dispatch(
+      {matrices *
+       divideRoundingUp(kernel.getHostSize(layer.result, 1), tileRows)},
+      library);
+}

@@ -1,0 +1,146 @@
+//===- ReductionKernel.cpp - Sums and extremes along one axis -------------===//
+//
+// Lanes always run along the last axis. If that is the one being folded, they
+// are folded too at the end of each row.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Generators.h"
+
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+using namespace mlir;
+using namespace mlir::tflower;
+
+/// About how many elements a workgroup reads.
+constexpr int64_t chunk = 1 << 14;
+
+namespace {
+class ReductionKernel {
+public:
+  ReductionKernel(const Group &group, const VectorUnit &unit)
+      : group(group), op(group.reduction), kernel("reduce", group.result, unit),
+        input(op.getInputs()[0]), axis(op.getDimensions()[0]),
+        last(cast<ShapedType>(input.getType()).getRank() - 1),
+        length(kernel.getSize(input, last)) {}
+
+  Value generate(KernelLibrary &library);
+
+private:
+  Scalar getInitial(int64_t width) {
+    return kernel.spread(
+        kernel.pass(op.getInits()[0].getDefiningOp<linalg::FillOp>().value()),
+        width);
+  }
+  Scalar combine(Scalar a, Scalar b) {
+    OperationState state(kernel.getLoc(), op.getBody()->front().getName(),
+                         getValues({a, b}), a.getType());
+    return {kernel, kernel.OpBuilder::create(state)->getResult(0)};
+  }
+  /// Folds `width` elements of the input into `total`.
+  Scalar fold(Scalar total, Scalar row, Scalar column, int64_t width) {
+    Position position{{row}, {{column, width > 1}}};
+    return combine(
+        total,
+        kernel.spread(Evaluator(kernel, group, width).evaluate(input, position),
+                      width));
+  }
+  Scalar foldLanes(Scalar lanes);
+  void foldRow(Scalar row);
+  void foldColumns(Scalar resultRow, Scalar rowsPerIndex);
+
+  const Group &group;
+  linalg::ReduceOp op;
+  Kernel kernel;
+  Value input;
+  int64_t axis, last;
+  Scalar length;
+};
+} // namespace
+
+Scalar ReductionKernel::foldLanes(Scalar lanes) {
+  for (int64_t width = cast<VectorType>(lanes.getType()).getNumElements() / 2;
+       width > 0; width /= 2) {
+    auto getHalf = [&](int64_t first) {
+      return Scalar(kernel, vector::ExtractStridedSliceOp::create(
+                                kernel, lanes, first, width, 1));
+    };
+    Scalar low = getHalf(0);
+    lanes = combine(low, getHalf(width));
+  }
+  return {kernel, vector::ExtractOp::create(kernel, lanes, 0)};
+}
+
+void ReductionKernel::foldRow(Scalar row) {
+  // Several registers at a time hide the latency of each step.
+  std::optional<int64_t> known = getConstantIntValue(Value(length));
+  Scalar total = getInitial(1);
+  Scalar begin = kernel.getIndex(0);
+  for (int64_t width : {4 * kernel.unit.getLanes(), int64_t{4}, int64_t{1}}) {
+    if (known.value_or(width) < width)
+      continue;
+    Scalar end = length - length % width;
+    Scalar part =
+        buildLoop(begin, end, width, width == 1 ? total : getInitial(width),
+                  [&](Scalar column, Scalars running) -> Scalars {
+                    return {fold(running[0], row, column, width)};
+                  })[0];
+    total = width == 1 ? part : combine(total, foldLanes(part));
+    begin = end;
+    if (known)
+      *known %= width;
+  }
+  kernel.store(kernel.getOutput(), row, total);
+}
+
+void ReductionKernel::foldColumns(Scalar resultRow, Scalar rowsPerIndex) {
+  Scalar count = kernel.getSize(input, axis);
+  Scalar outer = resultRow.apply<arith::DivUIOp>(rowsPerIndex);
+  Scalar firstRow = resultRow + outer * (count - 1) * rowsPerIndex;
+  Scalar begin = kernel.getIndex(0);
+  for (int64_t width :
+       {4 * kernel.unit.getLanes(), kernel.unit.getLanes(), int64_t{1}}) {
+    Scalar end = length - length % width;
+    buildLoop(begin, end, width, [&](Scalar column) {
+      Scalar total =
+          buildLoop(0, count, 1, getInitial(width),
+                    [&](Scalar k, Scalars running) -> Scalars {
+                      return {fold(running[0], firstRow + k * rowsPerIndex,
+                                   column, width)};
+                    })[0];
+      kernel.store(kernel.getOutput(), resultRow * length + column, total);
+    });
+    begin = end;
+  }
+}
+
+Value ReductionKernel::generate(KernelLibrary &library) {
+  Scalar one = Scalar::getIndex(kernel.host, 1);
+  Scalar resultRows = one;
+  Scalar rowsPerIndex = one;
+  for (int64_t other : llvm::seq(last)) {
+    if (other != axis)
+      resultRows = resultRows * kernel.getHostSize(input, other);
+    if (other > axis)
+      rowsPerIndex = rowsPerIndex * kernel.getHostSize(input, other);
+  }
+  Scalar rowCost = kernel.getHostSize(input, last);
+  rowCost = rowCost * (axis == last ? one : kernel.getHostSize(input, axis));
+  Scalar band = max(chunk / max(rowCost, 1), 1);
+
+  Scalar begin = kernel.getWorkgroup(0) * kernel.pass(band);
+  Scalar end = begin + kernel.pass(band);
+  buildLoop(begin, min(end, kernel.pass(resultRows)), 1, [&](Scalar row) {
+    if (axis == last)
+      foldRow(row);
+    else
+      foldColumns(row, kernel.pass(rowsPerIndex));
+  });
+  return kernel.dispatch({(resultRows + band - 1) / band}, library);
+}
+
+Value tflower::generateReductionKernel(const Group &group,
+                                       const VectorUnit &unit,
+                                       KernelLibrary &library) {
+  return ReductionKernel(group, unit).generate(library);
+}
