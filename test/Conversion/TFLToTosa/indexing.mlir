@@ -1,0 +1,123 @@
+// RUN: tflower-opt %s --tfl-to-tosa-pipeline | FileCheck %s
+
+// CHECK-LABEL: func.func @gather(
+// CHECK-SAME: -> tensor<?x4xf32>
+// CHECK: cf.assert
+// CHECK: tensor.extract %arg0
+func.func @gather(%arg0: tensor<?x4xf32>, %arg1: tensor<?xi32>) -> tensor<?x4xf32> {
+  %0 = "tfl.gather"(%arg0, %arg1) {axis = 0 : i32} : (tensor<?x4xf32>, tensor<?xi32>) -> tensor<?x4xf32>
+  return %0 : tensor<?x4xf32>
+}
+
+// CHECK-LABEL: func.func @gather_nd(
+// CHECK-SAME: -> tensor<?xf32>
+// CHECK: cf.assert
+// CHECK: tensor.extract %arg0
+func.func @gather_nd(%arg0: tensor<?x4xf32>, %arg1: tensor<?x2xi32>) -> tensor<?xf32> {
+  %0 = "tfl.gather_nd"(%arg0, %arg1) : (tensor<?x4xf32>, tensor<?x2xi32>) -> tensor<?xf32>
+  return %0 : tensor<?xf32>
+}
+
+// CHECK-LABEL: func.func @embedding_lookup(
+// CHECK-SAME: -> tensor<?x4xf32>
+// CHECK: cf.assert
+// CHECK: tensor.extract %arg1
+func.func @embedding_lookup(%arg0: tensor<?xi32>, %arg1: tensor<10x4xf32>) -> tensor<?x4xf32> {
+  %0 = "tfl.embedding_lookup"(%arg0, %arg1) : (tensor<?xi32>, tensor<10x4xf32>) -> tensor<?x4xf32>
+  return %0 : tensor<?x4xf32>
+}
+
+// CHECK-LABEL: func.func @reverse_sequence(
+// CHECK-SAME: -> tensor<?x?xf32>
+// CHECK: cf.assert
+// CHECK: tensor.extract %arg0
+func.func @reverse_sequence(%arg0: tensor<?x?xf32>, %arg1: tensor<?xi32>) -> tensor<?x?xf32> {
+  %0 = "tfl.reverse_sequence"(%arg0, %arg1)
+      {seq_dim = 1 : i32, batch_dim = 0 : i32}
+      : (tensor<?x?xf32>, tensor<?xi32>) -> tensor<?x?xf32>
+  return %0 : tensor<?x?xf32>
+}
+
+// CHECK-LABEL: func.func @dynamic_update_slice(
+// CHECK-SAME: -> tensor<?x4xf32>
+// CHECK: cf.assert
+// CHECK: tensor.insert_slice
+func.func @dynamic_update_slice(%arg0: tensor<?x4xf32>, %arg1: tensor<?x4xf32>, %arg2: tensor<2xi32>) -> tensor<?x4xf32> {
+  %0 = "tfl.dynamic_update_slice"(%arg0, %arg1, %arg2)
+      : (tensor<?x4xf32>, tensor<?x4xf32>, tensor<2xi32>) -> tensor<?x4xf32>
+  return %0 : tensor<?x4xf32>
+}
+
+// CHECK-LABEL: func.func @scatter_nd(
+// CHECK-SAME: -> tensor<?xf32>
+// CHECK: cf.assert
+// CHECK: arith.addf
+func.func @scatter_nd(%arg0: tensor<?x1xi32>, %arg1: tensor<?xf32>, %arg2: tensor<1xi32>) -> tensor<?xf32> {
+  %0 = "tfl.scatter_nd"(%arg0, %arg1, %arg2)
+      : (tensor<?x1xi32>, tensor<?xf32>, tensor<1xi32>) -> tensor<?xf32>
+  return %0 : tensor<?xf32>
+}
+
+// CHECK-LABEL: func.func @sparse_to_dense(
+// CHECK-SAME: -> tensor<?xf32>
+// CHECK: cf.assert
+// CHECK: scf.while
+// CHECK: scf.for
+func.func @sparse_to_dense(%arg0: tensor<?x1xi32>, %arg1: tensor<1xi32>, %arg2: tensor<?xf32>, %arg3: tensor<f32>) -> tensor<?xf32> {
+  %0 = "tfl.sparse_to_dense"(%arg0, %arg1, %arg2, %arg3)
+      : (tensor<?x1xi32>, tensor<1xi32>, tensor<?xf32>, tensor<f32>) -> tensor<?xf32>
+  return %0 : tensor<?xf32>
+}
+
+// CHECK-LABEL: func.func @segment_sum(
+// CHECK-SAME: -> tensor<?x4xf32>
+// CHECK: cf.assert
+// CHECK: arith.addf
+func.func @segment_sum(%arg0: tensor<?x4xf32>, %arg1: tensor<?xi32>) -> tensor<?x4xf32> {
+  %0 = "tfl.segment_sum"(%arg0, %arg1) : (tensor<?x4xf32>, tensor<?xi32>) -> tensor<?x4xf32>
+  return %0 : tensor<?x4xf32>
+}
+
+// CHECK-LABEL: func.func @unsorted_segment_sum(
+// CHECK-SAME: -> tensor<3x4xf32>
+// CHECK: cf.assert
+// CHECK: arith.addf
+func.func @unsorted_segment_sum(%arg0: tensor<?x4xf32>, %arg1: tensor<?xi32>) -> tensor<3x4xf32> {
+  %c0 = "tfl.pseudo_const"() {value = dense<3> : tensor<i32>} : () -> tensor<i32>
+  %0 = "tfl.unsorted_segment_sum"(%arg0, %arg1, %c0)
+      : (tensor<?x4xf32>, tensor<?xi32>, tensor<i32>) -> tensor<3x4xf32>
+  return %0 : tensor<3x4xf32>
+}
+
+// CHECK-LABEL: func.func @unsorted_segment_prod(
+// CHECK-SAME: -> tensor<3x4xf32>
+// CHECK: cf.assert
+// CHECK: arith.mulf
+func.func @unsorted_segment_prod(%arg0: tensor<?x4xf32>, %arg1: tensor<?xi32>) -> tensor<3x4xf32> {
+  %c0 = "tfl.pseudo_const"() {value = dense<3> : tensor<i32>} : () -> tensor<i32>
+  %0 = "tfl.unsorted_segment_prod"(%arg0, %arg1, %c0)
+      : (tensor<?x4xf32>, tensor<?xi32>, tensor<i32>) -> tensor<3x4xf32>
+  return %0 : tensor<3x4xf32>
+}
+
+// CHECK-LABEL: func.func @unsorted_segment_max(
+// CHECK-SAME: -> tensor<3x4xf32>
+// CHECK: cf.assert
+// CHECK: arith.max
+func.func @unsorted_segment_max(%arg0: tensor<?x4xf32>, %arg1: tensor<?xi32>) -> tensor<3x4xf32> {
+  %c0 = "tfl.pseudo_const"() {value = dense<3> : tensor<i32>} : () -> tensor<i32>
+  %0 = "tfl.unsorted_segment_max"(%arg0, %arg1, %c0)
+      : (tensor<?x4xf32>, tensor<?xi32>, tensor<i32>) -> tensor<3x4xf32>
+  return %0 : tensor<3x4xf32>
+}
+
+// CHECK-LABEL: func.func @unsorted_segment_min(
+// CHECK-SAME: -> tensor<3x4xf32>
+// CHECK: cf.assert
+// CHECK: arith.min
+func.func @unsorted_segment_min(%arg0: tensor<?x4xf32>, %arg1: tensor<?xi32>) -> tensor<3x4xf32> {
+  %c0 = "tfl.pseudo_const"() {value = dense<3> : tensor<i32>} : () -> tensor<i32>
+  %0 = "tfl.unsorted_segment_min"(%arg0, %arg1, %c0)
+      : (tensor<?x4xf32>, tensor<?xi32>, tensor<i32>) -> tensor<3x4xf32>
+  return %0 : tensor<3x4xf32>
+}

@@ -1,0 +1,109 @@
+// RUN: tflower-opt %s --tfl-to-tosa-pipeline | FileCheck %s
+
+!q = !quant.uniform<i8:f32, 0.5:-3>
+!r = !quant.uniform<i8:f32, 0.75:2>
+!w = !quant.uniform<i8:f32, 0.125>
+!unit = !quant.uniform<i8:f32, 0.00390625:-128>
+!signed = !quant.uniform<i8:f32, 0.0078125>
+
+// CHECK-LABEL: func.func @quantize(
+// CHECK-SAME: -> tensor<?xi8>
+// CHECK: arith.divf
+// CHECK: arith.trunci {{.*}} to i8
+func.func @quantize(%arg0: tensor<?xf32>) -> tensor<?x!q> {
+  %0 = "tfl.quantize"(%arg0) : (tensor<?xf32>) -> tensor<?x!q>
+  return %0 : tensor<?x!q>
+}
+
+// CHECK-LABEL: func.func @quantize_requantizes(
+// CHECK-SAME: -> tensor<?xi8>
+// CHECK: tosa.rescale
+func.func @quantize_requantizes(%arg0: tensor<?x!q>) -> tensor<?x!r> {
+  %0 = "tfl.quantize"(%arg0) : (tensor<?x!q>) -> tensor<?x!r>
+  return %0 : tensor<?x!r>
+}
+
+// CHECK-LABEL: func.func @dequantize_int8(
+// CHECK-SAME: -> tensor<?xf32>
+// CHECK: tosa.cast
+// CHECK: tosa.mul
+func.func @dequantize_int8(%arg0: tensor<?x!q>) -> tensor<?xf32> {
+  %0 = "tfl.dequantize"(%arg0) : (tensor<?x!q>) -> tensor<?xf32>
+  return %0 : tensor<?xf32>
+}
+
+// CHECK-LABEL: func.func @add_int8(
+// CHECK-SAME: -> tensor<?x4xi8>
+// CHECK: tosa.rescale
+// CHECK: tosa.add
+// CHECK: tosa.rescale
+func.func @add_int8(%arg0: tensor<?x4x!q>, %arg1: tensor<4x!r>) -> tensor<?x4x!r> {
+  %0 = "tfl.add"(%arg0, %arg1) : (tensor<?x4x!q>, tensor<4x!r>) -> tensor<?x4x!r>
+  return %0 : tensor<?x4x!r>
+}
+
+// CHECK-LABEL: func.func @mul_int8(
+// CHECK-SAME: -> tensor<?x4xi8>
+// CHECK: tosa.mul
+// CHECK: tosa.rescale
+func.func @mul_int8(%arg0: tensor<?x4x!q>, %arg1: tensor<4x!r>) -> tensor<?x4x!r> {
+  %0 = "tfl.mul"(%arg0, %arg1) : (tensor<?x4x!q>, tensor<4x!r>) -> tensor<?x4x!r>
+  return %0 : tensor<?x4x!r>
+}
+
+// CHECK-LABEL: func.func @logistic_int8(
+// CHECK-SAME: -> tensor<?xi8>
+// CHECK: tensor<256xi8>
+// CHECK: tosa.table
+func.func @logistic_int8(%arg0: tensor<?x!q>) -> tensor<?x!unit> {
+  %0 = "tfl.logistic"(%arg0) : (tensor<?x!q>) -> tensor<?x!unit>
+  return %0 : tensor<?x!unit>
+}
+
+// CHECK-LABEL: func.func @tanh_int8(
+// CHECK-SAME: -> tensor<?xi8>
+// CHECK: tensor<256xi8>
+// CHECK: tosa.table
+func.func @tanh_int8(%arg0: tensor<?x!q>) -> tensor<?x!signed> {
+  %0 = "tfl.tanh"(%arg0) : (tensor<?x!q>) -> tensor<?x!signed>
+  return %0 : tensor<?x!signed>
+}
+
+// CHECK-LABEL: func.func @conv_2d_int8(
+// CHECK-SAME: -> tensor<1x?x?x8xi8>
+// CHECK: tosa.conv2d {{.*}}acc_type = i32
+// CHECK: tosa.rescale
+func.func @conv_2d_int8(%arg0: tensor<1x?x?x4x!q>) -> tensor<1x?x?x8x!r> {
+  %c0 = "tfl.pseudo_qconst"() {qtype = tensor<8x3x3x4x!w>, value = dense<3> : tensor<8x3x3x4xi8>} : () -> tensor<8x3x3x4x!w>
+  %none = "tfl.no_value"() {value} : () -> none
+  %0 = "tfl.conv_2d"(%arg0, %c0, %none)
+      {padding = "SAME", stride_h = 1 : i32, stride_w = 1 : i32}
+      : (tensor<1x?x?x4x!q>, tensor<8x3x3x4x!w>, none) -> tensor<1x?x?x8x!r>
+  return %0 : tensor<1x?x?x8x!r>
+}
+
+// LiteRT rounds once here, in 64 bits.
+// CHECK-LABEL: func.func @fully_connected_int8(
+// CHECK-SAME: -> tensor<?x8xi8>
+// CHECK: tosa.conv2d {{.*}}acc_type = i32
+// CHECK-NOT: tosa.rescale
+// CHECK: arith.shrsi {{.*}} : i64
+func.func @fully_connected_int8(%arg0: tensor<?x4x!q>) -> tensor<?x8x!r> {
+  %c0 = "tfl.pseudo_qconst"() {qtype = tensor<8x4x!w>, value = dense<3> : tensor<8x4xi8>} : () -> tensor<8x4x!w>
+  %none = "tfl.no_value"() {value} : () -> none
+  %0 = "tfl.fully_connected"(%arg0, %c0, %none) : (tensor<?x4x!q>, tensor<8x4x!w>, none) -> tensor<?x8x!r>
+  return %0 : tensor<?x8x!r>
+}
+
+// The weights stay narrow, and the product is in floats.
+// CHECK-LABEL: func.func @fully_connected_dynamic_range(
+// CHECK-SAME: -> tensor<?x8xf32>
+// CHECK: tensor<8x4xi8>
+// CHECK: tosa.cast
+// CHECK: tosa.conv2d {{.*}}acc_type = f32
+func.func @fully_connected_dynamic_range(%arg0: tensor<?x4xf32>) -> tensor<?x8xf32> {
+  %c0 = "tfl.pseudo_qconst"() {qtype = tensor<8x4x!w>, value = dense<3> : tensor<8x4xi8>} : () -> tensor<8x4x!w>
+  %none = "tfl.no_value"() {value} : () -> none
+  %0 = "tfl.fully_connected"(%arg0, %c0, %none) : (tensor<?x4xf32>, tensor<8x4x!w>, none) -> tensor<?x8xf32>
+  return %0 : tensor<?x8xf32>
+}

@@ -1,0 +1,22 @@
+// RUN: tflower-opt %s --tfl-fold-weights | FileCheck %s
+
+!w = tensor<8x4x!quant.uniform<i8:f32, 0.125>>
+
+// CHECK-LABEL: func.func @float16(
+// CHECK: %[[FLOATS:.*]] = "tfl.pseudo_const"{{.*}}dense<[1.500000e+00, -2.000000e+00]> : tensor<2xf32>
+// CHECK-NEXT: return %[[FLOATS]]
+func.func @float16() -> tensor<2xf32> {
+  %0 = "tfl.pseudo_const"() {value = dense<[1.5, -2.0]> : tensor<2xf16>} : () -> tensor<2xf16>
+  %1 = "tfl.dequantize"(%0) : (tensor<2xf16>) -> tensor<2xf32>
+  return %1 : tensor<2xf32>
+}
+
+// CHECK-LABEL: func.func @dynamic_range(
+// CHECK: %[[NARROW:.*]] = "tfl.pseudo_qconst"
+// CHECK: %[[WIDE:.*]] = "tfl.dequantize"(%[[NARROW]])
+// CHECK: "tfl.fully_connected"(%arg0, %[[WIDE]], %arg1)
+func.func @dynamic_range(%x: tensor<?x4xf32>, %b: tensor<8xf32>) -> tensor<?x8xf32> {
+  %w = "tfl.pseudo_qconst"() {qtype = !w, value = dense<3> : tensor<8x4xi8>} : () -> !w
+  %0 = "tfl.fully_connected"(%x, %w, %b) : (tensor<?x4xf32>, !w, tensor<8xf32>) -> tensor<?x8xf32>
+  return %0 : tensor<?x8xf32>
+}

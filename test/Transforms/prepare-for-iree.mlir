@@ -1,0 +1,50 @@
+// RUN: tflower-opt %s --tflower-prepare-for-iree | FileCheck %s
+
+// CHECK-LABEL: func.func @host_branch(
+// CHECK-NOT: scf.if
+// CHECK: cf.cond_br
+func.func @host_branch(%c: i1, %x: tensor<?xf32>, %y: tensor<?xf32>) -> tensor<?xf32> {
+  %0 = scf.if %c -> tensor<?xf32> {
+    scf.yield %x : tensor<?xf32>
+  } else {
+    scf.yield %y : tensor<?xf32>
+  }
+  return %0 : tensor<?xf32>
+}
+
+// CHECK-LABEL: func.func @size_from_data(
+// CHECK: %[[SIZE:.*]] = "util.optimization_barrier"
+// CHECK: tensor.empty(%[[SIZE]])
+func.func @size_from_data(%n: tensor<i32>) -> tensor<?xf32> {
+  %0 = tensor.extract %n[] : tensor<i32>
+  %1 = arith.index_cast %0 : i32 to index
+  %2 = tensor.empty(%1) : tensor<?xf32>
+  return %2 : tensor<?xf32>
+}
+
+// The map loses its input, and the loop inside an element stays a loop.
+// CHECK-LABEL: func.func @map_read_in_loop(
+// CHECK-NOT: ins(
+// CHECK: tensor.extract %arg0
+// CHECK: arith.extsi
+// CHECK: scf.for
+func.func @map_read_in_loop(%x: tensor<?xi8>, %wide: tensor<?xi32>, %out: tensor<i32>, %n: index) -> tensor<i32> {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %0 = linalg.generic {indexing_maps = [affine_map<(i) -> (i)>, affine_map<(i) -> (i)>], iterator_types = ["parallel"]}
+      ins(%x : tensor<?xi8>) outs(%wide : tensor<?xi32>) {
+  ^bb0(%in: i8, %unused: i32):
+    %1 = arith.extsi %in : i8 to i32
+    linalg.yield %1 : i32
+  } -> tensor<?xi32>
+  %2 = linalg.generic {indexing_maps = [affine_map<() -> ()>], iterator_types = []} outs(%out : tensor<i32>) {
+  ^bb0(%start: i32):
+    %3 = scf.for %i = %c0 to %n step %c1 iter_args(%sum = %start) -> i32 {
+      %4 = tensor.extract %0[%i] : tensor<?xi32>
+      %5 = arith.addi %sum, %4 : i32
+      scf.yield %5 : i32
+    }
+    linalg.yield %3 : i32
+  } -> tensor<i32>
+  return %2 : tensor<i32>
+}
