@@ -1,7 +1,8 @@
 """Builds tfl IR from a graph, with the Python bindings of IREE's MLIR."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 
 from iree.compiler import ir
 
@@ -54,9 +55,14 @@ def _choose_symbol(signature: Signature, taken: set[str]) -> str:
     return symbol
 
 
-def _describe(boundary: Sequence[Tensor], signature_names: Mapping[Tensor, str]) -> ir.Attribute:
+def _describe(boundary: Sequence[Tensor], named: Sequence[tuple[Tensor, str]]) -> ir.Attribute:
+    """Each time that a tensor comes up, it takes its next name in the signature."""
+    unused: dict[Tensor, list[str]] = defaultdict(list)
+    for tensor, name in reversed(named):
+        unused[tensor].append(name)
     names = [
-        {"tfl.name": tensor.name, "tfl.signature_name": signature_names.get(tensor)} for tensor in boundary
+        {"tfl.name": tensor.name, "tfl.signature_name": unused[tensor].pop() if unused[tensor] else None}
+        for tensor in boundary
     ]
     return ir.ArrayAttr.get(
         [
@@ -86,8 +92,8 @@ def _build_function(model: Model, signature: Signature, symbol: str) -> ir.Opera
     function_type = ir.FunctionType.get(input_types, [result.type for result in returned.operands])
     function.attributes["sym_name"] = ir.StringAttr.get(symbol)
     function.attributes["function_type"] = ir.TypeAttr.get(function_type)
-    function.attributes["arg_attrs"] = _describe(subgraph.inputs, signature.input_names)
-    function.attributes["res_attrs"] = _describe(subgraph.outputs, signature.output_names)
+    function.attributes["arg_attrs"] = _describe(subgraph.inputs, signature.named_inputs)
+    function.attributes["res_attrs"] = _describe(subgraph.outputs, signature.named_outputs)
     if signature.key is not None:
         function.attributes["tfl.signature"] = ir.StringAttr.get(signature.key)
     return function

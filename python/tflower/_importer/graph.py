@@ -62,8 +62,18 @@ class Signature:
 
     key: str | None
     subgraph: Subgraph
-    input_names: dict[Tensor, str] = field(default_factory=dict)
-    output_names: dict[Tensor, str] = field(default_factory=dict)
+    # A tensor that is returned twice has two names.
+    named_inputs: list[tuple[Tensor, str]] = field(default_factory=list)
+    named_outputs: list[tuple[Tensor, str]] = field(default_factory=list)
+
+    @property
+    def input_names(self) -> dict[Tensor, str]:
+        return dict(reversed(self.named_inputs))
+
+    @property
+    def output_names(self) -> dict[Tensor, str]:
+        """The first name of each tensor."""
+        return dict(reversed(self.named_outputs))
 
 
 @dataclass

@@ -23,14 +23,16 @@ def is_storage_type(name: str) -> bool:
 
 def find_problem(tensor: Tensor) -> str | None:
     assert tensor.quantization
-    scales, zero_points, axis = tensor.quantization.scales, tensor.quantization.zero_points, tensor.quantization.axis
+    scales, zero_points = tensor.quantization.scales, tensor.quantization.zero_points
+    axis = tensor.quantization.axis
     _, low, high = _STORAGE[tensor.type]
     if (invalid := ~(np.isfinite(scales) & (scales > 0))).any():
         return f"has the scale {scales[invalid][0]}, and a scale has to be positive and finite"
     if zero_points.shape != scales.shape:
         return f"has {scales.size} scales and {zero_points.size} zero points"
     if (invalid := (zero_points < low) | (zero_points > high)).any():
-        return f"has the zero point {zero_points[invalid][0]}, which is outside the range of {tensor.type.lower()}"
+        first = zero_points[invalid][0]
+        return f"has the zero point {first}, which is outside the range of {tensor.type.lower()}"
     if scales.size > 1 and not tensor.quantization.block_shape:
         if not tensor.shape or not 0 <= axis < len(tensor.shape):
             return f"is quantised along axis {axis}, which it does not have"

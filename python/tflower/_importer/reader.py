@@ -17,6 +17,10 @@ from .sparse import densify
 
 T = TypeVar("T")
 
+# NumPy's arrays end about here, even empty ones.
+MAX_RANK = 32
+_MAX_ELEMENTS = 2**59
+
 # Members of the union of quantisation details.
 _NO_DETAILS, _BLOCKWISE = 0, 2
 
@@ -56,7 +60,8 @@ class _Reader:
         entries = table.tables(0)
         tensors = [self._read_tensor(entry) for entry in entries]
         for tensor, entry in zip(tensors, entries, strict=True):
-            if (parameters := entry.table(4)) and parameters.scalar(4, "B") == _BLOCKWISE:
+            parameters = entry.table(4)
+            if parameters and parameters.scalar(4, "B") == _BLOCKWISE and not tensor.problem:
                 _read_blockwise(tensor, parameters.table(5), tensors)
         inputs, outputs = (
             [_look_up(tensors, i, "tensor") for i in table.array(slot, "i").tolist()] for slot in (1, 2)
@@ -89,6 +94,9 @@ class _Reader:
         )
         if not sizes and data is None and not is_variable and not table.scalar(8, "?"):
             tensor.shape = None
+        if problem := _find_shape_problem(sizes):
+            tensor.shape, tensor.problem = None, problem
+            return tensor
         if (parameters := table.table(4)) and is_storage_type(tensor.type):
             if parameters.scalar(4, "B") not in (_NO_DETAILS, _BLOCKWISE):
                 tensor.problem = "has custom or multi-axis quantisation"
@@ -145,6 +153,14 @@ class _Reader:
             raise FormatError(f"the options of {label} cannot be read") from None
 
 
+def _find_shape_problem(sizes: list[int]) -> str | None:
+    if len(sizes) > MAX_RANK:
+        return f"has rank {len(sizes)}, and the limit is {MAX_RANK}"
+    if math.prod(size for size in sizes if size > 0) > _MAX_ELEMENTS:
+        return f"has the shape {sizes}, which is too large"
+    return None
+
+
 def _read_blockwise(tensor: Tensor, details: Table | None, tensors: list[Tensor]) -> None:
     """The scales and the zero points are tensors of their own."""
     if not details or not tensor.shape or None in tensor.shape or not is_storage_type(tensor.type):
@@ -152,7 +168,9 @@ def _read_blockwise(tensor: Tensor, details: Table | None, tensors: list[Tensor]
         return
     blocks = details.array(3, "i").tolist() or [*[1] * (len(tensor.shape) - 1), details.scalar(2, "i")]
     sizes = [size or 0 for size in tensor.shape]
-    if len(blocks) != len(sizes) or any(block < 1 or size % block for size, block in zip(sizes, blocks, strict=True)):
+    if len(blocks) != len(sizes) or any(
+        block < 1 or size % block for size, block in zip(sizes, blocks, strict=True)
+    ):
         tensor.problem = f"has blocks of {blocks}, which do not divide its shape"
         return
     counts = [size // block for size, block in zip(sizes, blocks, strict=True)]
@@ -167,7 +185,11 @@ def _read_blockwise(tensor: Tensor, details: Table | None, tensors: list[Tensor]
 
     scales = read_values(0, ("FLOAT16", "FLOAT32"))
     has_zero_points = details.scalar(1, "i") >= 0
-    zero_points = read_values(1, ("INT8", "INT32", "INT64")) if has_zero_points else np.zeros(np.shape(scales), int)
+    zero_points = (
+        read_values(1, ("INT8", "INT32", "INT64"))
+        if has_zero_points
+        else np.broadcast_to(np.int64(0), counts)
+    )
     if scales is None or zero_points is None:
         tensor.problem = "lacks a scale or a zero point for each of its blocks"
     else:
@@ -217,10 +239,10 @@ def _read_option(table: Table | None, slot: int, kind: str, default: int) -> Opt
 def _read_signature(table: Table, subgraphs: list[Subgraph]) -> Signature:
     subgraph = _look_up(subgraphs, table.scalar(4, "I"), "subgraph")
     inputs, outputs = (
-        {
-            _look_up(subgraph.tensors, pair.scalar(1, "I"), "tensor"): pair.string(0)
+        [
+            (_look_up(subgraph.tensors, pair.scalar(1, "I"), "tensor"), pair.string(0))
             for pair in table.tables(slot)
-        }
+        ]
         for slot in (0, 1)
     )
     return Signature(table.string(2), subgraph, inputs, outputs)

@@ -97,7 +97,8 @@ _OPTIONS = {
     "CONV_2D": Options(1, f"{_STRIDES} {_ACTIVATION} {_DILATIONS}"),
     "CONV_3D CONV_3D_TRANSPOSE": Options(
         106,
-        f"padding:padding stride_d:int stride_w:int stride_h:int {_ACTIVATION} dilation_d_factor:int=1 {_DILATIONS}",
+        f"padding:padding stride_d:int stride_w:int stride_h:int {_ACTIVATION} "
+        f"dilation_d_factor:int=1 {_DILATIONS}",
     ),
     "CUMSUM": Options(102, "exclusive:bool reverse:bool"),
     "DEPTHWISE_CONV_2D": Options(2, f"{_STRIDES} depth_multiplier:int {_ACTIVATION} {_DILATIONS}"),

@@ -8,7 +8,9 @@ from numpy.typing import NDArray
 
 from .flatbuffer import FormatError, Table
 
-_MAX_ELEMENTS = 2**31 - 1
+# A small file must not ask for gigabytes: past this size, a tensor has to be in proportion to its file.
+_ALWAYS_ALLOWED_ELEMENTS = 2**24
+_MAX_ELEMENTS_PER_BYTE = 256
 # The element types of the three kinds of index vector.
 _INDEX_CODES = {1: "i", 2: "H", 3: "B"}
 
@@ -25,9 +27,11 @@ def densify(values: NDArray[Any], shape: list[int], sparsity: Table) -> NDArray[
         sorted(order) != list(range(rank + len(block_map)))
         or len(levels) != len(order)
         or not all(0 <= axis < rank for axis in block_map)
-        or not 0 < math.prod(shape) <= _MAX_ELEMENTS
+        or min(shape, default=0) < 1
     ):
         raise FormatError("a sparse tensor's levels do not fit its shape")
+    if math.prod(shape) > max(_ALWAYS_ALLOWED_ELEMENTS, _MAX_ELEMENTS_PER_BYTE * sparsity.file_size):
+        raise FormatError(f"a sparse tensor has the shape {shape}, which is too large for the file")
 
     # Each level splits the entries of the one before it, and gives them one more coordinate.
     coordinates: list[NDArray[Any]] = []

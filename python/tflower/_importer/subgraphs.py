@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
 from iree.compiler import ir
 
@@ -14,7 +15,7 @@ MAX_NESTING = 32
 MAX_OPERATORS = 1_000_000
 
 # The handle of a resource variable never becomes a value: it is followed here.
-Value = ir.Value | Variable
+Value: TypeAlias = ir.Value | Variable
 
 
 @dataclass
@@ -54,8 +55,8 @@ def get_stand_in_type(tensor: Tensor) -> ir.Type:
 
 
 def _get_resource(model: Model, operator: Operator) -> Variable:
-    key = (operator.options["container"], operator.options["shared_name"])
-    return model.variables.get(key, str(key[1]))
+    container, name = str(operator.options["container"]), str(operator.options["shared_name"])
+    return model.variables.get((container, name), name)
 
 
 class _Builder:

@@ -79,6 +79,8 @@ def get_splat(tensor: Tensor, number: int) -> ir.Attribute:
 def create_constant(tensor: Tensor) -> ir.Value:
     shaped_type = get_type(tensor)
     if not tensor.quantization:
-        return ir.Operation.create("tfl.pseudo_const", [shaped_type], [], {"value": _get_elements(tensor, shaped_type)}).result
+        return ir.Operation.create(
+            "tfl.pseudo_const", [shaped_type], [], {"value": _get_elements(tensor, shaped_type)}
+        ).result
     attributes = {"qtype": ir.TypeAttr.get(shaped_type), "value": get_stored_value(tensor)}
     return ir.Operation.create("tfl.pseudo_qconst", [shaped_type], [], attributes).result

@@ -30,7 +30,9 @@ class Variable:
     def assign(self, tensor: Tensor, value: ir.Value) -> None:
         self.uses.append(tensor)
         self.is_assigned = True
-        ir.Operation.create("tfl.assign_variable", [], [value], {"variable": ir.FlatSymbolRefAttr.get(self.symbol)})
+        ir.Operation.create(
+            "tfl.assign_variable", [], [value], {"variable": ir.FlatSymbolRefAttr.get(self.symbol)}
+        )
 
 
 class Variables:
@@ -100,11 +102,16 @@ def _find_problem(variable: Variable) -> str | None:
 def _get_shape(variable: Variable) -> list[int | None]:
     shapes = [tensor.shape for tensor in _get_uses(variable)]
     known = [shape for shape in shapes if shape is not None]
-    return [sizes[0] if len(set(sizes)) == 1 and None not in shapes else None for sizes in zip(*known, strict=True)]
+    return [
+        sizes[0] if len(set(sizes)) == 1 and None not in shapes else None
+        for sizes in zip(*known, strict=True)
+    ]
 
 
 def _get_initial(variable: Variable) -> Tensor:
-    return variable.initial or replace(variable.uses[0], shape=[size or 0 for size in _get_shape(variable)], data=None)
+    return variable.initial or replace(
+        variable.uses[0], shape=[size or 0 for size in _get_shape(variable)], data=None
+    )
 
 
 def _create_global(variable: Variable) -> None:

@@ -1,0 +1,133 @@
+"""Damaged models may only raise `tflower.Error`.
+
+For a longer run: PYTHONPATH=tools python test/python/importer/test_fuzz.py FIRST_SEED COUNT
+"""
+
+import os
+import random
+import resource
+import subprocess
+import sys
+import warnings
+
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+from flatbuffers import flexbuffers
+from test_files import build_sparse, make_dense_level, make_sparse_level
+
+import tflower
+from graph_builder import GraphBuilder, get_window_options
+
+MEMORY_LIMIT = 4 << 30
+EDGE_VALUES = [0, 1, 2, 3, 4, 255, -1, -2, 2**16, 2**31 - 1, -(2**31)]
+
+
+def build_pyramid():
+    g = GraphBuilder()
+    x = g.input([1, None, None, 2], name="image")
+    coarse = g.pool("AVERAGE_POOL_2D", g.depthwise(g.conv(x, 2, stride=2), size=2), stride=1)
+    y = g.op("ADD", x, g.op("RESIZE_BILINEAR", coarse, g.pack(g.size(x, 1), g.size(x, 2))))
+    y = g.op("SOFTMAX", g.op("RESHAPE", g.op("MEAN", y, [1]), [-1, 2]), beta=1.0)
+    g.add_signature("serve", {"image": x}, {"scores": y})
+    return g.build(y)
+
+
+def build_quantized():
+    g = GraphBuilder()
+    x = g.op("QUANTIZE", g.input([1, None, None, 2]), dtype="int8", quantization=(0.1, 3))
+    y = g.op("CONV_2D", x, *g.quantized_parameters(x, [2, 1, 1, 2], 0), **get_window_options())
+    y = g.op("LOGISTIC", g.op("MUL", x, y), quantization=(1 / 256, -128))
+    return g.build(g.op("DEQUANTIZE", y, dtype="float32"))
+
+
+def build_indexing():
+    g = GraphBuilder()
+    x = g.input([None, 4])
+    parts = g.ops("SPLIT_V", [g.op("PAD", x, [[1, 1], [0, 0]]), [1, -1], 1], [x, x], num_splits=2)
+    y = g.op("TRANSPOSE", g.op("CONCATENATION", *parts, axis=1), [1, 0])
+    y = g.op("TILE", g.op("GATHER", y, g.input([None], "int32"), axis=1), [1, 2])
+    return g.build(*g.ops("TOPK_V2", [y, 2], [y, "int32"]))
+
+
+def build_stateful_loop():
+    g = GraphBuilder()
+    cond, body = GraphBuilder(parent=g), GraphBuilder(parent=g)
+    cond.returns(cond.op("LESS", cond.size(cond.input([None, 2]), 0), 9, dtype="bool"))
+    carried = body.input([None, 2])
+    body.returns(body.op("CONCATENATION", carried, carried, axis=0))
+    state = g.tensor(shape=[1, 2], isVariable=True)
+    weights = g.constant(np.eye(2, dtype="float32"))
+    y = g.op("RNN", g.input([1, 2]), weights, weights, g.weights(2), state, fused_activation_function="TANH")
+    return g.build(g.op("WHILE", y, cond_subgraph_index=cond.index, body_subgraph_index=body.index))
+
+
+def build_detector():
+    g = GraphBuilder()
+    options = {"max_detections": 3, "num_classes": 2, "nms_score_threshold": 0.1, "nms_iou_threshold": 0.5}
+    options |= dict.fromkeys(["y_scale", "x_scale", "h_scale", "w_scale"], 5.0)
+    inputs = [g.input([1, None, 4]), g.input([1, None, 2]), g.input([None, 4])]
+    name = "TFLite_Detection_PostProcess"
+    return g.build(*g.ops(name, inputs, ["float32"] * 4, custom=flexbuffers.Dumps(options)))
+
+
+def build_counter():
+    g = GraphBuilder()
+    init = GraphBuilder(parent=g)
+    first, handle = (graph.tensor(shape=[], type=schema.TensorType.RESOURCE) for graph in (init, g))
+    init.add_operator("VAR_HANDLE", [], [first], shared_name="count")
+    init.add_operator("ASSIGN_VARIABLE", [first, [1.0, 2.0]], [])
+    g.add_operator("CALL_ONCE", [], [], init_subgraph_index=init.index)
+    g.add_operator("VAR_HANDLE", [], [handle], shared_name="count")
+    y = g.op("ADD", g.op("READ_VARIABLE", handle), g.input([2]))
+    g.add_operator("ASSIGN_VARIABLE", [handle, y], [])
+    return g.build(y)
+
+
+def build_sparse_blocks():
+    columns = make_sparse_level([0, 1, 2], [1, 0], "Int32Vector")
+    return build_sparse(12, [make_dense_level(2), columns, make_dense_level(2), make_dense_level(3)], [0, 1])
+
+
+def mutate(model, rng):
+    data = bytearray(model)
+    for _ in range(rng.randint(1, 3)):
+        position = rng.randrange(8, len(data) - 3)
+        if rng.random() < 0.5:
+            data[position] = rng.choice([rng.randrange(8), rng.randrange(256)])
+        else:
+            position -= position % 4
+            data[position : position + 4] = rng.choice(EDGE_VALUES).to_bytes(4, "little", signed=True)
+    return bytes(data)
+
+
+def fuzz(seeds):
+    """Prints each seed before it runs, and then its outcome."""
+    resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_LIMIT, MEMORY_LIMIT))
+    warnings.simplefilter("error", RuntimeWarning)
+    models = [build_pyramid(), build_quantized(), build_indexing(), build_stateful_loop()]
+    models += [build_detector(), build_counter(), build_sparse_blocks()]
+    pipeline = tflower.PassManager.parse("builtin.module(tfl-to-tosa-pipeline)")
+    for model in models:
+        pipeline.run(tflower.import_model(model))
+    for seed in seeds:
+        print(f"seed {seed}:", end=" ", flush=True)
+        try:
+            pipeline.run(tflower.import_model(mutate(models[seed % len(models)], random.Random(seed))))
+            print("lowered")
+        except tflower.Error as error:
+            print(type(error).__name__)
+
+
+def test_mutated_models():
+    # In a process of its own, so that a crash is a failure with its seed.
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
+    command = [sys.executable, __file__, "0", "700"]
+    done = subprocess.run(command, capture_output=True, text=True, env=environment, timeout=300)
+    assert done.returncode == 0, done.stdout[-40:] + done.stderr
+    outcomes = {line.split()[-1] for line in done.stdout.splitlines()}
+    assert outcomes == {"lowered", "CompileError", "ModelFileError", "UnsupportedError"}
+
+
+if __name__ == "__main__":
+    first, count = map(int, sys.argv[1:])
+    fuzz(range(first, first + count))
