@@ -82,7 +82,7 @@ func.func @conv_2d_int8(%arg0: tensor<1x?x?x4x!q>) -> tensor<1x?x?x8x!r> {
   return %0 : tensor<1x?x?x8x!r>
 }
 
-// LiteRT rounds once here, in 64 bits.
+// LiteRT rounds differently here than `tosa.rescale` can.
 // CHECK-LABEL: func.func @fully_connected_int8(
 // CHECK-SAME: -> tensor<?x8xi8>
 // CHECK: tosa.conv2d {{.*}}acc_type = i32
