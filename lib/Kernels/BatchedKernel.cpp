@@ -29,9 +29,12 @@ Value tflower::generateBatchedKernel(const Group &group, const VectorUnit &unit,
       kernel.getWorkgroup(0).apply<arith::DivUIOp>(kernel.pass(hostBands));
   Scalar firstRow =
       (kernel.getWorkgroup(0) - matrix * kernel.pass(hostBands)) * tileRows;
+  auto getRow = [&](Scalar row) {
+    return matrix * height + min(firstRow + row, height - 1);
+  };
   Scalars rows;
   for (int64_t row = 0; row < tileRows; ++row)
-    rows.push_back(matrix * height + min(firstRow + row, height - 1));
+    rows.push_back(getRow(kernel.getIndex(row)));
 
   auto computeTile = [&](Scalar column, int64_t vectors, int64_t width) {
     auto step = [&](Scalar k, Scalars running) {
@@ -51,12 +54,10 @@ Value tflower::generateBatchedKernel(const Group &group, const VectorUnit &unit,
     };
     Scalars sums(tileRows * vectors,
                  kernel.spread(Scalar::get(kernel, type, 0), width));
-    for (auto [i, sum] : llvm::enumerate(buildLoop(0, depth, 1, sums, step))) {
-      Lanes lanes{column + static_cast<int64_t>(i) % vectors * width,
-                  width > 1};
-      Evaluator(kernel, group, width)
-          .store({{rows[i / vectors]}, {lanes}}, sum);
-    }
+    storeTile(kernel, group, buildLoop(0, depth, 1, sums, step), vectors, width,
+              [&](Scalar row, int64_t v) -> Position {
+                return {{getRow(row)}, {{column + v * width, width > 1}}};
+              });
   };
 
   // The last tile overlaps the one before it. A narrower matrix goes by

@@ -92,16 +92,15 @@ void ChannelwiseKernel::computePixels(Scalar x, int64_t count,
           return foldRow(running, inputOffset,
                          ky * (across.size * layer.channels) + channel);
         });
-    for (auto [i, value] : llvm::enumerate(values)) {
-      Scalar column = x + static_cast<int64_t>(i);
-      Lanes lanes{channel, /*isRamp=*/true};
-      Position position{{line * across.outputSize + column}, {lanes}};
-      if (llvm::none_of(
-              group.inlined,
-              llvm::IsaPred<tensor::ExpandShapeOp, tensor::CollapseShapeOp>))
-        position = {{}, {{image}, {y}, {column}, lanes}};
-      Evaluator(kernel, group, width).store(position, value);
-    }
+    storeTile(kernel, group, values, 1, width,
+              [&](Scalar pixel, int64_t) -> Position {
+                Lanes lanes{channel, /*isRamp=*/true};
+                if (llvm::any_of(group.inlined,
+                                 llvm::IsaPred<tensor::ExpandShapeOp,
+                                               tensor::CollapseShapeOp>))
+                  return {{line * across.outputSize + x + pixel}, {lanes}};
+                return {{}, {{image}, {y}, {x + pixel}, lanes}};
+              });
   });
 }
 

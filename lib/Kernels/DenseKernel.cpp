@@ -372,12 +372,11 @@ void DenseKernel::computeTile(Scalar firstRow, Scalar firstBlock,
     }
 
     Scalar channel = getFirstChannel(block);
-    const Scalar *sum = sums.begin();
-    for (const Scalar &row : rows)
-      for (int64_t v = 0; v < tile.vectors; ++v)
-        Evaluator(kernel, group, tile.width)
-            .store({{row}, {{channel + v * tile.width, /*isRamp=*/true}}},
-                   *sum++);
+    storeTile(kernel, group, sums, tile.vectors, tile.width,
+              [&](Scalar row, int64_t v) -> Position {
+                return {{min(firstRow + row, lastRow)},
+                        {{channel + v * tile.width, /*isRamp=*/true}}};
+              });
   });
 }
 

@@ -99,6 +99,8 @@ static bool isView(Operation *op) {
 static SmallVector<Value> getInputs(Operation *op) {
   if (isView(op))
     return {op->getOperand(0)};
+  if (isa<tensor::ConcatOp>(op))
+    return op->getOperands();
   SmallVector<Value> inputs = cast<linalg::LinalgOp>(op).getDpsInputs();
   op->walk([&](tensor::ExtractOp read) { inputs.push_back(read.getTensor()); });
   return inputs;
@@ -173,6 +175,10 @@ Planner::Planner(Block &block) : block(block) {
 bool Planner::canStart(Operation *op) const {
   if (auto slice = dyn_cast<tensor::ExtractSliceOp>(op))
     return isSupported(slice.getType()) && !isContiguous(slice);
+  if (auto concat = dyn_cast<tensor::ConcatOp>(op))
+    return isSupported(concat.getType()) &&
+           static_cast<int64_t>(concat.getDim()) == concat.getRank() - 1 &&
+           concat.getRank() > 1 && op->getNumOperands() <= maxInputs;
   return isMap(op) || isReduction(op);
 }
 
@@ -187,7 +193,7 @@ Access Planner::getAccess(OpOperand &use) const {
   Access access = Access::Once;
   if (byIndex) {
     access = Access::Repeated;
-  } else if (isa<linalg::ReduceOp>(user)) {
+  } else if (isa<linalg::ReduceOp, tensor::ConcatOp>(user)) {
     access = Access::Once;
   } else if (auto map = dyn_cast<linalg::LinalgOp>(user)) {
     AffineMap indices = map.getMatchingIndexingMap(&use);

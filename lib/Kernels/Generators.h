@@ -29,9 +29,15 @@ Value generateBatchedKernel(const Group &group, const VectorUnit &unit,
 Value generateReductionKernel(const Group &group, const VectorUnit &unit,
                               KernelLibrary &library);
 
-/// For a group of maps and views alone.
+/// For a group without a layer or a reduction.
 Value generateMapKernel(const Group &group, const VectorUnit &unit,
                         KernelLibrary &library);
+
+/// Stores what a layer has computed in registers, row by row. `locate` gives
+/// the position of a row's vector.
+void storeTile(Kernel &kernel, const Group &group, ArrayRef<Scalar> values,
+               int64_t vectors, int64_t width,
+               function_ref<Position(Scalar, int64_t)> locate);
 
 /// One spatial axis of a layer, inside its kernel.
 struct WindowAxis : Layer::Axis {

@@ -93,6 +93,13 @@ Value Kernel::computeHostSize(Value tensor, int64_t axis) {
     return fold(expand.getMixedOutputShape()[axis]);
   if (auto slice = dyn_cast_if_present<tensor::ExtractSliceOp>(op))
     return slice.getSizes()[slice.getType().getDynamicDimIndex(axis)];
+  if (auto concat = dyn_cast_if_present<tensor::ConcatOp>(op)) {
+    Scalar total = getHostSize(concat.getInputs().front(), axis);
+    if (axis == static_cast<int64_t>(concat.getDim()))
+      for (Value part : concat.getInputs().drop_front())
+        total = total + getHostSize(part, axis);
+    return total;
+  }
   if (auto pad = dyn_cast_if_present<tensor::PadOp>(op)) {
     Scalar front = getHostSize(pad.getSource(), axis);
     front = front + fold(pad.getMixedLowPad()[axis]);
@@ -164,6 +171,14 @@ Buffer Kernel::bind(Value tensor) {
     buffer = getBuffer(addArgument(tensor, getBindingType(getContext())),
                        getElementTypeOrSelf(tensor));
   return buffer;
+}
+
+Buffer Kernel::allocate(int64_t count, Type elementType) {
+  return atTop([&]() -> Buffer {
+    return {memref::AllocaOp::create(*this, MemRefType::get(count, elementType),
+                                     getI64IntegerAttr(unit.bits / 8)),
+            elementType};
+  });
 }
 
 Scalar Kernel::getWorkgroup(int64_t dimension) {

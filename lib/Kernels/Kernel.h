@@ -65,6 +65,8 @@ public:
     return pass(getHostSize(tensor, axis));
   }
   Buffer bind(Value tensor);
+  /// A few elements on the stack.
+  Buffer allocate(int64_t count, Type elementType);
   const Buffer &getOutput() const { return output; }
   Scalar getWorkgroup(int64_t dimension);
 

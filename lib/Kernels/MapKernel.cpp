@@ -1,4 +1,4 @@
-//===- MapKernel.cpp - Elementwise ops, slices and resizes ----------------===//
+//===- MapKernel.cpp - Elementwise ops, slices, resizes and joins ---------===//
 
 #include "Generators.h"
 
@@ -26,13 +26,10 @@ static bool ignoresIndices(Operation *op) {
          });
 }
 
-/// Stores the elements from `begin` to `end` of a run: whole vectors, and then
-/// what is left.
-static void storeRun(Kernel &kernel, const Group &group, Scalar begin,
-                     Scalar end, function_ref<Position(Lanes)> locate) {
-  auto store = [&](Scalar index, int64_t width) {
-    Evaluator(kernel, group, width).store(locate({index, width > 1}));
-  };
+/// Covers the elements from `begin` to `end` with whole vectors, and then what
+/// is left. `store` gets an index and a width.
+static void coverRun(Kernel &kernel, const Group &group, Scalar begin,
+                     Scalar end, function_ref<void(Scalar, int64_t)> store) {
   int64_t lanes =
       hasControlFlow(group.result.getDefiningOp()) ? 1 : kernel.unit.getLanes();
   Scalar rest = (end - begin) % lanes;
@@ -45,6 +42,45 @@ static void storeRun(Kernel &kernel, const Group &group, Scalar begin,
     buildLoop(end - rest, end, 1, [&](Scalar i) { store(i, 1); });
   else if (*length % lanes != 0)
     store(end - std::min(*length, lanes), std::min(*length, lanes));
+}
+
+static void storeRun(Kernel &kernel, const Group &group, Scalar begin,
+                     Scalar end, function_ref<Position(Lanes)> locate) {
+  coverRun(kernel, group, begin, end, [&](Scalar index, int64_t width) {
+    Evaluator(kernel, group, width).store(locate({index, width > 1}));
+  });
+}
+
+/// Joins along the last axis, and computes each part on the way.
+static Value generateJoin(Kernel &kernel, const Group &group,
+                          tensor::ConcatOp concat, KernelLibrary &library) {
+  int64_t last = concat.getRank() - 1;
+  Scalar rows = Scalar::getIndex(kernel.host, 1);
+  Scalar length = Scalar::getIndex(kernel.host, 0);
+  for (int64_t axis : llvm::seq(last))
+    rows = rows * kernel.getHostSize(concat, axis);
+  for (Value part : concat.getInputs())
+    length = length + kernel.getHostSize(part, last);
+  Scalar band = max(chunk / max(length, 1), 1);
+
+  Scalar begin = kernel.getWorkgroup(0) * kernel.pass(band);
+  Scalar end = begin + kernel.pass(band);
+  buildLoop(begin, min(end, kernel.pass(rows)), 1, [&](Scalar row) {
+    Scalar offset = row * kernel.pass(length);
+    for (Value part : concat.getInputs()) {
+      Scalar size = kernel.getSize(part, last);
+      coverRun(kernel, group, kernel.getIndex(0), size,
+               [&](Scalar index, int64_t width) {
+                 Scalar value =
+                     Evaluator(kernel, group, width)
+                         .evaluate(part, {{row}, {{index, width > 1}}});
+                 kernel.store(kernel.getOutput(), offset + index,
+                              kernel.spread(value, width));
+               });
+      offset = offset + size;
+    }
+  });
+  return kernel.dispatch({(rows + band - 1) / band}, library);
 }
 
 static Value generateFlat(Kernel &kernel, const Group &group,
@@ -109,6 +145,8 @@ static Value generateByRows(Kernel &kernel, const Group &group,
 Value tflower::generateMapKernel(const Group &group, const VectorUnit &unit,
                                  KernelLibrary &library) {
   Kernel kernel("map", group.result, unit);
+  if (auto concat = group.result.getDefiningOp<tensor::ConcatOp>())
+    return generateJoin(kernel, group, concat, library);
   if (getShape(group.result).empty() ||
       llvm::all_of(group.inlined, ignoresIndices))
     return generateFlat(kernel, group, library);

@@ -10,7 +10,7 @@ using namespace mlir::TFL;
 
 /// Slides a window over the spatial axes of `input`. Completes `plan`, and
 /// returns the number of positions on each axis.
-static Shape slideWindow(ArrayRef<Extent> input, StringRef padding,
+static Shape slideWindow(ArrayRef<Extent> input, StringRef padding, bool isPool,
                          WindowPlan &plan, ShapeAnalysis &shapes) {
   Shape positions;
   for (auto [size, window, stride, dilation] :
@@ -19,8 +19,8 @@ static Shape slideWindow(ArrayRef<Extent> input, StringRef padding,
     Extent count = ceilDiv(size, stride);
     if (padding == "VALID") {
       // LiteRT's quotient rounds towards zero, so a slightly short input gives
-      // an empty result, and a shorter one an error.
-      shapes.require(isLess(reach - 2 * stride, size),
+      // an empty result. A shorter one is an error, except to a pool.
+      shapes.require(either(isPool, isLess(reach - 2 * stride, size)),
                      "a window that spans {} does not fit into size {}",
                      {reach, size});
       count = floorDiv(max(size + stride - reach, 0), stride);
@@ -40,9 +40,10 @@ static void setWindowed(Operation *op, StringRef padding, WindowPlan plan,
                         const Extent &channels, ShapeAnalysis &shapes) {
   Shape input = shapes.getShape(op->getOperand(0));
   Shape shape{input.front()};
-  llvm::append_range(shape,
-                     slideWindow(ArrayRef(input).drop_front().drop_back(),
-                                 padding, plan, shapes));
+  llvm::append_range(
+      shape, slideWindow(ArrayRef(input).drop_front().drop_back(), padding,
+                         isa<AveragePool2DOp, L2Pool2DOp, MaxPool2DOp>(op),
+                         plan, shapes));
   shape.push_back(channels);
   shapes.setShape(op->getResult(0), shape);
   shapes.setPlan(op->getResult(0), plan);
@@ -157,7 +158,7 @@ static void setTransposedToGivenShape(Op op, WindowPlan plan, int64_t channels,
       op.getOutputShape(), shapes.getRank(op.getInput()), "the output shape");
   shapes.requireNonNegative(shape, "a size of the output");
   Shape mapped = slideWindow(ArrayRef(shape).drop_front().drop_back(),
-                             op.getPadding(), plan, shapes);
+                             op.getPadding(), /*isPool=*/false, plan, shapes);
   for (auto [axis, size] : llvm::enumerate(mapped))
     shapes.require(isEqual(size, input[axis + 1]),
                    "an output of size {} needs an input of size {}, not {}",

@@ -32,7 +32,12 @@ def test_conv_2d_with_valid_padding():
     model = g.build(
         g.conv(x, 10, 3, padding="VALID"), g.conv(x, 6, (3, 2), stride=2, dilation=(1, 2), padding="VALID")
     )
-    check(model, *images(3, [(1, 3, 3), (2, 8, 9), (1, 4, 21), (1, 2, 5)]))
+    check(
+        model,
+        *images(3, [(1, 3, 3), (2, 8, 9), (1, 4, 21), (1, 2, 5)]),
+        rejects=[(1, 1, 5, 3)],
+        match="does not fit",
+    )
 
 
 def test_windows_on_static_sizes():
@@ -95,6 +100,7 @@ def test_pools(name):
         g.pool(name, x, 2, stride=2),
         g.pool(name, x, (2, 9), stride=(1, 3)),
         g.pool(name, x, 2, stride=2, padding="VALID"),
+        g.pool(name, x, 6, padding="VALID"),
     )
     check(model, *images(10))
 
