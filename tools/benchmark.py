@@ -90,7 +90,8 @@ def main() -> None:
         theirs, ours, *plain = time_in_turn(runners, [make_inputs(litert, shapes)], arguments.seconds)
         ratios.append(ours / theirs)
         print(
-            f"{Path(name).stem:<44}{compile_time:>7.1f} s{ours * 1e3:>9.3f} ms{theirs * 1e3:>9.3f} ms{ratios[-1]:>7.2f}"
+            f"{Path(name).stem:<44}{compile_time:>7.1f} s"
+            f"{ours * 1e3:>9.3f} ms{theirs * 1e3:>9.3f} ms{ratios[-1]:>7.2f}"
             + "".join(f"{seconds / theirs:>7.2f}" for seconds in plain),
             flush=True,
         )

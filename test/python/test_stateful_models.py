@@ -1,7 +1,6 @@
 import pickle
 
 import numpy as np
-import pytest
 from ai_edge_litert.interpreter import Interpreter as LiteRTInterpreter
 from ai_edge_litert.schema_py_generated import TensorType
 from sample_models import make_array
@@ -30,9 +29,6 @@ def build_accumulator(stored_shape=(2,)):
     return g.build(total)
 
 
-@pytest.mark.xfail(
-    raises=tflower.CompileError, reason="IREE refuses a dynamic global with a static first value"
-)
 def test_a_variable_whose_assigned_shape_is_not_stored():
     assert tflower.compile(build_accumulator(stored_shape=None))([0, 0])[0].tolist() == [10, 20]
 
