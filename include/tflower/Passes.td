@@ -107,10 +107,12 @@ def PrepareForIREEPass : Pass<"tflower-prepare-for-iree", "func::FuncOp"> {
     - It copies a widening map into each dispatch that reads it, and puts the
       whole tensor on the stack if a loop does the reading. Such a map is made
       to read its inputs by index, which IREE leaves alone.
+    - It cannot lower a vector gather from a strided view. A read from a slice
+      is made to read from the whole tensor.
   }];
   let dependentDialects = [
-    "arith::ArithDialect", "cf::ControlFlowDialect", "tensor::TensorDialect",
-    "UtilDialect"
+    "affine::AffineDialect", "arith::ArithDialect", "cf::ControlFlowDialect",
+    "tensor::TensorDialect", "UtilDialect"
   ];
 }
 

@@ -5,7 +5,9 @@
 #include "tflower/Passes.h"
 
 #include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Affine/Utils.h"
+#include "mlir/Dialect/Affine/ViewLikeInterfaceUtils.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -81,6 +83,26 @@ static LogicalResult readInputsByIndex(linalg::GenericOp op,
   return success();
 }
 
+static LogicalResult readThroughSlice(tensor::ExtractOp op,
+                                      PatternRewriter &rewriter) {
+  auto slice = op.getTensor().getDefiningOp<tensor::ExtractSliceOp>();
+  if (!slice || !isOnDevice(op))
+    return rewriter.notifyMatchFailure(op, "not a gather from a slice");
+  rewriter.setInsertionPoint(op);
+  SmallVector<Value> indices = op.getIndices();
+  Value source;
+  for (; slice; slice = source.getDefiningOp<tensor::ExtractSliceOp>()) {
+    SmallVector<Value> outer;
+    affine::resolveIndicesIntoOpWithOffsetsAndStrides(
+        rewriter, op.getLoc(), slice.getMixedOffsets(), slice.getMixedStrides(),
+        slice.getDroppedDims(), indices, outer);
+    indices = std::move(outer);
+    source = slice.getSource();
+  }
+  rewriter.replaceOpWithNewOp<tensor::ExtractOp>(op, source, indices);
+  return success();
+}
+
 static LogicalResult lowerHostControlFlow(func::FuncOp function) {
   RewritePatternSet patterns(function.getContext());
   populateSCFToControlFlowConversionPatterns(patterns);
@@ -97,6 +119,10 @@ struct PrepareForIREEPass
     RewritePatternSet patterns(&getContext());
     patterns.add(keepSizeOnHost).add(readInputsByIndex);
     walkAndApplyPatterns(getOperation(), std::move(patterns));
+    // A walk of its own, since the one above makes new reads.
+    RewritePatternSet reads(&getContext());
+    reads.add(readThroughSlice);
+    walkAndApplyPatterns(getOperation(), std::move(reads));
     if (failed(lowerHostControlFlow(getOperation())))
       signalPassFailure();
   }

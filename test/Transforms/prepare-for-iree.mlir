@@ -48,3 +48,18 @@ func.func @map_read_in_loop(%x: tensor<?xi8>, %wide: tensor<?xi32>, %out: tensor
   } -> tensor<i32>
   return %2 : tensor<i32>
 }
+
+// CHECK-LABEL: func.func @read_from_slice(
+// CHECK: %[[I:.*]] = linalg.index 0
+// CHECK: %[[ROW:.*]] = affine.apply {{.*}}%[[I]]
+// CHECK: tensor.extract %arg0[%[[ROW]], %c2]
+func.func @read_from_slice(%x: tensor<?x3xf32>, %out: tensor<?xf32>, %n: index) -> tensor<?xf32> {
+  %0 = tensor.extract_slice %x[1, 2] [%n, 1] [2, 1] : tensor<?x3xf32> to tensor<?xf32>
+  %1 = linalg.generic {indexing_maps = [affine_map<(i) -> (i)>], iterator_types = ["parallel"]} outs(%out : tensor<?xf32>) {
+  ^bb0(%unused: f32):
+    %i = linalg.index 0 : index
+    %2 = tensor.extract %0[%i] : tensor<?xf32>
+    linalg.yield %2 : f32
+  } -> tensor<?xf32>
+  return %1 : tensor<?xf32>
+}

@@ -53,6 +53,13 @@ def test_top_k(dtype):
     check(model, *cases, rejects=[[(2, 3), 4]], match="of 3 elements", compare=exact)
 
 
+def test_top_one_of_short_rows():
+    g = GraphBuilder()
+    x = g.input([12, None, None, 3])
+    values, _ = g.ops("TOPK_V2", [x, 1], [x, "int32"])
+    check(g.build(values), [(12, 4, 5, 3)], [(12, 8, 11, 3)], compare=exact)
+
+
 def make_boxes(count):
     rng = np.random.default_rng(count)
     corners = rng.random((count, 2))
