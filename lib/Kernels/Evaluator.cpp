@@ -9,10 +9,6 @@
 using namespace mlir;
 using namespace mlir::tflower;
 
-static ArrayRef<int64_t> getShape(Value tensor) {
-  return cast<ShapedType>(tensor.getType()).getShape();
-}
-
 static bool isVector(const Lanes &lanes) {
   return isa<VectorType>(lanes.value.getType());
 }

@@ -106,10 +106,6 @@ static SmallVector<Value> getInputs(Operation *op) {
   return inputs;
 }
 
-static ArrayRef<int64_t> getShape(Value tensor) {
-  return cast<ShapedType>(tensor.getType()).getShape();
-}
-
 static bool keepsLastAxis(Operation *reshape) {
   ArrayRef<int64_t> last = getShape(reshape->getOperand(0)).take_back();
   if (ShapedType::isStaticShape(last) &&

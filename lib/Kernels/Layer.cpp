@@ -10,10 +10,6 @@
 using namespace mlir;
 using namespace mlir::tflower;
 
-static ArrayRef<int64_t> getShape(Value tensor) {
-  return cast<ShapedType>(tensor.getType()).getShape();
-}
-
 /// Whether `scalar` leaves the result of a layer of this kind as it is.
 static bool isNeutral(Value scalar, Layer::Kind kind) {
   if (!scalar)

@@ -10,6 +10,10 @@
 
 namespace mlir::tflower {
 
+inline ArrayRef<int64_t> getShape(Value tensor) {
+  return cast<ShapedType>(tensor.getType()).getShape();
+}
+
 /// A convolution, a pool or a matrix product. It sums in float32, or narrow
 /// integers in int32. Its channel counts are static, unless it is batched.
 struct Layer {

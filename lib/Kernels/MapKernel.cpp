@@ -10,10 +10,6 @@ using namespace mlir::tflower;
 /// How many elements a workgroup computes.
 constexpr int64_t chunk = 1 << 13;
 
-static ArrayRef<int64_t> getShape(Value tensor) {
-  return cast<ShapedType>(tensor.getType()).getShape();
-}
-
 /// Whether the op does not care which indices an offset stands for.
 static bool ignoresIndices(Operation *op) {
   auto map = dyn_cast<linalg::LinalgOp>(op);

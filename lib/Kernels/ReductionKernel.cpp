@@ -13,7 +13,7 @@ using namespace mlir;
 using namespace mlir::tflower;
 
 /// About how many elements a workgroup reads.
-constexpr int64_t chunk = 1 << 14;
+constexpr int64_t readsPerWorkgroup = 1 << 14;
 
 namespace {
 class ReductionKernel {
@@ -126,7 +126,7 @@ Value ReductionKernel::generate(KernelLibrary &library) {
   }
   Scalar rowCost = kernel.getHostSize(input, last);
   rowCost = rowCost * (axis == last ? one : kernel.getHostSize(input, axis));
-  Scalar band = max(chunk / max(rowCost, 1), 1);
+  Scalar band = max(readsPerWorkgroup / max(rowCost, 1), 1);
 
   Scalar begin = kernel.getWorkgroup(0) * kernel.pass(band);
   Scalar end = begin + kernel.pass(band);

@@ -196,8 +196,7 @@ std::optional<Extent> tflower::divideExactly(const Extent &a, const Extent &b) {
     const Term &leading = rest.getTerms().front();
     if (step == maxTerms || leading.coefficient == INT64_MIN ||
         leading.coefficient % divisor.coefficient != 0 ||
-        !std::includes(leading.factors.begin(), leading.factors.end(),
-                       divisor.factors.begin(), divisor.factors.end(), isOlder))
+        !llvm::includes(leading.factors, divisor.factors, isOlder))
       return std::nullopt;
     Term term{leading.coefficient / divisor.coefficient, {}};
     std::set_difference(leading.factors.begin(), leading.factors.end(),
