@@ -1,6 +1,16 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(TFLower STATIC ${sources})
 add_dependencies(TFLower TFLowerDialectIncGen TFLowerPassesIncGen)
+
+# Most of a file's compile time goes into MLIR's headers.
+option(TFLOWER_UNITY_BUILD "Compile each folder as one unit, for a quick build from clean" ON)
+set_target_properties(TFLower PROPERTIES
+  UNITY_BUILD ${TFLOWER_UNITY_BUILD} UNITY_BUILD_MODE GROUP)
+foreach(source IN LISTS sources)
+  cmake_path(GET source PARENT_PATH folder)
+  cmake_path(GET folder FILENAME group)
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+endforeach()
 target_precompile_headers(TFLower PRIVATE Precompiled.h)
 
 target_link_libraries(TFLower PUBLIC

@@ -3,6 +3,7 @@ export CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file
 export CCACHE_BASEDIR=$PWD
 build_options=(
   --disable-pip-version-check --no-build-isolation -Cbuild-dir=build
+  -Ccmake.define.TFLOWER_UNITY_BUILD=OFF
   -Ccmake.define.CMAKE_C_COMPILER=clang-22
   -Ccmake.define.CMAKE_CXX_COMPILER=clang++-22
   -Ccmake.define.CMAKE_CXX_COMPILER_LAUNCHER=ccache

@@ -200,7 +200,7 @@ static Tensor lowerSelect(Operation *op, Emitter &e) {
   if (isa<SelectOp>(op)) {
     // The sizes have been checked, and a vector selects whole rows.
     Shape shape = e.getShape(op->getResult(0));
-    Shape rows(ArrayRef(shape).take_front(condition.getRank()));
+    Shape rows(ArrayRef<Extent>(shape).take_front(condition.getRank()));
     rows.resize(shape.size(), 1);
     condition = e.reshape(condition, rows);
     x = e.withShape(x.value, shape);
