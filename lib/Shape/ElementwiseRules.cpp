@@ -20,7 +20,7 @@ static void evaluate(Operation *op, Evaluator evaluator,
     Shape elements;
     for (Value operand : op->getOperands()) {
       Shape shape = shapes.getShape(operand);
-      Position source(ArrayRef(position).take_back(shape.size()));
+      Position source(ArrayRef<int64_t>(position).take_back(shape.size()));
       for (auto [index, size] : llvm::zip_equal(source, shape))
         index = size == 1 ? 0 : index;
       std::optional<Extent> element = getElementAt(operand, source, shapes);

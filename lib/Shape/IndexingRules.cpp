@@ -19,7 +19,7 @@ static LogicalResult inferGather(GatherOp op, ShapeAnalysis &shapes) {
     return shapes.emitError() << "batch_dims " << op.getBatchDims()
                               << " does not fit the axis and the indices";
 
-  Shape shape(ArrayRef(input).take_front(*axis));
+  Shape shape(ArrayRef<Extent>(input).take_front(*axis));
   for (int64_t i = 0; i < batches; ++i)
     shape[i] = shapes.requireEqual(
         input[i], indices[i], "the input has batch size {} and the indices {}");

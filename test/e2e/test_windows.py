@@ -102,7 +102,7 @@ def test_pools(name):
         g.pool(name, x, 2, stride=2, padding="VALID"),
         g.pool(name, x, 6, padding="VALID"),
     )
-    check(model, *images(10))
+    check(model, *images(10), (1, 9, 5, 10), (1, 9, 3, 10), (1, 3, 9, 10))
 
 
 def test_pools_on_a_dynamic_depth():

@@ -18,7 +18,7 @@ static Tensor gather(const Tensor &input, const Tensor &indices,
   int64_t indexAxes = indices.getRank() - batches;
   Scalar last = e.getIndex(input.shape[axis] - 1);
   return e.generate(shape, input.getElementType(), [&](Scalars i) {
-    Scalars position(ArrayRef(i).take_front(batches));
+    Scalars position(ArrayRef<Scalar>(i).take_front(batches));
     llvm::append_range(position, ArrayRef(i).slice(axis, indexAxes));
     Scalar index = clamp(e.extract(indices, position).toIndex(), 0, last);
     i.insert(i.erase(i.begin() + axis, i.begin() + axis + indexAxes), index);
@@ -61,7 +61,7 @@ static Tensor lowerGatherNd(GatherNdOp op, Emitter &e) {
     lasts.push_back(e.getIndex(input.shape[axis] - 1));
 
   return e.generate(e.getShape(op), input.getElementType(), [&](Scalars i) {
-    Scalars entry(ArrayRef(i).take_front(indices.getRank() - 1));
+    Scalars entry(ArrayRef<Scalar>(i).take_front(indices.getRank() - 1));
     entry.emplace_back();
     Scalars position;
     for (auto [axis, last] : llvm::enumerate(lasts)) {
