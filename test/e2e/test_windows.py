@@ -105,6 +105,16 @@ def test_pools(name):
     check(model, *images(10), (1, 9, 5, 10), (1, 9, 3, 10), (1, 3, 9, 10))
 
 
+@pytest.mark.parametrize(
+    ("shape", "sizes"), [([1, 9, None, 2], [(9, 3), (9, 5), (9, 7)]), ([1, None, 3, 2], [(9, 3), (2, 3)])]
+)
+def test_pools_that_are_wider_than_their_input(shape, sizes):
+    g = GraphBuilder()
+    x = g.input(shape)
+    model = g.build(*(g.pool(name, x, 6, padding="VALID") for name in ["MAX_POOL_2D", "AVERAGE_POOL_2D"]))
+    check(model, *((1, *size, 2) for size in sizes))
+
+
 def test_pools_on_a_dynamic_depth():
     g = GraphBuilder()
     x = g.input([None] * 4)

@@ -188,9 +188,20 @@ static Tensor activatePooled(Op op, const Tensor &x, Emitter &e) {
   return e.clamp(x, static_cast<double>(low), static_cast<double>(high));
 }
 
+/// A pool's input, without its rows if too short a width empties both axes.
+template <typename Op>
+static Tensor getPooledImage(Op op, Emitter &e) {
+  Tensor image = e[op.getInput()];
+  const WindowPlan &plan = e.getPlan<WindowPlan>(op);
+  Extent fits = isLess(plan.sizes[1] - 2 * plan.strides[1], image.shape[2]);
+  if (op.getPadding() != "VALID" || fits.getConstant())
+    return image;
+  return e.slice(image, 1, 0, select(fits, image.shape[1], 0));
+}
+
 static Tensor lowerMaxPool(MaxPool2DOp op, Emitter &e) {
   const WindowPlan &plan = e.getPlan<WindowPlan>(op);
-  Tensor image = e[op.getInput()];
+  Tensor image = getPooledImage(op, e);
   TosaImage prepared = prepareImage(image, plan, -FLT_MAX, e);
   Tensor result = e.tosa<tosa::MaxPool2dOp>(
       e.getShape(op), image.getElementType(), prepared.value, plan.sizes,
@@ -230,11 +241,11 @@ static Tensor average(const Tensor &image, Value result, Emitter &e) {
 }
 
 static Tensor lowerAveragePool(AveragePool2DOp op, Emitter &e) {
-  return activatePooled(op, average(e[op.getInput()], op, e), e);
+  return activatePooled(op, average(getPooledImage(op, e), op, e), e);
 }
 
 static Tensor lowerL2Pool(L2Pool2DOp op, Emitter &e) {
-  Tensor image = e[op.getInput()];
+  Tensor image = getPooledImage(op, e);
   Tensor roots = e.map(average(e.mul(image, image), op, e), e.getF32Type(),
                        [](Scalars v) { return v[0].apply<math::SqrtOp>(); });
   return e.activate(roots, op.getFusedActivationFunction());
