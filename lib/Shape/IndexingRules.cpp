@@ -27,11 +27,16 @@ static LogicalResult inferGather(GatherOp op, ShapeAnalysis &shapes) {
   llvm::append_range(shape, ArrayRef(input).drop_front(*axis + 1));
   shapes.require(either(isLess(0, input[*axis]), isEqual(product(shape), 0)),
                  "cannot gather from an empty axis");
+  // LiteRT takes any index that is not negative if the slices are empty.
+  Shape slice = input;
+  slice.erase(slice.begin() + *axis);
+  Extent readsNothing = isEqual(product(slice), 0);
   // Checked here, known indices are checked even if nothing uses the result.
   for (const Extent &index :
        shapes.getTrackedContents(op.getIndices()).value_or(Shape()))
     if (index.followsFromInputSizes())
-      shapes.require(both(isAtLeast(index, 0), isLess(index, input[*axis])),
+      shapes.require(both(isAtLeast(index, 0),
+                          either(readsNothing, isLess(index, input[*axis]))),
                      "index {} is outside its axis, of size {}",
                      {index, input[*axis]});
   shapes.setShape(op, shape);

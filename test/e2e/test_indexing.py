@@ -113,3 +113,10 @@ def test_unsorted_segments(dtype):
         [(7, 9), [3, 0, -1, 3, 1, 0, 3], 5],
         rejects=[[(2, 2), [0, 2], 2]],
     )
+
+
+def test_gather_of_empty_slices_takes_any_index():
+    g = GraphBuilder()
+    x, indices = g.input([None, None]), g.input([None], "int32")
+    model = g.build(g.op("GATHER", x, indices, axis=1), g.op("GATHER", x, [2], axis=1))
+    check(model, [(0, 1), [5]], [(2, 3), [1]], rejects=[[(2, 3), [3]], [(2, 2), [0]]])

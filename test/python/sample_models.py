@@ -10,9 +10,7 @@ def convnet(shape=(1, None, None, 3)):
     g = GraphBuilder()
     image = g.input(shape, name="serving_default_image:0")
     features = g.tensor(name="StatefulPartitionedCall:0")
-    g.add_operator(
-        "TANH", [g.pool("MAX_POOL_2D", g.conv(image, 4, 3, stride=2), 3, padding="VALID")], [features]
-    )
+    g.add_operator("TANH", [g.depthwise(g.conv(image, 4, 3, stride=2), 3, padding="VALID")], [features])
     g.add_signature("serving_default", {"image": image}, {"features": features})
     return g.build(features)
 

@@ -62,7 +62,7 @@ def test_emit_bytecode(cli):
     ("command", "message"),
     [
         ("compile absent.tflite", "cannot read absent.tflite"),
-        ("compile net.tflite --input-shapes 1x2x2x3 -o sub.vmfb", "MAX_POOL_2D"),
+        ("compile net.tflite --input-shapes 1x2x2x3 -o sub.vmfb", "DEPTHWISE_CONV_2D"),
         ("compile net.tflite --input-shapes 1x2", "NAME:SIZES"),
         ("compile net.tflite --iree-no-such-flag", "iree-no-such-flag"),
         ("compile net.tflite -o net.tflite", "would overwrite the input"),

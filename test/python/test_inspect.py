@@ -19,7 +19,7 @@ def test_formulas_and_conditions_agree_with_the_model(convnet, h, w):
         shape = tuple(eval(str(size), sizes) for size in signature.outputs[0].shape)
         assert shape == LiteRT(sample_models.convnet())(make_array(1, h, w, 3))[0].shape
     else:
-        with pytest.raises(tflower.InputError, match="MAX_POOL_2D"):
+        with pytest.raises(tflower.InputError, match="DEPTHWISE_CONV_2D"):
             convnet(make_array(1, h, w, 3))
 
 
@@ -66,7 +66,7 @@ def test_unsupported_operators_are_reported(cli):
 
 def test_a_single_problem_is_charged_to_its_operator():
     result = tflower.inspect(sample_models.convnet(), "1x2x2x3")
-    assert [each.name for each in result.operators if each.unsupported] == ["MAX_POOL_2D"]
+    assert [each.name for each in result.operators if each.unsupported] == ["DEPTHWISE_CONV_2D"]
 
 
 def test_ir_at_a_later_stage():

@@ -107,7 +107,7 @@ def test_errors_are_of_litert_s_kinds_and_of_ours(warm):
         assert isinstance(caught.value, tflower.Error)
 
     refuses(RuntimeError, "allocate_tensors", interpreter.invoke)
-    refuses(RuntimeError, "MAX_POOL_2D", interpreter.allocate_tensors)
+    refuses(RuntimeError, "DEPTHWISE_CONV_2D", interpreter.allocate_tensors)
     refuses(RuntimeError, "cannot resize", interpreter.resize_tensor_input, 0, [2, 8, 8, 3], True)
     interpreter.resize_tensor_input(0, [1, 8, 8, 3], strict=True)
     interpreter.allocate_tensors()

@@ -48,7 +48,7 @@ def test_sizes_that_only_move_together_are_not_pinned():
 
 
 def test_a_fixed_size_that_does_not_fit_names_the_layer():
-    with pytest.raises(tflower.CompileError, match=r"operator 1 \(MAX_POOL_2D"):
+    with pytest.raises(tflower.CompileError, match=r"operator 1 \(DEPTHWISE_CONV_2D"):
         tflower.compile(sample_models.convnet(), input_shapes="1x2x2x3")
 
 

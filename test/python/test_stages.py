@@ -76,7 +76,7 @@ def test_compiling_leaves_the_module_alone():
 def test_a_failed_pipeline_leaves_the_module_alone():
     module = tflower.import_model(sample_models.convnet((1, 2, 2, 3)))
     text = str(module)
-    with pytest.raises(tflower.CompileError, match="MAX_POOL_2D"):
+    with pytest.raises(tflower.CompileError, match="DEPTHWISE_CONV_2D"):
         tflower.PassManager.parse(TO_LINALG).run(module)
     assert str(module) == text
 

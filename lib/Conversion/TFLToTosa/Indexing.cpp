@@ -14,7 +14,10 @@ using namespace mlir::TFL;
 static Tensor gather(const Tensor &input, const Tensor &indices,
                      int64_t batches, int64_t axis, const Shape &shape,
                      Emitter &e) {
-  e.requireIndices(indices, input.shape[axis]);
+  Shape slice = input.shape;
+  slice.erase(slice.begin() + axis);
+  e.requireIndices(indices, select(isEqual(product(slice), 0), INT32_MAX,
+                                   input.shape[axis]));
   int64_t indexAxes = indices.getRank() - batches;
   Scalar last = e.getIndex(input.shape[axis] - 1);
   return e.generate(shape, input.getElementType(), [&](Scalars i) {
