@@ -35,7 +35,7 @@ _LIMITS = {
         "static filter shape"
     ),
     "conv_2d": "a dynamic depth means one group",
-    "depthwise_conv_2d": "a dynamic depth means a multiplier of 1",
+    "depthwise_conv_2d": "a dynamic depth has to fit the stored multiplier",
     "squeeze": "without axes, a dynamic size may not be 1",
     "if": "the branches agree on ranks",
     "while": "the body keeps ranks",

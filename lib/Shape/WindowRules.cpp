@@ -3,6 +3,7 @@
 #include "ShapeRules.h"
 
 #include "mlir/IR/Matchers.h"
+#include "tflower/Shape/Depthwise.h"
 
 using namespace mlir;
 using namespace mlir::tflower;
@@ -99,9 +100,9 @@ static LogicalResult inferDepthwiseConv2D(DepthwiseConv2DOp op,
     return failure();
   shapes.require(filter->front() == 1, "the filter's first size is {}, not 1",
                  {filter->front()});
-  // A dynamic depth is taken to mean a multiplier of 1.
   Extent depth = shapes.getShape(op.getInput()).back();
-  int64_t known = depth.getConstant().value_or(filter->back());
+  int64_t known =
+      depth.getConstant().value_or(getExpectedDepth(op, filter->back()));
   shapes.require(
       both(known > 0 && filter->back() % known == 0, isEqual(depth, known)),
       "the input has {} channels and the filter {}", {depth, filter->back()});

@@ -12,6 +12,8 @@ from random_graphs import RandomGraph
 
 # Where LiteRT goes on with memory that it never wrote, or is not its own, we stop.
 UNDEFINED_IN_LITERT = "is outside an axis|cannot mirror|empty"
+# LiteRT works out a depthwise multiplier anew for each size; ours is compiled in.
+FIXED_AT_COMPILE_TIME = "DEPTHWISE_CONV_2D.*channels and the filter"
 
 
 def compare(ours, reference):
@@ -31,7 +33,7 @@ def test_random_graph(seed):
         try:
             ours = model(*call)
         except tflower.InputError as error:
-            if not re.search(UNDEFINED_IN_LITERT, str(error)):
+            if not re.search(f"{UNDEFINED_IN_LITERT}|{FIXED_AT_COMPILE_TIME}", str(error)):
                 with pytest.raises((RuntimeError, ValueError)):
                     LiteRT(graph.model)(*call)
         else:

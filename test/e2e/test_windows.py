@@ -75,6 +75,17 @@ def test_conv_2d_checks_a_dynamic_depth():
     check(model, (1, 2, 5, 3), rejects=[(1, 2, 5, 4)], match="4 channels and the filter 3")
 
 
+@pytest.mark.parametrize("multiplier", [1, 2])
+def test_depthwise_conv_2d_on_a_dynamic_depth(multiplier):
+    g = GraphBuilder()
+    x, options = g.input([1, None, None, None]), get_window_options()
+    y = g.op(
+        "DEPTHWISE_CONV_2D", x, g.weights(1, 3, 3, 6), g.weights(6), depth_multiplier=multiplier, **options
+    )
+    depth = 6 // multiplier
+    check(g.build(y), (1, 2, 5, depth), (1, 7, 3, depth), rejects=[(1, 2, 5, 4)], match="4 channels")
+
+
 @pytest.mark.parametrize("depth", [3, 20])
 def test_depthwise_conv_2d(depth):
     g = GraphBuilder()

@@ -5,6 +5,7 @@
 #include "Quantized/Quantization.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "tflower/Shape/Depthwise.h"
 
 #include <cfloat>
 
@@ -124,7 +125,8 @@ static Tensor lowerConv2D(Conv2DOp op, Emitter &e) {
 static Tensor lowerDepthwiseConv2D(DepthwiseConv2DOp op, Emitter &e) {
   Factor filter(op.getFilter(), e);
   Shape sizes = filter.shape;
-  Factor image = getImage(op.getInput(), sizes[3], e);
+  Factor image =
+      getImage(op.getInput(), getExpectedDepth(op, *sizes[3].getConstant()), e);
   const Extent &depth = image.shape.back();
   filter = filter.as(e.reshape(
       filter, {sizes[1], sizes[2], depth, floorDiv(sizes[3], depth)}));
