@@ -109,10 +109,12 @@ def PrepareForIREEPass : Pass<"tflower-prepare-for-iree", "func::FuncOp"> {
       to read its inputs by index, which IREE leaves alone.
     - It cannot lower a vector gather from a strided view. A read from a slice
       is made to read from the whole tensor.
+    - It fuses a fill or a broadcast into a reduction, which then loses its
+      dynamic length. Such an input gets a barrier too.
   }];
   let dependentDialects = [
     "affine::AffineDialect", "arith::ArithDialect", "cf::ControlFlowDialect",
-    "tensor::TensorDialect", "UtilDialect"
+    "tensor::TensorDialect", "FlowDialect", "UtilDialect"
   ];
 }
 

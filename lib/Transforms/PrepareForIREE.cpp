@@ -12,6 +12,7 @@
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Dialect/Tensor/Utils/Utils.h"
 #include "mlir/Transforms/DialectConversion.h"
 #include "mlir/Transforms/WalkPatternRewriteDriver.h"
 
@@ -103,6 +104,49 @@ static LogicalResult readThroughSlice(tensor::ExtractOp op,
   return success();
 }
 
+/// Puts a barrier between a reduction and an input that is not read from memory
+/// along all of its axes, such as a fill or a broadcast.
+static void keepReducedSizes(func::FuncOp function) {
+  DenseSet<Value> spread;
+  function.walk([&](Operation *op) {
+    if (isa<tensor::SplatOp>(op) ||
+        (isa<tensor::CastOp, tensor::CollapseShapeOp, tensor::ExpandShapeOp,
+             tensor::ExtractSliceOp>(op) &&
+         spread.contains(op->getOperand(0))))
+      spread.insert(op->getResult(0));
+    auto loops = dyn_cast<linalg::LinalgOp>(op);
+    if (!loops ||
+        llvm::any_of(loops.getDpsInputOperands(), [&](OpOperand *input) {
+          return !spread.contains(input->get()) &&
+                 loops.getMatchingIndexingMap(input).isPermutation();
+        }))
+      return;
+    if (loops.getNumReductionLoops() == 0) {
+      spread.insert_range(op->getResults());
+      return;
+    }
+    if (!isa<linalg::GenericOp, linalg::ReduceOp>(op))
+      return;
+    OpBuilder b(op);
+    for (OpOperand *input : loops.getDpsInputOperands()) {
+      Value value = input->get();
+      if (!spread.contains(value) ||
+          cast<ShapedType>(value.getType()).hasStaticShape())
+        continue;
+      auto create = [&](StringRef name, ValueRange operands) {
+        return b
+            .create(op->getLoc(), b.getStringAttr(name), operands,
+                    value.getType())
+            ->getResult(0);
+      };
+      SmallVector<Value> operands =
+          tensor::createDynamicDimValues(b, op->getLoc(), value);
+      operands.insert(operands.begin(), create(barrierName, value));
+      input->set(create("flow.tensor.tie_shape", operands));
+    }
+  });
+}
+
 static LogicalResult lowerHostControlFlow(func::FuncOp function) {
   RewritePatternSet patterns(function.getContext());
   populateSCFToControlFlowConversionPatterns(patterns);
@@ -123,6 +167,7 @@ struct PrepareForIREEPass
     RewritePatternSet reads(&getContext());
     reads.add(readThroughSlice);
     walkAndApplyPatterns(getOperation(), std::move(reads));
+    keepReducedSizes(getOperation());
     if (failed(lowerHostControlFlow(getOperation())))
       signalPassFailure();
   }

@@ -218,3 +218,10 @@ def test_diagonals():
     x, diagonal = g.input([None, None, None]), g.input([None, None])
     model = g.build(g.op("MATRIX_DIAG", diagonal), g.op("MATRIX_SET_DIAG", x, diagonal))
     check(model, [(1, 1, 1), (1, 1)], [(2, 3, 5), (2, 3)], [(2, 11, 9), (2, 9)], compare=exact)
+
+
+def test_reverse_of_one_element():
+    g = GraphBuilder()
+    x, y = g.input([1, 1]), g.input([None])
+    flipped = g.op("REVERSE_V2", x, [1])
+    check(g.build(g.op("MINIMUM", y, g.op("RESHAPE", flipped, [1])), flipped), [(1, 1), (3,)], [(1, 1), (8,)])

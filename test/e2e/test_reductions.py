@@ -91,3 +91,20 @@ def test_normalizations():
     x = g.input([None] * 4)
     local = g.op("LOCAL_RESPONSE_NORMALIZATION", x, radius=2, bias=1.5, alpha=0.1, beta=0.75)
     check(g.build(g.op("L2_NORMALIZATION", x), local), (1, 1, 1, 1), (2, 3, 2, 19), np.zeros((1, 1, 1, 3)))
+
+
+def test_arg_max_of_one_element():
+    g = GraphBuilder()
+    x = g.input([None, None, 2, 1, 5])
+    index = g.op("ARG_MAX", x, 3, dtype="int32", output_type=get_tensor_type("int32"))
+    check(g.build(g.op("CAST", index, dtype="float32")), (1, 1, 2, 1, 5), (3, 2, 2, 1, 5))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int32"])
+def test_sum_of_a_fill_and_of_a_broadcast(dtype):
+    g = GraphBuilder()
+    x, column = g.input([None, None], dtype), g.input([None, 1], dtype)
+    filled = g.op("FILL", g.shape(x), np.array(3, dtype), dtype=dtype)
+    spread = g.op("BROADCAST_TO", column, g.shape(x))
+    model = g.build(*(g.op("SUM", each, [1]) for each in (filled, g.op("ADD", spread, filled))))
+    check(model, [(2, 6), (2, 1)], [(3, 1), (3, 1)], [(1, 37), (1, 1)])

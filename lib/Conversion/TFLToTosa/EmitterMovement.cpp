@@ -115,6 +115,8 @@ Tensor Emitter::transpose(const Tensor &x, ArrayRef<int64_t> permutation) {
 }
 
 Tensor Emitter::reverse(const Tensor &x, int64_t axis) {
+  if (x.shape[axis].getConstant() == 1)
+    return x;
   if (x.fitsTosa())
     return tosa<tosa::ReverseOp>(x.shape, x.getElementType(), x.value, axis);
   Scalar last = getIndex(x.shape[axis] - 1);

@@ -95,7 +95,8 @@ static Tensor lowerLogSoftmax(LogSoftmaxOp op, Emitter &e) {
 static Tensor lowerArg(Operation *op, Emitter &e) {
   Value result = op->getResult(0);
   Tensor x = widen(op->getOperand(0), e);
-  if (!x.fitsTosa())
+  int64_t axis = e.getPlan<AxisPlan>(result).axis;
+  if (!x.fitsTosa() || x.shape[axis].getConstant() == 1)
     return e.fill(e.getShape(result),
                   e.getZero(getStorageType(result.getType())));
   if (x.getElementType().isInteger(1))
@@ -104,8 +105,7 @@ static Tensor lowerArg(Operation *op, Emitter &e) {
   if (isa<ArgMinOp>(op))
     x = x.isFloat() ? e.mul(x, e.like(x, -1)) : e.sub(e.like(x, -1), x);
   return narrow(e.tosa<tosa::ArgMaxOp>(e.getShape(result), e.getI32Type(),
-                                       x.value,
-                                       e.getPlan<AxisPlan>(result).axis,
+                                       x.value, axis,
                                        tosa::NanPropagationMode::IGNORE),
                 result, e);
 }
