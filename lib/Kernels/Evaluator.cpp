@@ -264,9 +264,11 @@ Scalar Evaluator::evaluate(Value tensor, const Position &position) {
     key.push_back(Value(index.value).getAsOpaquePointer());
     key.push_back(index.isRamp ? this : nullptr);
   }
-  Scalar &value = evaluated[key];
-  if (!Value(value))
-    value = evaluateOnce(tensor, position);
+  if (auto found = evaluated.find(key); found != evaluated.end())
+    return found->second;
+  // No reference into the map would last: a nested region replaces it.
+  Scalar value = evaluateOnce(tensor, position);
+  evaluated[key] = value;
   return value;
 }
 
