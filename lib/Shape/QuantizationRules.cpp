@@ -40,6 +40,19 @@ static LogicalResult requireScalesAlong(Value weights, int64_t axis,
          << type.getQuantizedDimension() << " instead of " << axis;
 }
 
+static LogicalResult checkIntegerSVDF(SVDFOp op, ShapeAnalysis &shapes) {
+  auto is = [&](unsigned operand, StringRef types) {
+    return isTensorOf(op.getOperand(operand).getType(), types);
+  };
+  if (is(1, "qint8") && is(2, "qint16") && is(4, "qint16") &&
+      (isAbsent(op.getOperand(3)) || is(3, "int32 qint32")) &&
+      isTensorOf(op.getResult(0).getType(), "qint8"))
+    return success();
+  return shapes.emitError()
+         << "a quantised SVDF needs int8 feature weights and output, and int16 "
+            "time weights and state";
+}
+
 static LogicalResult checkRecurrent(Operation *op, ShapeAnalysis &shapes) {
   bool isInteger = isQuantized(op->getOperand(0).getType());
   if (!llvm::all_of(op->getResultTypes(),
@@ -52,6 +65,8 @@ static LogicalResult checkRecurrent(Operation *op, ShapeAnalysis &shapes) {
     return shapes.emitError() << "a float layer cannot have an int32 operand";
   if (!isInteger)
     return success();
+  if (auto svdf = dyn_cast<SVDFOp>(op))
+    return checkIntegerSVDF(svdf, shapes);
 
   const RecurrentPlan::Direction &direction =
       shapes.getPlan<RecurrentPlan>(op->getResult(0)).directions[0];

@@ -213,3 +213,34 @@ def test_a_float_input_gets_told_how_to_quantise():
     ]
     with pytest.raises(tflower.InputError, match=r"np.clip\(np.round\(x / 0.0199999996\) \+ 109, 0, 255\)"):
         model(np.zeros(3, "float32"))
+
+
+@pytest.mark.parametrize("dtype", ["int8", "int16"])
+def test_product(dtype):
+    g = GraphBuilder()
+    x = g.input([None, None, 3], dtype, quantization=parameters(dtype, 0.012, 5))
+    output = parameters(dtype, 0.004, -9)
+    products = [g.op("REDUCE_PROD", x, axes, quantization=output) for axes in ([1], [2, 0], [2])]
+    check(g.build(*products), (1, 1, 3), (2, 2, 3), (1, 5, 3), (3, 7, 3), (40, 3, 3))
+
+
+def test_the_product_of_nothing_is_one():
+    g, x = start("int8", [None])
+    model = g.build(g.op("REDUCE_PROD", x, [0], quantization=(0.02, -9)))
+    assert tflower.compile(model)(np.empty(0, "int8")) == [50 - 9]
+
+
+def test_svdf():
+    g, x = start("int8", [None, 5])
+
+    def constant(shape, dtype, scale):
+        return g.constant(random_array(g.rng, shape, dtype), quantization=(scale, 0))
+
+    operands = [
+        constant((6, 5), "int8", 0.01),
+        constant((6, 4), "int16", 2e-5),
+        constant((3,), "int32", 1e-8),
+    ]
+    state = g.tensor("int16", [2, 24], quantization=(6e-4, 0), isVariable=True)
+    y = g.op("SVDF", x, *operands, state, rank=2, fused_activation_function="RELU", quantization=(0.06, 3))
+    check(g.build(y), *[(2, 5)] * 7, rejects=[(3, 5)])

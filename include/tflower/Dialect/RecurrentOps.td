@@ -43,4 +43,4 @@ def TFL_BidirectionalSequenceRNNOp
 
 def TFL_SVDFOp : TFL_RecurrentOp<"svdf",
     "One step of a low-rank filter over features and time",
-    (ins TFL_Positive:$rank)>;
+    (ins TFL_Positive:$rank), Float # ["qint8"]>;

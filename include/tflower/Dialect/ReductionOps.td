@@ -10,7 +10,8 @@ class TFL_ReductionOp<string mnemonic, string text, list<string> types>
 
 def TFL_SumOp : TFL_ReductionOp<"sum", "Sum", Float # Indices # Quantized>;
 def TFL_MeanOp : TFL_ReductionOp<"mean", "Mean", Float # Indices # Quantized>;
-def TFL_ReduceProdOp : TFL_ReductionOp<"reduce_prod", "Product", Float # Indices>;
+def TFL_ReduceProdOp : TFL_ReductionOp<"reduce_prod", "Product",
+                                       Float # Indices # ["qint8", "qint16"]>;
 def TFL_ReduceMaxOp
     : TFL_ReductionOp<"reduce_max", "Maximum", Sortable>;
 def TFL_ReduceMinOp

@@ -1,6 +1,7 @@
 //===- Recurrent.cpp - Lowers fused recurrent layers ----------------------===//
 
 #include "Lowerings.h"
+#include "Quantized/Quantization.h"
 #include "Recurrence.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -215,22 +216,43 @@ static Tensors lowerSVDF(SVDFOp op, Emitter &e) {
   const Extent &batch = input.shape[0];
   const Extent &filters = time.shape[0];
   const Extent &steps = time.shape[1];
-  Type type = e.getF32Type();
+  Type type = getSumType(op.getInput());
+  Value features = op.getOperand(1);
+  Value state = op.getOperand(4);
+  auto requantize = [&](const Tensor &sums, Value a, Value b, Value target) {
+    return rescaleSums(sums,
+                       Quantization(a).exactScale * Quantization(b).scale /
+                           Quantization(target).scale,
+                       Rounding::Twice, e);
+  };
 
   // Each filter remembers its last few responses.
-  Tensor latest =
-      multiplyRows(input, e[op.getOperand(1)], e.splat(0, type, 1), e);
-  Tensor memory = e.reshape(e[op.getOperand(4)], {batch, filters, steps});
+  Tensor latest = multiplyRows(Factor(op.getInput(), e), e[features],
+                               e.splat(0, type, 1), e);
+  Tensor memory = e.reshape(e[state], {batch, filters, steps});
+  if (!input.isFloat())
+    latest = e.map(
+        requantize(latest, op.getInput(), features, state), e.getI16Type(),
+        [&](Scalars v) { return saturate(v[0], 16).to(e.getI16Type()); });
   memory = e.concatenate({e.slice(memory, 2, 1, steps - 1),
                           e.reshape(latest, {batch, filters, 1})},
                          2);
-  Tensor sums = sumAlong(
-      e.reshape(e.mul(memory, time), {batch, shape[1], op.getRank() * steps}),
-      2, e);
-  Tensor output = e.add(e.reshape(sums, shape),
-                        getBias(op.getOperand(3), shape[1], type, e));
-  return {e.activate(output, op.getFusedActivationFunction()),
-          e.reshape(memory, e.getShape(op.getOperand(4)))};
+  Tensor wide = e.convert(memory, type);
+  Tensor sums = sumAlong(e.reshape(e.mul(wide, e.convert(time, type)),
+                                   {batch, shape[1], op.getRank() * steps}),
+                         2, e);
+  sums = e.reshape(sums, shape);
+  sums = e.add(sums, getBias(op.getOperand(3), shape[1], type, e));
+  memory = e.reshape(memory, e.getShape(state));
+  if (input.isFloat())
+    return {e.activate(sums, op.getFusedActivationFunction()), memory};
+
+  // LiteRT's integer kernel applies no activation.
+  Quantization target(op.getResult(0));
+  return {e.map(requantize(sums, state, op.getOperand(2), op.getResult(0)),
+                target.storageType,
+                [&](Scalars v) { return target.store(v[0]); }),
+          memory};
 }
 
 void tflower::addRecurrentLowerings(Lowerings &lowerings) {

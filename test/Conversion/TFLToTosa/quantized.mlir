@@ -107,3 +107,14 @@ func.func @fully_connected_dynamic_range(%arg0: tensor<?x4xf32>) -> tensor<?x8xf
   %0 = "tfl.fully_connected"(%arg0, %c0, %none) : (tensor<?x4xf32>, tensor<8x4x!w>, none) -> tensor<?x8xf32>
   return %0 : tensor<?x8xf32>
 }
+
+// Each factor is rounded, so a loop takes them in order.
+// CHECK-LABEL: func.func @reduce_prod_int8(
+// CHECK-SAME: -> tensor<?xi8>
+// CHECK-NOT: tosa.reduce_product
+// CHECK: scf.for
+func.func @reduce_prod_int8(%arg0: tensor<?x4x!q>) -> tensor<?x!r> {
+  %axes = "tfl.pseudo_const"() {value = dense<1> : tensor<1xi32>} : () -> tensor<1xi32>
+  %0 = "tfl.reduce_prod"(%arg0, %axes) : (tensor<?x4x!q>, tensor<1xi32>) -> tensor<?x!r>
+  return %0 : tensor<?x!r>
+}

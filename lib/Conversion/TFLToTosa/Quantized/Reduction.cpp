@@ -37,6 +37,63 @@ static Tensor lowerSumOrMean(Operation *op, Emitter &e) {
       e.getShape(result));
 }
 
+/// The 15-bit mantissa and the right shift that scale by `2^power`, a float64.
+static std::pair<Scalar, Scalar> getPowerMultiplier(Scalar power) {
+  // A series needs no maths library, which IREE has only for float32.
+  constexpr int64_t lowest = -32, terms = 18;
+  Type i64 = power.getBuilder().getI64Type();
+  power = clamp(power, lowest - 1, 13);
+  Scalar whole = (power - 2 * lowest).to(i64) + 2 * lowest;
+  Scalar x = (power - whole.to(power.getType())) * llvm::numbers::ln2;
+  Scalar series = x.like(1);
+  for (int64_t term = terms; term > 0; --term)
+    series = series * x / term + 1;
+  Scalar mantissa = (series * 0x1p30 + 0.5).to(i64);
+  Scalar carry = mantissa >> 31;
+  whole = whole + carry;
+  mantissa = min(((mantissa >> carry) + (1 << 15)) >> 16, INT16_MAX);
+  return {select(whole < lowest, 0, mantissa), 14 - whole};
+}
+
+// Each of the n factors is scaled by the n-th root of the whole factor, and
+// rounded, so they have to be taken in order.
+static Tensor lowerProduct(ReduceProdOp op, Emitter &e) {
+  Quantization source(op.getInput()), target(op);
+  Tensor x = e[op.getInput()];
+  ArrayRef<int64_t> axes = e.getPlan<AxesPlan>(op).axes;
+  SmallVector<int64_t> order;
+  for (int64_t axis : llvm::seq(x.getRank()))
+    if (!llvm::is_contained(axes, axis))
+      order.push_back(axis);
+  llvm::append_range(order, axes);
+  x = e.transpose(x, order);
+  Extent rows = product(ArrayRef(x.shape).drop_back(axes.size()));
+  Extent length = product(ArrayRef(x.shape).take_back(axes.size()));
+  x = e.reshape(x, {rows, length});
+
+  Scalar count = e.getIndex(length);
+  Type i64 = e.getI64Type();
+  Tensor products = e.generate({rows}, target.storageType, [&](Scalars i) {
+    Scalar n = max(count, 1).to(i64).to(e.getF64Type());
+    std::pair<Scalar, Scalar> multiplier = getPowerMultiplier(
+        std::log2(source.exactScale) - std::log2(target.exactScale) / n);
+    auto scale = [&](Scalar value) {
+      Scalar doubled = (value * multiplier.first) >> (multiplier.second - 1);
+      return ((doubled + 1) >> 1).to(e.getI32Type()).to(i64);
+    };
+    Scalar total = buildLoop(
+        0, count, 1, Scalar::get(e, i64, 0),
+        [&](Scalar k, Scalars running) -> Scalars {
+          Scalar factor = source.centre(e.extract(x, {i[0], k})).to(i64);
+          return {select(isEqual(k, 0), factor, scale(running[0] * factor))};
+        })[0];
+    double one = std::min(std::round(1 / target.exactScale), 0x1p20);
+    return target.store(select(isEqual(count, 0), static_cast<int64_t>(one),
+                               scale(total).to(e.getI32Type())));
+  });
+  return e.reshape(products, e.getShape(op));
+}
+
 static Tensor lowerL2Normalization(L2NormalizationOp op, Emitter &e) {
   Quantization target(op);
   Tensor x = centre(op.getInput(), e.getI32Type(), e);
@@ -176,6 +233,7 @@ static Tensor lowerLogSoftmax(LogSoftmaxOp op, Emitter &e) {
 
 void tflower::addQuantizedReductionLowerings(Lowerings &lowerings) {
   lowerings.addQuantized<SumOp, MeanOp>(lowerSumOrMean);
+  lowerings.addQuantized<ReduceProdOp>(lowerProduct);
   lowerings.addQuantized<L2NormalizationOp>(lowerL2Normalization);
   lowerings.addQuantized<SoftmaxOp>(lowerSoftmax);
   lowerings.addQuantized<LogSoftmaxOp>(lowerLogSoftmax);
