@@ -138,12 +138,18 @@ def GenerateKernelsPass : Pass<"tflower-generate-kernels", "ModuleOp"> {
     Option<"hasFma", "fma", "bool", "true",
            "Whether the target has a fused multiply-add instruction">,
     Option<"multipliesPairs", "pmaddwd", "bool", "false",
-           "Whether the target has x86's pmaddwd at its full vector width">
+           "Whether the target has x86's pmaddwd at its full vector width">,
+    Option<"dot", "dot", "std::string", "\"none\"",
+           "The target's instruction for products of four bytes: none, sdot, "
+           "usdot or vpdpbusd">,
+    Option<"checksBounds", "check-bounds", "bool", "false",
+           "Makes a kernel trap when it reaches outside a tensor, for tests">
   ];
   let dependentDialects = [
     "affine::AffineDialect", "arith::ArithDialect", "FlowDialect",
-    "IntrinsicsDialect", "math::MathDialect", "memref::MemRefDialect", "scf::SCFDialect",
-    "StreamDialect", "vector::VectorDialect"
+    "IntrinsicsDialect", "cf::ControlFlowDialect", "math::MathDialect",
+    "memref::MemRefDialect", "scf::SCFDialect", "StreamDialect", "UtilDialect",
+    "vector::VectorDialect"
   ];
 }
 

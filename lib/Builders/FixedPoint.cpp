@@ -29,13 +29,17 @@ Scalar tflower::divideByPowerOfTwo(const Scalar &x, const Operand &shift) {
   return (x >> shift) + roundsUp.to(x.getType());
 }
 
+Scalar tflower::multiplyHigh(const Scalar &x, const Operand &mantissa) {
+  Type wide = x.getBuilder().getI64Type();
+  Scalar factor = x.like(mantissa).to(wide);
+  return ((x.to(wide) * factor + (int64_t{1} << 30)) >> 31).to(x.getType());
+}
+
 Scalar tflower::rescale(const Scalar &x, const Operand &mantissa,
                         const Operand &exponent) {
-  Type wide = x.getBuilder().getI64Type();
   Scalar power = x.like(exponent);
-  Scalar shifted = (x << max(power, 0)).to(wide);
-  Scalar product = shifted * x.like(mantissa).to(wide) + (int64_t{1} << 30);
-  return divideByPowerOfTwo((product >> 31).to(x.getType()), max(-power, 0));
+  Scalar high = multiplyHigh(x << max(power, 0), mantissa);
+  return divideByPowerOfTwo(high, max(-power, 0));
 }
 
 Scalar tflower::rescale(const Scalar &x, const Multiplier &multiplier) {

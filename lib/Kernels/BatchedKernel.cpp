@@ -10,8 +10,8 @@
 using namespace mlir;
 using namespace mlir::tflower;
 
-Value tflower::generateBatchedKernel(const Group &group, const VectorUnit &unit,
-                                     KernelLibrary &library) {
+Dispatch tflower::generateBatchedKernel(const Group &group,
+                                        const VectorUnit &unit) {
   const Layer &layer = *group.layer;
   Kernel kernel("batch_matmul", group.result, unit);
   Type type = getElementTypeOrSelf(layer.result);
@@ -70,16 +70,13 @@ Value tflower::generateBatchedKernel(const Group &group, const VectorUnit &unit,
         buildLoop(0, length, columns, [&](Scalar column) {
           computeTile(min(column, length - columns), vectors, unit.getLanes());
         });
-        return Scalars();
       },
       [&] {
         buildLoop(0, length, 1,
                   [&](Scalar column) { computeTile(column, 1, 1); });
-        return Scalars();
       });
   Scalar matrices = kernel.getHostSize(layer.result, 0);
   return kernel.dispatch(
       {matrices *
-       divideRoundingUp(kernel.getHostSize(layer.result, 1), tileRows)},
-      library);
+       divideRoundingUp(kernel.getHostSize(layer.result, 1), tileRows)});
 }

@@ -1,9 +1,8 @@
 //===- ChannelwiseKernel.cpp - Depthwise convolutions and pools -----------===//
 //
-// A workgroup computes one row of the output, with channels in the lanes. Away
-// from the sides, neighbouring pixels are computed together and share their
-// loads. At the borders the loops over the taps are cut short, so there is no
-// padded copy of the input.
+// A workgroup computes one row of the output, with channels in the lanes.
+// Neighbouring pixels are computed together and share their loads. Rows of
+// padding are skipped and columns masked, so there is no padded copy.
 //
 //===----------------------------------------------------------------------===//
 
@@ -16,6 +15,7 @@ using namespace mlir::tflower;
 
 /// A wider window is not unrolled.
 constexpr int64_t maxUnrolledTaps = 7;
+constexpr int64_t tilePixels = 5;
 
 namespace {
 class ChannelwiseKernel {
@@ -28,16 +28,18 @@ public:
         input(kernel.bind(layer.input)),
         width(std::min(layer.channels, unit.getLanes())) {}
 
-  Value generate(KernelLibrary &library);
+  Dispatch generate();
 
 private:
   /// Folds the taps of one row of the window into the running values. It gets
   /// the offsets of the row's first input and first weight.
   using RowFolder = function_ref<Scalars(Scalars, Scalar, Scalar)>;
 
-  void computePixels(Scalar x, int64_t count, RowFolder foldRow);
-  void computeInside(Scalar x, int64_t count);
-  void computeAtBorder(Scalar x);
+  void computePixels(Scalar x, int64_t count, bool mayOverhang,
+                     RowFolder foldRow);
+  void computeTile(Scalar x, int64_t count, bool isInside);
+  void computeWide(Scalar x);
+  Scalar getNeutral();
   Scalar loadWeight(Scalar offset);
   Scalar fold(Scalar running, Scalar value, Scalar weight);
 
@@ -48,7 +50,7 @@ private:
   Buffer input;
   int64_t width;
   /// The workgroup's row.
-  Scalar line, image, y;
+  Scalar image, y;
 };
 } // namespace
 
@@ -67,107 +69,133 @@ Scalar ChannelwiseKernel::fold(Scalar running, Scalar value, Scalar weight) {
                                             : running + value;
 }
 
-void ChannelwiseKernel::computePixels(Scalar x, int64_t count,
+Scalar ChannelwiseKernel::getNeutral() {
+  Type type = getElementTypeOrSelf(layer.result);
+  return kernel.spread(layer.kind == Layer::Kind::MaxPool
+                           ? Scalar::getLowest(kernel, type)
+                           : Scalar::get(kernel, type, 0),
+                       width);
+}
+
+void ChannelwiseKernel::computePixels(Scalar x, int64_t count, bool mayOverhang,
                                       RowFolder foldRow) {
   Scalar top = down.getStart(y);
   Scalar left = across.getStart(x);
   auto taps = down.getTaps(top);
-  Type type = getElementTypeOrSelf(layer.result);
-  Scalar neutral = kernel.spread(layer.kind == Layer::Kind::MaxPool
-                                     ? Scalar::getLowest(kernel, type)
-                                     : Scalar::get(kernel, type, 0),
-                                 width);
+  auto getOffset = [&](Scalar row) {
+    row = row + image * down.inputSize;
+    return (row * across.inputSize + left) * layer.channels;
+  };
+  // The loads jump too much for the CPU to see that the next tile's newest rows
+  // follow this one's.
+  int64_t span = count * across.stride;
+  int64_t lineElements =
+      cacheLineBytes * 8 / input.elementType.getIntOrFloatBitWidth();
+  Scalars ahead;
+  for (int64_t row = 0; row < std::min(down.stride, down.size); ++row)
+    ahead.push_back(getOffset(top + (down.getReach() - 1 - row)) +
+                    (span + across.getReach()) * layer.channels);
 
   buildLoop(0, kernel.getIndex(layer.channels), width, [&](Scalar channel) {
     // The last vector overlaps the one before it.
     if (layer.channels % width != 0)
       channel = min(channel, layer.channels - width);
+    for (const Scalar &next : ahead)
+      for (int64_t i = 0; i < span * width; i += lineElements)
+        kernel.prefetch(input, next + channel * span + i);
     Scalars values = buildLoop(
-        taps.first, taps.second, 1, Scalars(count, neutral),
+        taps.first, taps.second, 1, Scalars(count, getNeutral()),
         [&](Scalar ky, const Scalars &running) {
-          Scalar row = image * down.inputSize + top;
-          row = row + ky * down.dilation;
-          Scalar pixel = row * across.inputSize + left;
-          Scalar inputOffset = pixel * layer.channels + channel;
+          Scalar inputOffset = getOffset(top + ky * down.dilation) + channel;
           return foldRow(running, inputOffset,
                          ky * (across.size * layer.channels) + channel);
         });
-    storeTile(kernel, group, values, 1, width,
-              [&](Scalar pixel, int64_t) -> Position {
-                Lanes lanes{channel, /*isRamp=*/true};
-                if (llvm::any_of(group.inlined,
-                                 llvm::IsaPred<tensor::ExpandShapeOp,
-                                               tensor::CollapseShapeOp>))
-                  return {{line * across.outputSize + x + pixel}, {lanes}};
-                return {{}, {{image}, {y}, {x + pixel}, lanes}};
-              });
+    // A pixel past the edge goes first, to the place of one that follows.
+    std::reverse(values.begin(), values.end());
+    storeTile(kernel, group, values, 1, width, [&](Scalar i, int64_t) {
+      Scalar column = x + (count - 1 - i);
+      return locatePixel(
+          group, down, across, image, y,
+          mayOverhang ? min(column, across.outputSize - 1) : column, channel);
+    });
   });
 }
 
-void ChannelwiseKernel::computeInside(Scalar x, int64_t count) {
-  computePixels(x, count, [&](Scalars running, Scalar first, Scalar weights) {
+void ChannelwiseKernel::computeTile(Scalar x, int64_t count, bool isInside) {
+  // Each input is loaded once, and used up before the next.
+  std::map<int64_t, SmallVector<std::pair<int64_t, int64_t>>> uses;
+  for (int64_t pixel = 0; pixel < count; ++pixel)
+    for (int64_t kx = 0; kx < across.size; ++kx)
+      uses[pixel * across.stride + kx * across.dilation].push_back({pixel, kx});
+  Scalar left = across.getStart(x);
+  auto foldRow = [&](Scalars running, Scalar first, Scalar weights) {
     Scalars taps;
     for (int64_t kx = 0; kx < across.size; ++kx)
       taps.push_back(loadWeight(weights + kx * layer.channels));
-    // Each input is loaded once, and used up before the next.
-    std::map<int64_t, SmallVector<std::pair<int64_t, int64_t>>> uses;
-    for (int64_t pixel = 0; pixel < count; ++pixel)
-      for (int64_t kx = 0; kx < across.size; ++kx)
-        uses[pixel * across.stride + kx * across.dilation].push_back(
-            {pixel, kx});
     for (const auto &[column, users] : uses) {
-      Scalar value = kernel.load(input, first + column * layer.channels, width);
+      Scalar offset = first + column * layer.channels;
+      auto load = [&]() -> Scalars {
+        return {kernel.load(input, offset, width)
+                    .to(getElementTypeOrSelf(layer.result))};
+      };
+      Scalar at = left + column;
+      Scalar value =
+          (isInside
+               ? load()
+               : kernel.buildChoice((at >= 0) & (at < across.inputSize), load,
+                                    [&] { return Scalars{getNeutral()}; }))[0];
       for (auto [pixel, kx] : users)
         running[pixel] = fold(running[pixel], value, taps[kx]);
     }
     return running;
-  });
+  };
+  computePixels(x, count, /*mayOverhang=*/!isInside, foldRow);
 }
 
-void ChannelwiseKernel::computeAtBorder(Scalar x) {
+void ChannelwiseKernel::computeWide(Scalar x) {
   auto taps = across.getTaps(across.getStart(x));
-  computePixels(x, 1, [&](const Scalars &above, Scalar first, Scalar weights) {
-    return buildLoop(
-        taps.first, taps.second, 1, above,
-        [&](Scalar kx, Scalars running) -> Scalars {
-          Scalar value = kernel.load(
-              input, first + kx * (across.dilation * layer.channels), width);
-          return {fold(running[0], value,
-                       loadWeight(weights + kx * layer.channels))};
-        });
-  });
+  computePixels(
+      x, 1, /*mayOverhang=*/false,
+      [&](const Scalars &above, Scalar first, Scalar weights) {
+        return buildLoop(
+            taps.first, taps.second, 1, above,
+            [&](Scalar kx, Scalars running) -> Scalars {
+              Scalar value = kernel.load(
+                  input, first + kx * (across.dilation * layer.channels),
+                  width);
+              return {fold(running[0], value,
+                           loadWeight(weights + kx * layer.channels))};
+            });
+      });
 }
 
-Value ChannelwiseKernel::generate(KernelLibrary &library) {
-  line = kernel.getWorkgroup(0);
+Dispatch ChannelwiseKernel::generate() {
+  Scalar line = kernel.getWorkgroup(0);
   image = line.apply<arith::DivUIOp>(down.outputSize);
   y = line - image * down.outputSize;
 
-  // The pixels from `begin` on whose windows are inside, if they fill a tile.
-  constexpr int64_t tile = 4;
-  Scalar begin =
-      min(divideRoundingUp(across.padding, across.stride), across.outputSize);
-  Scalar inside = kernel.getIndex(0);
-  if (across.size <= maxUnrolledTaps) {
-    Scalar room =
-        across.inputSize + across.padding + (across.stride - across.getReach());
-    inside = min(max(room, 0) / across.stride, across.outputSize) - begin;
-    inside = select(inside < tile, 0, inside);
-    buildLoop(0, inside, tile, [&](Scalar i) {
-      computeInside(begin + min(i, inside - tile), tile);
+  if (across.size > maxUnrolledTaps) {
+    buildLoop(0, across.outputSize, 1, [&](Scalar x) { computeWide(x); });
+  } else {
+    int64_t tile = std::min<int64_t>(
+        getConstantIntValue(Value(across.outputSize)).value_or(tilePixels),
+        tilePixels);
+    buildLoop(0, across.outputSize, tile, [&](Scalar x) {
+      x = max(min(x, across.outputSize - tile), 0);
+      Scalar left = across.getStart(x);
+      Scalar isInside = (left >= 0) & (x + tile <= across.outputSize);
+      int64_t reach = (tile - 1) * across.stride + across.getReach();
+      kernel.buildIf(
+          isInside & (left + reach <= across.inputSize),
+          [&] { computeTile(x, tile, true); },
+          [&] { computeTile(x, tile, false); });
     });
   }
-  buildLoop(0, across.outputSize - inside, 1, [&](Scalar i) {
-    computeAtBorder(select(i < begin, i, i + inside));
-  });
-
   Scalar images = kernel.getHostSize(layer.result, 0);
-  return kernel.dispatch({images * kernel.getHostSize(layer.result, 1)},
-                         library);
+  return kernel.dispatch({images * kernel.getHostSize(layer.result, 1)});
 }
 
-Value tflower::generateChannelwiseKernel(const Group &group,
-                                         const VectorUnit &unit,
-                                         KernelLibrary &library) {
-  return ChannelwiseKernel(group, unit).generate(library);
+Dispatch tflower::generateChannelwiseKernel(const Group &group,
+                                            const VectorUnit &unit) {
+  return ChannelwiseKernel(group, unit).generate();
 }

@@ -1,12 +1,7 @@
 //===- DenseKernel.cpp - Matrix products and dense convolutions -----------===//
 //
-// The output is a matrix with a row for each pixel. A tile of a few rows by a
-// few vectors of channels stays in registers while the kernel walks the depth:
-// it loads one vector of packed weights per column, and broadcasts one input
-// per row.
-//
-// On x86, integers go two at a time: a pair of int16 inputs times a pair of
-// weights, and summed, is one instruction.
+// The output is a matrix with a row for each pixel, computed in tiles. A
+// workgroup takes a band of rows and a panel of channels.
 //
 // Edges need no masks. The last rows repeat the matrix's last row, and the last
 // block of channels overlaps the one before it.
@@ -14,35 +9,25 @@
 //===----------------------------------------------------------------------===//
 
 #include "Generators.h"
+#include "Instructions.h"
+#include "Tile.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 using namespace mlir::tflower;
 
 /// Weights that one workgroup walks again and again should stay in L2.
-constexpr int64_t cachedWeightBytes = 192 << 10;
+constexpr int64_t cachedWeightBytes = 128 << 10;
 
 namespace {
-struct Tile {
-  int64_t rows = 1, vectors = 1, width = 1;
-
-  int64_t getChannels() const { return vectors * width; }
-};
-
 class DenseKernel {
 public:
   DenseKernel(const Group &group, const VectorUnit &unit);
-  Value generate(KernelLibrary &library);
+  Dispatch generate();
 
 private:
-  /// Where each row of a tile reads its inputs.
-  struct Source {
-    Buffer buffer;
-    Scalar offset;
-  };
   /// An output pixel, as the start of its image and of its window.
   struct Pixel {
     Scalar image, y, x;
@@ -67,67 +52,30 @@ private:
   }
 
   void computeTile(Scalar firstRow, Scalar firstBlock, Scalar endBlock);
-  Scalars accumulate(Scalars sums, ArrayRef<Source> sources,
-                     Scalar weightOffset, int64_t depth);
+  Scalars getInitialSums(Scalar channel);
+  Scalars multiply(const Scalars &sums, ArrayRef<Scalar> rows, Scalar block);
   Scalars convolveInside(Scalars sums, const Pixel &first, Scalar block);
   Scalars convolveAtBorder(Scalars sums, ArrayRef<Pixel> pixels, Scalar block);
   Pixel locate(Scalar row);
   Scalar getInputOffset(Scalar image, Scalar y, Scalar x, Scalar block);
-  Scalar getWeightOffset(Scalar block, Scalar tap) {
-    return (block * layer.getTaps() + tap) * (packedDepth * tile.getChannels());
+  Address getWeights(Scalar block, Scalar tap) {
+    return {weights, (block * layer.getTaps() + tap) *
+                         (packedDepth * tile.getChannels())};
   }
-  Scalar broadcastInputs(const Source &source, Scalar k, int64_t count);
-  Buffer bindZeros();
+  Buffer bindPadding();
 
   const Group &group;
   const Layer &layer;
   Kernel kernel;
   Scalar hostRows;
   Tile tile;
-  int64_t groupChannels, groupBlocks, blocks;
-  /// How many steps of the depth one instruction covers, and the depth rounded
-  /// up to that.
-  int64_t stepDepth, packedDepth;
+  int64_t groupChannels, groupBlocks, blocks, panels, panelBlocks;
+  /// The depth, rounded up to whole steps.
+  int64_t packedDepth;
   Buffer input, weights;
   SmallVector<WindowAxis, 2> window;
 };
 } // namespace
-
-/// Picks the tile that takes the fewest cycles per row, on a core that starts
-/// two loads and two multiply-adds in each.
-static Tile chooseTile(int64_t channels, std::optional<int64_t> rowCount,
-                       bool isFloat, const VectorUnit &unit) {
-  // Each row holds an address in a general register.
-  constexpr int64_t maxRows = 8;
-  constexpr int64_t sumsToHideLatency = 10;
-  int64_t width = std::min(channels, unit.getLanes());
-  Tile best;
-  double bestCost = HUGE_VAL;
-  for (int64_t vectors = 1; vectors <= std::min<int64_t>(channels / width, 8);
-       ++vectors) {
-    int64_t free = unit.registers - (unit.hasFma && isFloat ? 1 : 2);
-    int64_t rows = std::min({free / vectors - 1, maxRows,
-                             std::max<int64_t>(rowCount.value_or(maxRows), 1)});
-    if (rows < 1)
-      break;
-    int64_t cycles =
-        std::max({rows * vectors, rows + vectors, sumsToHideLatency});
-    double tiles = rowCount
-                       ? static_cast<double>(llvm::divideCeil(*rowCount, rows))
-                       : 1.0 / static_cast<double>(rows);
-    // Among equals, fewer loads are better.
-    double cost =
-        tiles *
-        static_cast<double>(llvm::divideCeil(channels, vectors * width)) *
-        (static_cast<double>(cycles) +
-         0.1 * static_cast<double>(rows + vectors));
-    if (cost < bestCost) {
-      best = {rows, vectors, width};
-      bestCost = cost;
-    }
-  }
-  return best;
-}
 
 DenseKernel::DenseKernel(const Group &group, const VectorUnit &unit)
     : group(group), layer(*group.layer),
@@ -138,17 +86,24 @@ DenseKernel::DenseKernel(const Group &group, const VectorUnit &unit)
   for (int64_t axis : llvm::seq<int64_t>(layer.window.empty() ? 1 : 3))
     hostRows = hostRows * kernel.getHostSize(layer.result, axis);
   bool isFloat = getElementTypeOrSelf(layer.result).isF32();
-  stepDepth =
-      !isFloat && unit.multipliesPairs && groupChannels >= unit.getLanes() ? 2
-                                                                           : 1;
-  packedDepth = llvm::divideCeilSigned(layer.depth, stepDepth) * stepDepth;
-  tile = chooseTile(groupChannels, getConstantIntValue(Value(hostRows)),
-                    isFloat, unit);
+  tile = Tile::choose(groupChannels, getConstantIntValue(Value(hostRows)),
+                      isFloat ? !unit.hasFma : !layer.bytes, unit);
+  if (layer.bytes)
+    tile.stepDepth = 4;
+  else if (!isFloat && unit.multipliesPairs && tile.width == unit.getLanes())
+    tile.stepDepth = 2;
+  packedDepth =
+      llvm::divideCeilSigned(layer.depth, tile.stepDepth) * tile.stepDepth;
   groupBlocks = llvm::divideCeilSigned(groupChannels, tile.getChannels());
   blocks = layer.groups * groupBlocks;
 
-  input = kernel.bind(layer.input);
+  input = kernel.bind(layer.bytes ? layer.bytes : layer.input);
   weights = kernel.bind(packWeights());
+  int64_t blockBytes = layer.getTaps() * layer.depth * tile.getChannels() *
+                       weights.elementType.getIntOrFloatBitWidth() / 8;
+  panels = llvm::divideCeilSigned(
+      blocks, std::max<int64_t>(cachedWeightBytes / blockBytes, 1));
+  panelBlocks = llvm::divideCeilSigned(blocks, panels);
   for (int64_t axis : llvm::seq<int64_t>(layer.window.size()))
     window.emplace_back(kernel, layer, axis);
 }
@@ -156,6 +111,7 @@ DenseKernel::DenseKernel(const Group &group, const VectorUnit &unit)
 /// The weights as [block][tap][step][channel in block][depth in step].
 Value DenseKernel::packWeights() {
   int64_t columns = tile.getChannels();
+  int64_t stepDepth = tile.stepDepth;
   int64_t steps = packedDepth / stepDepth;
   int64_t total = blocks * layer.getTaps() * packedDepth * columns;
   auto getDepth = [&](auto index) {
@@ -200,67 +156,65 @@ Value DenseKernel::packWeights() {
 }
 
 /// What a tap in the padding reads instead of the input.
-Buffer DenseKernel::bindZeros() {
+Buffer DenseKernel::bindPadding() {
   // A last element that differs keeps IREE from filling the buffer in each
   // call.
-  std::vector<char> bytes(
-      (layer.depth + 1) * input.elementType.getIntOrFloatBitWidth() / 8, 0);
-  bytes.back() = 1;
+  std::vector<char> bytes((layer.depth + 1) *
+                              input.elementType.getIntOrFloatBitWidth() / 8,
+                          static_cast<char>(layer.zeroPoint));
+  ++bytes.back();
   return kernel.bind(arith::ConstantOp::create(
       kernel.host,
       DenseElementsAttr::getFromRawBuffer(
           RankedTensorType::get(layer.depth + 1, input.elementType), bytes)));
 }
 
-/// The `count` inputs of one step, in every lane.
-Scalar DenseKernel::broadcastInputs(const Source &source, Scalar k,
-                                    int64_t count) {
-  Scalar inputs = kernel.load(source.buffer, source.offset + k, count);
-  if (stepDepth == 1)
-    return kernel.spread(inputs.to(getElementTypeOrSelf(layer.result)),
-                         tile.width);
-  Type i32 = kernel.getI32Type();
-  inputs = inputs.to(kernel.getI16Type());
-  Value pair =
-      count == 1
-          ? Value(inputs.unsignedTo(i32))
-          : vector::BitCastOp::create(kernel, VectorType::get(1, i32), inputs);
-  Value pairs = vector::BroadcastOp::create(
-      kernel, VectorType::get(tile.width, i32), pair);
-  return {
-      kernel,
-      vector::BitCastOp::create(
-          kernel, VectorType::get(2 * tile.width, kernel.getI16Type()), pairs)};
+/// Products of bytes include the zero point, so their sums start without it.
+Scalars DenseKernel::getInitialSums(Scalar channel) {
+  Type type = getElementTypeOrSelf(layer.result);
+  if (!layer.bytes)
+    return Scalars(tile.rows * tile.vectors,
+                   kernel.spread(Scalar::get(kernel, type, 0), tile.width));
+
+  DenseElementsAttr known;
+  matchPattern(layer.weights, m_Constant(&known));
+  auto values = known.getValues<int8_t>();
+  int64_t shift = layer.zeroPoint + getByteBias(kernel.unit);
+  SmallVector<int32_t> starts;
+  for (int64_t c : llvm::seq(layer.channels)) {
+    int64_t total = 0;
+    for (int64_t k : llvm::seq(layer.getTaps() * layer.depth))
+      total += values[c * layer.weightStrides[0] + k * layer.weightStrides[1]];
+    starts.push_back(static_cast<int32_t>(-shift * total));
+  }
+  Buffer table = kernel.bind(
+      arith::ConstantOp::create(kernel.host, kernel.getI32TensorAttr(starts)));
+  Scalars sums;
+  for (int64_t i : llvm::seq(tile.rows * tile.vectors))
+    sums.push_back(kernel.load(table, channel + i % tile.vectors * tile.width,
+                               tile.width));
+  return sums;
 }
 
-Scalars DenseKernel::accumulate(Scalars sums, ArrayRef<Source> sources,
-                                Scalar weightOffset, int64_t depth) {
-  auto step = [&](Scalar k, Scalars running, int64_t count) {
-    Scalar offset = weightOffset + k * tile.getChannels();
-    int64_t length = tile.width * stepDepth;
-    Scalars columns;
-    for (int64_t v = 0; v < tile.vectors; ++v)
-      columns.push_back(kernel.load(weights, offset + v * length, length)
-                            .to(stepDepth == 1
-                                    ? getElementTypeOrSelf(layer.result)
-                                    : kernel.getI16Type()));
-    Scalar *sum = running.begin();
-    for (const Source &source : sources) {
-      Scalar value = broadcastInputs(source, k, count);
-      for (const Scalar &column : columns) {
-        *sum = stepDepth == 1 ? kernel.multiplyAdd(value, column, *sum)
-                              : *sum + kernel.multiplyPairs(value, column);
-        ++sum;
-      }
-    }
-    return running;
-  };
-  int64_t whole = depth - depth % stepDepth;
-  sums = buildLoop(0, kernel.getIndex(whole), stepDepth, sums,
-                   [&](Scalar k, const Scalars &running) {
-                     return step(k, running, stepDepth);
-                   });
-  return whole < depth ? step(kernel.getIndex(whole), sums, 1) : sums;
+Scalars DenseKernel::multiply(const Scalars &sums, ArrayRef<Scalar> rows,
+                              Scalar block) {
+  auto sources = llvm::map_to_vector(
+      rows, [&](Scalar row) { return Address{input, row * layer.depth}; });
+  Scalar zero = kernel.getIndex(0);
+  if (panels == 1)
+    return accumulate(kernel, tile, sums, sources, getWeights(block, zero),
+                      layer.depth);
+
+  // Large weights come from main memory. Each tile fetches a share of the next
+  // panel, so that no tile waits for all of it.
+  constexpr int64_t shares = 16;
+  int64_t share = llvm::divideCeilSigned(tile.getChannels(), shares);
+  Scalar ahead = getWeights(block + panelBlocks, zero).offset;
+  Scalar turn = min(rows.front().apply<arith::DivUIOp>(tile.rows), shares - 1);
+  ahead = ahead + turn * (share * layer.depth);
+  return accumulate(
+      kernel, tile, sums, sources, getWeights(block, zero), layer.depth,
+      [&](Scalar k) { kernel.prefetch(weights, ahead + k * share); });
 }
 
 DenseKernel::Pixel DenseKernel::locate(Scalar row) {
@@ -293,12 +247,12 @@ Scalars DenseKernel::convolveInside(Scalars sums, const Pixel &first,
       Scalar y = first.y + ky * window[0].dilation;
       Scalar offset =
           getInputOffset(first.image, y, first.x + kx * across.dilation, block);
-      SmallVector<Source> sources;
+      SmallVector<Address> sources;
       for (int64_t row = 0; row < tile.rows; ++row)
         sources.push_back(
             {input, offset + row * across.stride * layer.groups * layer.depth});
-      return accumulate(running, sources,
-                        getWeightOffset(block, ky * across.size + kx),
+      return accumulate(kernel, tile, running, sources,
+                        getWeights(block, ky * across.size + kx),
                         run * layer.depth);
     };
     return buildLoop(0, kernel.getIndex(across.size), run, above, convolveRun);
@@ -309,24 +263,22 @@ Scalars DenseKernel::convolveInside(Scalars sums, const Pixel &first,
 
 Scalars DenseKernel::convolveAtBorder(Scalars sums, ArrayRef<Pixel> pixels,
                                       Scalar block) {
-  Buffer zeros = bindZeros();
+  Buffer padding = bindPadding();
   auto convolveTap = [&](Scalar tap, const Scalars &running) {
     Scalar dy = tap / window[1].size * window[0].dilation;
     Scalar dx = tap % window[1].size * window[1].dilation;
-    SmallVector<Source> sources;
+    SmallVector<Address> sources;
     for (const Pixel &pixel : pixels) {
       Scalar y = pixel.y + dy;
       Scalar x = pixel.x + dx;
       Scalar inside = (y >= 0) & (y < window[0].inputSize);
       inside = inside & (x >= 0);
       inside = inside & (x < window[1].inputSize);
-      Value memref =
-          arith::SelectOp::create(kernel, inside, input.memref, zeros.memref);
       sources.push_back(
-          {{memref, input.elementType},
+          {kernel.choose(inside, input, padding),
            select(inside, getInputOffset(pixel.image, y, x, block), 0)});
     }
-    return accumulate(running, sources, getWeightOffset(block, tap),
+    return accumulate(kernel, tile, running, sources, getWeights(block, tap),
                       layer.depth);
   };
   return buildLoop(0, kernel.getIndex(layer.getTaps()), 1, sums, convolveTap);
@@ -348,21 +300,21 @@ void DenseKernel::computeTile(Scalar firstRow, Scalar firstBlock,
     isInside =
         (first.x >= 0) & (lastStart < across.getStart(across.outputSize));
     isInside = isInside & (lastStart + across.getReach() <= across.inputSize);
+    // Rows of padding cannot be skipped if the initial sums count them.
+    if (layer.bytes) {
+      isInside = isInside & (first.y >= 0);
+      isInside =
+          isInside & (first.y + window[0].getReach() <= window[0].inputSize);
+    }
   }
 
   buildLoop(firstBlock, endBlock, 1, [&](Scalar block) {
-    Scalars sums(tile.rows * tile.vectors,
-                 kernel.spread(
-                     Scalar::get(kernel, getElementTypeOrSelf(layer.result), 0),
-                     tile.width));
+    Scalar channel = getFirstChannel(block);
+    Scalars sums = getInitialSums(channel);
     if (window.empty()) {
-      auto sources = llvm::map_to_vector(
-          rows, [&](Scalar row) { return Source{input, row * layer.depth}; });
-      sums =
-          accumulate(sums, sources, getWeightOffset(block, kernel.getIndex(0)),
-                     layer.depth);
+      sums = multiply(sums, rows, block);
     } else {
-      sums = kernel.buildIf(
+      sums = kernel.buildChoice(
           isInside, [&] { return convolveInside(sums, first, block); },
           [&] {
             auto pixels = llvm::map_to_vector(
@@ -371,7 +323,6 @@ void DenseKernel::computeTile(Scalar firstRow, Scalar firstBlock,
           });
     }
 
-    Scalar channel = getFirstChannel(block);
     storeTile(kernel, group, sums, tile.vectors, tile.width,
               [&](Scalar row, int64_t v) -> Position {
                 return {{min(firstRow + row, lastRow)},
@@ -380,13 +331,8 @@ void DenseKernel::computeTile(Scalar firstRow, Scalar firstBlock,
   });
 }
 
-Value DenseKernel::generate(KernelLibrary &library) {
+Dispatch DenseKernel::generate() {
   int64_t length = layer.getTaps() * layer.depth;
-  int64_t blockBytes = length * tile.getChannels() *
-                       weights.elementType.getIntOrFloatBitWidth() / 8;
-  int64_t panels = llvm::divideCeilSigned(
-      blocks, std::max<int64_t>(cachedWeightBytes / blockBytes, 1));
-  int64_t panelBlocks = llvm::divideCeilSigned(blocks, panels);
   int64_t tileCost = panelBlocks * length * tile.rows * tile.vectors;
   int64_t bandRows =
       tile.rows * llvm::divideCeilSigned(workgroupCost, tileCost);
@@ -398,11 +344,10 @@ Value DenseKernel::generate(KernelLibrary &library) {
   buildLoop(begin, min(begin + bandRows, kernel.pass(hostRows)), tile.rows,
             [&](Scalar row) { computeTile(row, firstBlock, endBlock); });
   return kernel.dispatch({divideRoundingUp(hostRows, bandRows),
-                          Scalar::getIndex(kernel.host, panels)},
-                         library);
+                          Scalar::getIndex(kernel.host, panels)});
 }
 
-Value tflower::generateDenseKernel(const Group &group, const VectorUnit &unit,
-                                   KernelLibrary &library) {
-  return DenseKernel(group, unit).generate(library);
+Dispatch tflower::generateDenseKernel(const Group &group,
+                                      const VectorUnit &unit) {
+  return DenseKernel(group, unit).generate();
 }

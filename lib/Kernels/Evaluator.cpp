@@ -1,6 +1,7 @@
 //===- Evaluator.cpp - Emits a group's inlined ops as vector code ---------===//
 
 #include "Evaluator.h"
+#include "Approximations.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Matchers.h"
@@ -128,6 +129,10 @@ Lanes Evaluator::evaluateScalarOp(Operation *op, ArrayRef<Lanes> operands) {
   auto values = llvm::map_to_vector(operands, [&](const Lanes &operand) {
     return Value(uniform ? operand.value : materialize(operand));
   });
+  if (values.size() == 1)
+    if (Scalar quick = approximate(kernel, op, {kernel, values[0]});
+        Value(quick))
+      return {quick};
   Type type = op->getResult(0).getType();
   OperationState state(kernel.getLoc(), op->getName(), values,
                        uniform ? type : VectorType::get(width, type),
@@ -255,7 +260,8 @@ Scalar Evaluator::evaluateOnce(Value tensor, Position position) {
 }
 
 Scalar Evaluator::evaluate(Value tensor, const Position &position) {
-  if (group.layer && tensor == group.layer->result)
+  if ((group.layer && tensor == group.layer->result) ||
+      (group.join && tensor.getDefiningOp() == group.join))
     return layerValue;
 
   std::vector<const void *> key{tensor.getAsOpaquePointer()};

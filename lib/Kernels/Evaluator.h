@@ -39,7 +39,7 @@ public:
       : kernel(kernel), group(group), width(width) {}
 
   /// Computes the group's result at `position`, and stores it. `fromLayer` is
-  /// what the group's layer gives there.
+  /// what the group's layer or join gives there.
   void store(const Position &position, Scalar fromLayer = {});
   /// A tensor that the group reads or computes. The result is a scalar if it is
   /// the same in every lane.

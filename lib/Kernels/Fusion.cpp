@@ -7,6 +7,8 @@
 
 #include "Fusion.h"
 
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -61,6 +63,17 @@ bool tflower::hasControlFlow(Operation *op) {
          llvm::any_of(*map.getBlock(), std::mem_fn(&Operation::getNumRegions));
 }
 
+bool tflower::ignoresIndices(Operation *op) {
+  auto map = dyn_cast<linalg::LinalgOp>(op);
+  if (!map)
+    return !isa<tensor::ExtractSliceOp>(op);
+  return !map.hasIndexSemantics() && !hasControlFlow(op) &&
+         llvm::all_of(map.getIndexingMapsArray(), [&](AffineMap indices) {
+           return indices == map.getIndexingMapsArray().back() ||
+                  indices.isConstant();
+         });
+}
+
 /// Whether `op` folds one axis in a way that may be split among lanes.
 static bool isReduction(Operation *op) {
   auto reduce = dyn_cast<linalg::ReduceOp>(op);
@@ -82,6 +95,42 @@ static bool isReduction(Operation *op) {
            matchPattern(fill.value(), m_Zero());
   return isa<arith::MaximumFOp, arith::MinimumFOp, arith::MaxSIOp,
              arith::MinSIOp>(combiner);
+}
+
+static bool isJoin(Operation *op) {
+  return isa<tensor::ConcatOp>(op) && isSupported(op->getResultTypes()[0]) &&
+         op->getNumOperands() <= maxInputs;
+}
+
+/// Takes away a barrier that was put before a reduction for IREE's sake.
+static void removeBarrier(Operation *reduction) {
+  auto isNamed = [](Operation *op, StringRef name) {
+    return op && op->getName().getStringRef() == name && op->hasOneUse();
+  };
+  Operation *tie = reduction->getOperand(0).getDefiningOp();
+  if (!isNamed(tie, "flow.tensor.tie_shape"))
+    return;
+  Operation *barrier = tie->getOperand(0).getDefiningOp();
+  if (!isNamed(barrier, "util.optimization_barrier"))
+    return;
+  reduction->setOperand(0, barrier->getOperand(0));
+  SmallVector<Value> sizes = tie->getOperands().drop_front();
+  tie->erase();
+  barrier->erase();
+  for (Value size : sizes)
+    if (size.use_empty() && size.getDefiningOp<tensor::DimOp>())
+      size.getDefiningOp()->erase();
+}
+
+static void expandAffineApplies(Operation *map) {
+  map->walk([](affine::AffineApplyOp op) {
+    OpBuilder b(op);
+    if (auto values = affine::expandAffineMap(b, op.getLoc(), op.getAffineMap(),
+                                              op.getOperands())) {
+      op->replaceAllUsesWith(*values);
+      op.erase();
+    }
+  });
 }
 
 static bool isReshape(Operation *op) {
@@ -132,6 +181,8 @@ enum class Access : uint8_t {
   Aligned,
   /// Each element for at most one.
   Once,
+  /// The same, with the lanes spread over several rows.
+  Regrouped,
   Repeated,
   /// Something outside the group reads it too.
   Shared,
@@ -139,15 +190,17 @@ enum class Access : uint8_t {
 
 class Planner {
 public:
-  explicit Planner(Block &block);
-  SmallVector<Group, 0> run();
+  Planner(func::FuncOp function, const VectorUnit &unit);
+  void addGroups(Block &block, SmallVectorImpl<Group> &groups);
 
 private:
   bool canStart(Operation *op) const;
   void grow(Group &group);
   Access getAccess(OpOperand &use) const;
 
-  Block &block;
+  const VectorUnit &unit;
+  /// Ops whose result a layer reads past their users.
+  DenseSet<Operation *> pinned;
   /// Ops that IREE evaluates once, at compile time.
   DenseSet<Operation *> constant;
   /// Ops whose result no longer has to be stored.
@@ -157,8 +210,22 @@ private:
 };
 } // namespace
 
-Planner::Planner(Block &block) : block(block) {
-  for (Operation &op : block) {
+static bool canInline(Operation *op, Access access) {
+  if (isView(op))
+    return true;
+  // Finding the indices of each lane would take a division.
+  return isMap(op) && !hasControlFlow(op) &&
+         (access <= Access::Once ||
+          (access == Access::Regrouped && ignoresIndices(op)));
+}
+
+Planner::Planner(func::FuncOp function, const VectorUnit &unit) : unit(unit) {
+  for (Operation &op : function.getOps())
+    if (isReduction(&op))
+      removeBarrier(&op);
+  for (Operation &op : function.getOps()) {
+    if (isa<linalg::GenericOp>(op))
+      expandAffineApplies(&op);
     SetVector<Value> used(op.operand_begin(), op.operand_end());
     getUsedValuesDefinedAbove(op.getRegions(), used);
     if (isPure(&op) && llvm::all_of(used, [&](Value value) {
@@ -171,18 +238,14 @@ Planner::Planner(Block &block) : block(block) {
 bool Planner::canStart(Operation *op) const {
   if (auto slice = dyn_cast<tensor::ExtractSliceOp>(op))
     return isSupported(slice.getType()) && !isContiguous(slice);
-  if (auto concat = dyn_cast<tensor::ConcatOp>(op))
-    return isSupported(concat.getType()) &&
-           static_cast<int64_t>(concat.getDim()) == concat.getRank() - 1 &&
-           concat.getRank() > 1 && op->getNumOperands() <= maxInputs;
-  return isMap(op) || isReduction(op);
+  return isMap(op) || isJoin(op) || isReduction(op);
 }
 
 Access Planner::getAccess(OpOperand &use) const {
   Operation *user = use.getOwner();
   bool byIndex = isa<tensor::ExtractOp>(user);
   auto found =
-      accesses.find(byIndex ? block.findAncestorOpInBlock(*user) : user);
+      accesses.find(byIndex ? user->getParentOfType<linalg::LinalgOp>() : user);
   if (found == accesses.end())
     return Access::Shared;
 
@@ -197,8 +260,8 @@ Access Planner::getAccess(OpOperand &use) const {
       access = Access::Repeated;
     else if (indices == map.getIndexingMapsArray().back())
       access = Access::Aligned;
-  } else if (isReshape(user) && keepsLastAxis(user)) {
-    access = Access::Aligned;
+  } else if (isReshape(user)) {
+    access = keepsLastAxis(user) ? Access::Aligned : Access::Regrouped;
   }
   return std::max(access, found->second);
 }
@@ -217,7 +280,7 @@ void Planner::grow(Group &group) {
       absorbed.insert(op);
     for (Value input : getInputs(op)) {
       Operation *producer = input.getDefiningOp();
-      if (producer && producer->getBlock() == &block)
+      if (producer && producer->getBlock() == op->getBlock())
         candidates.insert(producer);
       else
         ++stored;
@@ -228,21 +291,25 @@ void Planner::grow(Group &group) {
 
   while (!candidates.empty()) {
     Operation *op = candidates.extract(candidates.begin()).value();
-    Access access = Access::Aligned;
+    Access access = pinned.contains(op) ? Access::Shared : Access::Aligned;
     for (OpOperand &use : op->getUses())
       access = std::max(access, getAccess(use));
     bool hasRoom = group.inlined.size() < maxInlinedOps &&
                    stored + candidates.size() < maxInputs;
 
-    std::optional<Layer> layer = matchLayer(op->getResult(0));
-    if (layer && !group.layer && access == Access::Aligned &&
-        !constant.contains(op) &&
-        !hasControlFlow(group.result.getDefiningOp())) {
+    std::optional<Layer> layer = matchLayer(op->getResult(0), unit);
+    bool canLead = !group.layer && !group.join && access == Access::Aligned &&
+                   !constant.contains(op) &&
+                   !hasControlFlow(group.result.getDefiningOp());
+    if (canLead && isJoin(op) &&
+        stored + candidates.size() + op->getNumOperands() <= maxInputs) {
+      group.join = cast<tensor::ConcatOp>(op);
+      inlineOp(op, access);
+    } else if (canLead && layer) {
       group.layer = layer;
       absorbed.insert(op);
     } else if (!layer && !constant.contains(op) && hasRoom &&
-               (isView(op) ||
-                (isMap(op) && !hasControlFlow(op) && access <= Access::Once))) {
+               canInline(op, access)) {
       inlineOp(op, access);
     } else {
       ++stored;
@@ -250,25 +317,32 @@ void Planner::grow(Group &group) {
   }
 }
 
-SmallVector<Group, 0> Planner::run() {
-  SmallVector<Group, 0> groups;
+void Planner::addGroups(Block &block, SmallVectorImpl<Group> &groups) {
   for (Operation &op : llvm::reverse(block)) {
     if (op.getNumResults() != 1 || absorbed.contains(&op) ||
         constant.contains(&op))
       continue;
     Group group{op.getResult(0),
                 {},
-                matchLayer(op.getResult(0)),
+                matchLayer(op.getResult(0), unit),
+                dyn_cast<tensor::ConcatOp>(op),
                 dyn_cast<linalg::ReduceOp>(op)};
     if (!group.layer && !canStart(&op))
       continue;
     if (!group.layer)
       grow(group);
+    if (const std::optional<Layer> &layer = group.layer)
+      pinned.insert(skipReshapes(layer->bytes ? layer->bytes : layer->input)
+                        .getDefiningOp());
     groups.push_back(std::move(group));
   }
-  return groups;
 }
 
-SmallVector<Group, 0> tflower::findGroups(Block &block) {
-  return Planner(block).run();
+SmallVector<Group, 0> tflower::findGroups(func::FuncOp function,
+                                          const VectorUnit &unit) {
+  Planner planner(function, unit);
+  SmallVector<Group, 0> groups;
+  for (Block &block : llvm::reverse(function))
+    planner.addGroups(block, groups);
+  return groups;
 }

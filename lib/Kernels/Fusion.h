@@ -5,7 +5,9 @@
 
 #include "Layer.h"
 
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "llvm/ADT/SetVector.h"
 
 namespace mlir::tflower {
@@ -18,6 +20,9 @@ struct Group {
   /// The heavy op that the kernel is built around, if any. The inlined ops read
   /// its result only at the position of the element that they compute.
   std::optional<Layer> layer;
+  /// A concatenation may take the layer's place. The ops that compute its parts
+  /// are inlined too.
+  tensor::ConcatOp join;
   /// If `result` is a reduction instead, the inlined ops compute its input.
   linalg::ReduceOp reduction;
 };
@@ -26,8 +31,11 @@ struct Group {
 /// Only the last op of a group without a layer can be.
 bool hasControlFlow(Operation *op);
 
-/// The groups of a block, last first.
-SmallVector<Group, 0> findGroups(Block &block);
+/// Whether an inlined op does not care which indices an offset stands for.
+bool ignoresIndices(Operation *op);
+
+/// The groups of a function, last first.
+SmallVector<Group, 0> findGroups(func::FuncOp function, const VectorUnit &unit);
 
 } // namespace mlir::tflower
 

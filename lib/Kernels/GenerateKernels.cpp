@@ -1,11 +1,13 @@
 //===- GenerateKernels.cpp - The pass that makes CPU kernels --------------===//
 
+#include "Arena.h"
 #include "Generators.h"
 #include "tflower/Dialect/IREEDialects.h"
 #include "tflower/Passes.h"
 #include "tflower/Transforms/DeadOps.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -19,34 +21,42 @@ namespace mlir::tflower {
 using namespace mlir;
 using namespace mlir::tflower;
 
-static Value generate(const Group &group, const VectorUnit &unit,
-                      KernelLibrary &library) {
+static Dispatch generate(const Group &group, const VectorUnit &unit) {
   if (group.reduction)
-    return generateReductionKernel(group, unit, library);
+    return generateReductionKernel(group, unit);
   if (!group.layer)
-    return generateMapKernel(group, unit, library);
-  if (group.layer->kind == Layer::Kind::Dense)
-    return generateDenseKernel(group, unit, library);
+    return generateMapKernel(group, unit);
   if (group.layer->kind == Layer::Kind::Batched)
-    return generateBatchedKernel(group, unit, library);
-  return generateChannelwiseKernel(group, unit, library);
+    return generateBatchedKernel(group, unit);
+  if (group.layer->kind != Layer::Kind::Dense)
+    return generateChannelwiseKernel(group, unit);
+  return suitsWinograd(*group.layer, unit) ? generateWinogradKernel(group, unit)
+                                           : generateDenseKernel(group, unit);
 }
 
-static void generateKernels(func::FuncOp function, const VectorUnit &unit,
-                            KernelLibrary &library) {
-  SmallVector<Group, 0> groups;
-  for (Block &block : function)
-    llvm::append_range(groups, findGroups(block));
+/// Returns the dispatches in the order of their ops.
+static std::vector<Dispatch> generateKernels(func::FuncOp function,
+                                             const VectorUnit &unit) {
+  SmallVector<Group, 0> groups = findGroups(function, unit);
 
   // Generators look through the original ops, so all are replaced at the end.
-  SmallVector<std::pair<Value, Value>> replacements;
+  llvm::erase_if(groups, [](const Group &group) {
+    return llvm::is_contained(getShape(group.result), 0);
+  });
+  std::vector<Dispatch> dispatches;
   for (const Group &group : llvm::reverse(groups))
-    if (!llvm::is_contained(cast<ShapedType>(group.result.getType()).getShape(),
-                            0))
-      replacements.emplace_back(group.result, generate(group, unit, library));
-  for (auto [original, dispatched] : replacements)
-    original.replaceAllUsesWith(dispatched);
+    dispatches.push_back(generate(group, unit));
+  for (auto [group, dispatch] :
+       llvm::zip_equal(llvm::reverse(groups), dispatches))
+    Value(group.result).replaceAllUsesWith(dispatch.op->getResult(0));
   eraseDeadOps(function);
+
+  for (Dispatch &dispatch : llvm::reverse(dispatches))
+    if (dispatch.op->use_empty())
+      std::exchange(dispatch.op, nullptr)->erase();
+  llvm::erase_if(dispatches,
+                 [](const Dispatch &dispatch) { return !dispatch.op; });
+  return dispatches;
 }
 
 namespace {
@@ -61,10 +71,29 @@ struct GenerateKernelsPass
                        "and at least 8 registers");
       return signalPassFailure();
     }
-    VectorUnit unit{vectorBits, registers, hasFma, multipliesPairs};
-    KernelLibrary library(module);
-    for (func::FuncOp function : llvm::to_vector(module.getOps<func::FuncOp>()))
-      generateKernels(function, unit, library);
+    auto byteProduct = llvm::StringSwitch<std::optional<ByteProduct>>(dot)
+                           .Case("none", ByteProduct::None)
+                           .Case("sdot", ByteProduct::Sdot)
+                           .Case("usdot", ByteProduct::Usdot)
+                           .Case("vpdpbusd", ByteProduct::Vpdpbusd)
+                           .Default(std::nullopt);
+    if (!byteProduct) {
+      module.emitError("dot has to be none, sdot, usdot or vpdpbusd");
+      return signalPassFailure();
+    }
+    VectorUnit unit{vectorBits,      registers,    hasFma,
+                    multipliesPairs, *byteProduct, checksBounds};
+    SymbolTable symbols(module);
+    std::vector<Dispatch> all;
+    Arena arena(symbols);
+    for (auto function : llvm::to_vector(module.getOps<func::FuncOp>())) {
+      if (function.isExternal())
+        continue;
+      std::vector<Dispatch> dispatches = generateKernels(function, unit);
+      arena.adopt(function, dispatches);
+      llvm::move(dispatches, std::back_inserter(all));
+    }
+    createExecutables(all, symbols);
   }
 };
 } // namespace

@@ -16,22 +16,21 @@ namespace mlir::tflower {
 constexpr int64_t workgroupCost = 1 << 15;
 
 /// For matrix products and dense convolutions.
-Value generateDenseKernel(const Group &group, const VectorUnit &unit,
-                          KernelLibrary &library);
+Dispatch generateDenseKernel(const Group &group, const VectorUnit &unit);
+
+/// Whether a dense layer is quicker with Winograd's algorithm.
+bool suitsWinograd(const Layer &layer, const VectorUnit &unit);
+Dispatch generateWinogradKernel(const Group &group, const VectorUnit &unit);
 
 /// For depthwise convolutions and pools.
-Value generateChannelwiseKernel(const Group &group, const VectorUnit &unit,
-                                KernelLibrary &library);
+Dispatch generateChannelwiseKernel(const Group &group, const VectorUnit &unit);
 
-Value generateBatchedKernel(const Group &group, const VectorUnit &unit,
-                            KernelLibrary &library);
+Dispatch generateBatchedKernel(const Group &group, const VectorUnit &unit);
 
-Value generateReductionKernel(const Group &group, const VectorUnit &unit,
-                              KernelLibrary &library);
+Dispatch generateReductionKernel(const Group &group, const VectorUnit &unit);
 
 /// For a group without a layer or a reduction.
-Value generateMapKernel(const Group &group, const VectorUnit &unit,
-                        KernelLibrary &library);
+Dispatch generateMapKernel(const Group &group, const VectorUnit &unit);
 
 /// Stores what a layer has computed in registers, row by row. `locate` gives
 /// the position of a row's vector.
@@ -59,6 +58,11 @@ struct WindowAxis : Layer::Axis {
 
   Scalar inputSize, outputSize, padding;
 };
+
+/// The position of a vector of channels in the result of a layer with a window.
+Position locatePixel(const Group &group, const WindowAxis &down,
+                     const WindowAxis &across, Scalar image, Scalar y, Scalar x,
+                     Scalar channel);
 
 } // namespace mlir::tflower
 

@@ -1,6 +1,8 @@
 //===- Kernel.cpp - One kernel and its dispatch ---------------------------===//
 
 #include "Kernel.h"
+#include "Instructions.h"
+#include "Layer.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -9,60 +11,11 @@
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/Interfaces/DestinationStyleOpInterface.h"
+#include "tflower/Dialect/IREEDialects.h"
 #include "tflower/Transforms/DeadOps.h"
 
 using namespace mlir;
 using namespace mlir::tflower;
-
-/// Creates an op of one of IREE's dialects.
-static Operation *createOpaque(ImplicitLocOpBuilder &b, StringRef name,
-                               ValueRange operands = {}, TypeRange results = {},
-                               ArrayRef<NamedAttribute> attributes = {},
-                               unsigned regions = 0) {
-  OperationState state(b.getLoc(), name, operands, results, attributes);
-  for (unsigned i = 0; i < regions; ++i)
-    state.addRegion()->emplaceBlock();
-  return b.OpBuilder::create(state);
-}
-
-static Type getBindingType(MLIRContext *context) {
-  return OpaqueType::get(StringAttr::get(context, "stream"), "binding");
-}
-
-SymbolRefAttr KernelLibrary::add(OwningOpRef<func::FuncOp> function) {
-  std::string text;
-  llvm::raw_string_ostream stream(text);
-  function->print(stream, OpPrintingFlags().printGenericOpForm());
-  SymbolRefAttr &entryPoint = entryPoints[text];
-  if (entryPoint)
-    return entryPoint;
-
-  ImplicitLocOpBuilder b(function->getLoc(), module.getContext());
-  StringAttr name;
-  for (size_t n = entryPoints.size() - 1; !name || symbols.lookup(name); ++n)
-    name = b.getStringAttr(function->getName() + "_" + Twine(n));
-  function->setName(name);
-  entryPoint = SymbolRefAttr::get(name, {FlatSymbolRefAttr::get(name)});
-
-  Operation *executable = createOpaque(
-      b, "stream.executable", {}, {},
-      {{"sym_name", name}, {"sym_visibility", b.getStringAttr("private")}}, 1);
-  symbols.insert(executable);
-  b.setInsertionPointToStart(&executable->getRegion(0).front());
-  Operation *exported = createOpaque(
-      b, "stream.executable.export", {}, {},
-      {{"sym_name", name}, {"function_ref", FlatSymbolRefAttr::get(name)}}, 1);
-  ModuleOp::create(b).push_back(function.release());
-  createOpaque(b, "stream.executable.end");
-
-  // The host has already counted the workgroups.
-  Block &counter = exported->getRegion(0).front();
-  for (int dimension = 0; dimension < 3; ++dimension)
-    counter.addArgument(b.getIndexType(), b.getLoc());
-  b.setInsertionPointToStart(&counter);
-  createOpaque(b, "stream.return", counter.getArguments());
-  return entryPoint;
-}
 
 Kernel::Kernel(StringRef name, Value result, const VectorUnit &unit)
     : ImplicitLocOpBuilder(result.getLoc(), result.getContext()),
@@ -72,7 +25,7 @@ Kernel::Kernel(StringRef name, Value result, const VectorUnit &unit)
       getLoc(), name, getFunctionType(getBindingType(getContext()), {}));
   setInsertionPointToStart(function->addEntryBlock());
   prologueEnd = getIndex(0).operator Value().getDefiningOp();
-  output = getBuffer(function->getArgument(0), getElementTypeOrSelf(result));
+  output = getBuffer(function->getArgument(0), result);
 }
 
 Value Kernel::computeHostSize(Value tensor, int64_t axis) {
@@ -149,27 +102,28 @@ Scalar Kernel::pass(Value scalar) {
   return {*this, inside};
 }
 
-Buffer Kernel::getBuffer(Value binding, Type elementType) {
+Buffer Kernel::getBuffer(Value binding, Value tensor) {
+  Type elementType = getElementTypeOrSelf(tensor);
+  Value length =
+      unit.checksBounds ? pass(getHostElementCount(tensor)) : Value();
   return atTop([&]() -> Buffer {
-    // Nothing reads a buffer's length, so none is passed.
+    // IREE does not read a buffer's length.
     constexpr int64_t anyLength = int64_t{1} << 40;
     Type stored = elementType.isInteger(1) ? getI8Type() : elementType;
     SmallVector<Value> arguments{binding, getIndex(0), getIndex(anyLength)};
     return {createOpaque(*this, "stream.binding.subspan", arguments,
                          MemRefType::get(ShapedType::kDynamic, stored))
                 ->getResult(0),
-            elementType};
+            elementType, length};
   });
 }
 
 Buffer Kernel::bind(Value tensor) {
-  while (isa_and_present<tensor::CastOp, tensor::CollapseShapeOp,
-                         tensor::ExpandShapeOp>(tensor.getDefiningOp()))
-    tensor = tensor.getDefiningOp()->getOperand(0);
+  tensor = skipReshapes(tensor);
   Buffer &buffer = buffers[tensor];
   if (!buffer.memref)
-    buffer = getBuffer(addArgument(tensor, getBindingType(getContext())),
-                       getElementTypeOrSelf(tensor));
+    buffer =
+        getBuffer(addArgument(tensor, getBindingType(getContext())), tensor);
   return buffer;
 }
 
@@ -177,8 +131,31 @@ Buffer Kernel::allocate(int64_t count, Type elementType) {
   return atTop([&]() -> Buffer {
     return {memref::AllocaOp::create(*this, MemRefType::get(count, elementType),
                                      getI64IntegerAttr(unit.bits / 8)),
-            elementType};
+            elementType, getIndex(count)};
   });
+}
+
+Buffer Kernel::choose(Scalar condition, const Buffer &a, const Buffer &b) {
+  auto pick = [&](Value first, Value second) {
+    return first ? arith::SelectOp::create(*this, condition, first, second)
+                 : Value();
+  };
+  Value memref = pick(a.memref, b.memref);
+  return {memref, a.elementType, pick(a.length, b.length)};
+}
+
+void Kernel::checkBounds(const Buffer &buffer, Scalar offset, int64_t width) {
+  if (!unit.checksBounds)
+    return;
+  Scalar isBefore = offset < 0;
+  buildIf(isBefore | (offset + width > Scalar(*this, buffer.length)),
+          [&] { createOpaque(*this, "llvm.intr.trap"); });
+}
+
+void Kernel::prefetch(const Buffer &buffer, Scalar offset) {
+  memref::PrefetchOp::create(*this, buffer.memref, Value(offset),
+                             /*isWrite=*/false, /*localityHint=*/2,
+                             /*isDataCache=*/true);
 }
 
 Scalar Kernel::getWorkgroup(int64_t dimension) {
@@ -189,6 +166,7 @@ Scalar Kernel::getWorkgroup(int64_t dimension) {
 }
 
 Scalar Kernel::load(const Buffer &buffer, Scalar offset, int64_t width) {
+  checkBounds(buffer, offset, width);
   Value index = offset;
   Value loaded;
   if (width == 1)
@@ -213,7 +191,9 @@ Scalar Kernel::gather(const Buffer &buffer, Scalar offsets) {
 void Kernel::store(const Buffer &buffer, Scalar offset, Scalar value) {
   Value index = offset;
   Value stored = value.to(getElementTypeOrSelf(buffer.memref));
-  if (isa<VectorType>(stored.getType()))
+  auto vector = dyn_cast<VectorType>(stored.getType());
+  checkBounds(buffer, offset, vector ? vector.getNumElements() : 1);
+  if (vector)
     vector::StoreOp::create(*this, stored, buffer.memref, index);
   else
     memref::StoreOp::create(*this, stored, buffer.memref, index);
@@ -232,22 +212,8 @@ Scalar Kernel::multiplyAdd(Scalar a, Scalar b, Scalar c) {
   return a * b + c;
 }
 
-// LLVM does not find this instruction in the plain vector ops.
-Scalar Kernel::multiplyPairs(Scalar a, Scalar b) {
-  StringRef name = unit.bits == 512   ? "llvm.x86.avx512.pmaddw.d.512"
-                   : unit.bits == 256 ? "llvm.x86.avx2.pmadd.wd"
-                                      : "llvm.x86.sse2.pmadd.wd";
-  return {*this,
-          createOpaque(*this, "llvm.call_intrinsic", getValues({a, b}),
-                       VectorType::get(unit.getLanes(), getI32Type()),
-                       {{"intrin", getStringAttr(name)},
-                        {"op_bundle_sizes", getDenseI32ArrayAttr({})},
-                        {"operandSegmentSizes", getDenseI32ArrayAttr({2, 0})}})
-              ->getResult(0)};
-}
-
-Scalars Kernel::buildIf(Scalar condition, function_ref<Scalars()> then,
-                        function_ref<Scalars()> otherwise) {
+Scalars Kernel::buildChoice(Scalar condition, function_ref<Scalars()> then,
+                            function_ref<Scalars()> otherwise) {
   if (std::optional<int64_t> known = getConstantIntValue(Value(condition)))
     return *known ? then() : otherwise();
   auto yielding = [&](function_ref<Scalars()> branch) {
@@ -260,29 +226,37 @@ Scalars Kernel::buildIf(Scalar condition, function_ref<Scalars()> then,
                                .getResults());
 }
 
-Value Kernel::dispatch(ArrayRef<Scalar> workgroups, KernelLibrary &library) {
+void Kernel::buildIf(Scalar condition, function_ref<void()> then,
+                     function_ref<void()> otherwise) {
+  auto yieldingNothing = [](function_ref<void()> branch) {
+    return [branch] {
+      if (branch)
+        branch();
+      return Scalars();
+    };
+  };
+  buildChoice(condition, yieldingNothing(then), yieldingNothing(otherwise));
+}
+
+Dispatch Kernel::dispatch(ArrayRef<Scalar> workgroups) {
   func::ReturnOp::create(*this);
-  function->setType(getFunctionType(function->front().getArgumentTypes(), {}));
+  selectInstructions(*function, unit);
   eraseDeadOps(*function);
 
-  SmallVector<Value> values = getValues(workgroups);
-  values.resize(3, Scalar::getIndex(host, 1));
-  llvm::append_range(values, operands);
-  auto appendDynamicSizes = [&](ValueRange tensors) {
-    size_t before = values.size();
+  auto getDynamicSizes = [&](ValueRange tensors) {
+    SmallVector<Value> sizes;
     for (Value tensor : tensors)
       if (auto type = dyn_cast<RankedTensorType>(tensor.getType()))
         for (int64_t axis : llvm::seq(type.getRank()))
           if (type.isDynamicDim(axis))
-            values.push_back(getHostSize(tensor, axis));
-    return static_cast<int32_t>(values.size() - before);
+            sizes.push_back(getHostSize(tensor, axis));
+    return sizes;
   };
-  SmallVector<int32_t> segments{3, static_cast<int32_t>(operands.size()),
-                                appendDynamicSizes(operands),
-                                appendDynamicSizes(result)};
-  Attribute entryPoint = library.add(std::move(function));
-  return createOpaque(host, "flow.dispatch", values, result.getType(),
-                      {{"entry_points", getArrayAttr(entryPoint)},
-                       {"operandSegmentSizes", getDenseI32ArrayAttr(segments)}})
-      ->getResult(0);
+  DispatchOperands all;
+  all.workgroups = getValues(workgroups);
+  all.workgroups.resize(3, Scalar::getIndex(host, 1));
+  all.arguments = operands;
+  all.argumentSizes = getDynamicSizes(operands);
+  all.resultSizes = getDynamicSizes(result);
+  return {all.createOp(host, result.getType()), std::move(function)};
 }

@@ -9,46 +9,24 @@
 #ifndef TFLOWER_LIB_KERNELS_KERNEL_H
 #define TFLOWER_LIB_KERNELS_KERNEL_H
 
+#include "Dispatch.h"
+#include "VectorUnit.h"
 #include "tflower/Builders/Generic.h"
 
-#include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "mlir/IR/BuiltinOps.h"
-#include "llvm/ADT/StringMap.h"
-
 namespace mlir::tflower {
-
-/// What the generator needs to know about a CPU.
-struct VectorUnit {
-  int64_t bits;
-  int64_t registers;
-  bool hasFma;
-  /// Whether it has x86's `pmaddwd` at its full width.
-  bool multipliesPairs;
-
-  /// How many 32-bit numbers a register holds.
-  int64_t getLanes() const { return bits / 32; }
-};
-
-/// The executables of a module. Equal kernels share one.
-class KernelLibrary {
-public:
-  explicit KernelLibrary(ModuleOp module) : module(module), symbols(module) {}
-
-  /// Takes the function, and returns the entry point to dispatch.
-  SymbolRefAttr add(OwningOpRef<func::FuncOp> function);
-
-private:
-  ModuleOp module;
-  SymbolTable symbols;
-  llvm::StringMap<SymbolRefAttr> entryPoints;
-};
 
 /// The flat memory of a tensor, inside a kernel.
 struct Buffer {
   Value memref;
   /// Booleans are stored as bytes.
   Type elementType;
+  /// In elements. It may be null unless bounds are checked.
+  Value length;
 };
+
+/// The most that IREE allows by default.
+constexpr int64_t stackBytes = 32 << 10;
+constexpr int64_t cacheLineBytes = 64;
 
 class Kernel : public ImplicitLocOpBuilder {
 public:
@@ -65,8 +43,9 @@ public:
     return pass(getHostSize(tensor, axis));
   }
   Buffer bind(Value tensor);
-  /// A few elements on the stack.
+  /// Elements on the stack, of which a kernel has `stackBytes`.
   Buffer allocate(int64_t count, Type elementType);
+  Buffer choose(Scalar condition, const Buffer &a, const Buffer &b);
   const Buffer &getOutput() const { return output; }
   Scalar getWorkgroup(int64_t dimension);
 
@@ -75,25 +54,27 @@ public:
   Scalar load(const Buffer &buffer, Scalar offset, int64_t width = 1);
   Scalar gather(const Buffer &buffer, Scalar offsets);
   void store(const Buffer &buffer, Scalar offset, Scalar value);
+  /// Asks for a cache line. The offset may lie outside the buffer.
+  void prefetch(const Buffer &buffer, Scalar offset);
   /// Repeats a scalar across `width` lanes. A vector stays as it is.
   Scalar spread(Scalar value, int64_t width);
   /// `a * b + c`
   Scalar multiplyAdd(Scalar a, Scalar b, Scalar c);
-  /// For whole registers of int16: the int32 sums of neighbouring products.
-  Scalar multiplyPairs(Scalar a, Scalar b);
-  Scalars buildIf(Scalar condition, function_ref<Scalars()> then,
-                  function_ref<Scalars()> otherwise);
+  Scalars buildChoice(Scalar condition, function_ref<Scalars()> then,
+                      function_ref<Scalars()> otherwise);
+  void buildIf(Scalar condition, function_ref<void()> then,
+               function_ref<void()> otherwise = {});
 
-  /// Ends the kernel, and returns what is to replace the result. `workgroups`
-  /// are host values, for up to three dimensions.
-  Value dispatch(ArrayRef<Scalar> workgroups, KernelLibrary &library);
+  /// Ends the kernel. `workgroups` are host values, for up to three dimensions.
+  Dispatch dispatch(ArrayRef<Scalar> workgroups);
 
   ImplicitLocOpBuilder host;
   const VectorUnit unit;
 
 private:
   Value addArgument(Value operand, Type type);
-  Buffer getBuffer(Value binding, Type elementType);
+  Buffer getBuffer(Value binding, Value tensor);
+  void checkBounds(const Buffer &buffer, Scalar offset, int64_t width);
   Value computeHostSize(Value tensor, int64_t axis);
   /// Makes the builder insert at the top of the body, for a while.
   template <typename Function>

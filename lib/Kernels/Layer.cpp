@@ -55,12 +55,21 @@ static Value getUngrouped(Value tensor) {
   return splitsLast ? expand.getSrc() : Value();
 }
 
+static Value skipCrop(Value image) {
+  auto crop = image.getDefiningOp<tensor::ExtractSliceOp>();
+  return crop && crop.hasZeroOffset() && crop.hasUnitStride() &&
+                 crop.getSourceType().getRank() == 4 &&
+                 crop.getSourceType().getDimSize(3) == getShape(image)[3]
+             ? skipCrop(crop.getSource())
+             : image;
+}
+
 /// Takes in the padding before a window, and a crop that no window reaches.
 static void absorbBorders(Layer &layer) {
   OpFoldResult zero = Builder(layer.input.getContext()).getIndexAttr(0);
   layer.window[0].padBefore = layer.window[1].padBefore = zero;
 
-  auto pad = layer.input.getDefiningOp<tensor::PadOp>();
+  auto pad = skipCrop(layer.input).getDefiningOp<tensor::PadOp>();
   if (pad && isNeutral(pad.getConstantPaddingValue(), layer.kind) &&
       !pad.getPaddedDims().test(0) && !pad.getPaddedDims().test(3)) {
     layer.window[0].padBefore = pad.getMixedLowPad()[1];
@@ -68,11 +77,7 @@ static void absorbBorders(Layer &layer) {
     layer.input = pad.getSource();
     return;
   }
-  auto crop = layer.input.getDefiningOp<tensor::ExtractSliceOp>();
-  if (crop && crop.hasZeroOffset() && crop.hasUnitStride() &&
-      crop.getSourceType().getRank() == 4 &&
-      crop.getSourceType().getDimSize(3) == getShape(layer.input)[3])
-    layer.input = crop.getSource();
+  layer.input = skipCrop(layer.input);
 }
 
 /// `firstAxis` is where the window's height is among the axes of the filter.
@@ -136,7 +141,41 @@ static bool matchOp(Operation *op, Layer &layer) {
       .Default(false);
 }
 
-std::optional<Layer> tflower::matchLayer(Value result) {
+Value tflower::skipReshapes(Value tensor) {
+  while (isa_and_present<tensor::CastOp, tensor::CollapseShapeOp,
+                         tensor::ExpandShapeOp>(tensor.getDefiningOp()))
+    tensor = tensor.getDefiningOp()->getOperand(0);
+  return tensor;
+}
+
+/// Looks through the map that takes the zero point off an int8 input.
+static void findBytes(Layer &layer) {
+  auto holdsBytes = [](Value v) {
+    return getElementTypeOrSelf(v).isInteger(8);
+  };
+  if (!holdsBytes(layer.weights) || !matchPattern(layer.weights, m_Constant()))
+    return;
+  if (holdsBytes(layer.input)) {
+    layer.bytes = layer.input;
+    return;
+  }
+  auto map = skipReshapes(layer.input).getDefiningOp<linalg::GenericOp>();
+  APInt zero;
+  if (map && map.getNumDpsInputs() == 1 && map.getNumResults() == 1 &&
+      holdsBytes(map.getInputs()[0]) &&
+      llvm::all_of(map.getIndexingMapsArray(),
+                   std::mem_fn(&AffineMap::isIdentity)) &&
+      matchPattern(map.getBody()->back().getOperand(0),
+                   m_Op<arith::SubIOp>(m_Op<arith::ExtSIOp>(matchers::m_Val(
+                                           map.getBody()->getArgument(0))),
+                                       m_ConstantInt(&zero))) &&
+      zero.isSignedIntN(8)) {
+    layer.bytes = map.getInputs()[0];
+    layer.zeroPoint = zero.getSExtValue();
+  }
+}
+
+std::optional<Layer> tflower::matchLayer(Value result, const VectorUnit &unit) {
   // A layer with groups gives them an axis, which is then merged away.
   Operation *producer = result.getDefiningOp();
   auto collapse = dyn_cast_if_present<tensor::CollapseShapeOp>(producer);
@@ -170,5 +209,9 @@ std::optional<Layer> tflower::matchLayer(Value result) {
 
   if (!fill || !matchOp(op, layer) || !isNeutral(fill.value(), layer.kind))
     return std::nullopt;
+  if (unit.byteProduct != ByteProduct::None &&
+      layer.kind == Layer::Kind::Dense &&
+      layer.channels / layer.groups >= unit.getLanes())
+    findBytes(layer);
   return layer;
 }

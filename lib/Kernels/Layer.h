@@ -3,6 +3,8 @@
 #ifndef TFLOWER_LIB_KERNELS_LAYER_H
 #define TFLOWER_LIB_KERNELS_LAYER_H
 
+#include "VectorUnit.h"
+
 #include "mlir/IR/BuiltinAttributes.h"
 #include "mlir/IR/OpDefinition.h"
 
@@ -42,6 +44,10 @@ struct Layer {
   /// [rows, depth], or an NHWC image without its padding.
   Value input;
   Value weights;
+  /// Where the target multiplies bytes, a dense layer reads these instead of
+  /// `input`, which is `bytes - zeroPoint`.
+  Value bytes;
+  int64_t zeroPoint = 0;
   /// Empty for a matrix product.
   SmallVector<Axis, 2> window;
 
@@ -59,7 +65,10 @@ struct Layer {
 };
 
 /// The layer that computes `result`, if it is one that a kernel can replace.
-std::optional<Layer> matchLayer(Value result);
+std::optional<Layer> matchLayer(Value result, const VectorUnit &unit);
+
+/// The tensor that holds the memory of `tensor`.
+Value skipReshapes(Value tensor);
 
 } // namespace mlir::tflower
 

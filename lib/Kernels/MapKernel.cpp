@@ -10,18 +10,6 @@ using namespace mlir::tflower;
 /// How many elements a workgroup computes.
 constexpr int64_t chunk = 1 << 13;
 
-/// Whether the op does not care which indices an offset stands for.
-static bool ignoresIndices(Operation *op) {
-  auto map = dyn_cast<linalg::LinalgOp>(op);
-  if (!map)
-    return !isa<tensor::ExtractSliceOp>(op);
-  return !map.hasIndexSemantics() && !hasControlFlow(op) &&
-         llvm::all_of(map.getIndexingMapsArray(), [&](AffineMap indices) {
-           return indices == map.getIndexingMapsArray().back() ||
-                  indices.isConstant();
-         });
-}
-
 /// Covers the elements from `begin` to `end` with whole vectors, and then what
 /// is left. `store` gets an index and a width.
 static void coverRun(Kernel &kernel, const Group &group, Scalar begin,
@@ -47,40 +35,90 @@ static void storeRun(Kernel &kernel, const Group &group, Scalar begin,
   });
 }
 
-/// Joins along the last axis, and computes each part on the way.
-static Value generateJoin(Kernel &kernel, const Group &group,
-                          tensor::ConcatOp concat, KernelLibrary &library) {
-  int64_t last = concat.getRank() - 1;
-  Scalar rows = Scalar::getIndex(kernel.host, 1);
-  Scalar length = Scalar::getIndex(kernel.host, 0);
-  for (int64_t axis : llvm::seq(last))
-    rows = rows * kernel.getHostSize(concat, axis);
-  for (Value part : concat.getInputs())
-    length = length + kernel.getHostSize(part, last);
-  Scalar band = max(chunk / max(length, 1), 1);
+/// The product of the sizes of the axes from `begin` to `end`, on the host.
+static Scalar countElements(Kernel &kernel, Value tensor, int64_t begin,
+                            int64_t end) {
+  Scalar count = Scalar::getIndex(kernel.host, 1);
+  for (int64_t axis = begin; axis < end; ++axis)
+    count = count * kernel.getHostSize(tensor, axis);
+  return count;
+}
+
+/// Stores the group's result for some elements of one part of its join.
+static void storePart(Kernel &kernel, const Group &group, Value part,
+                      const Position &from, const Position &to, int64_t width) {
+  Evaluator evaluator(kernel, group, width);
+  evaluator.store(to, evaluator.evaluate(part, from));
+}
+
+static Dispatch generateJoinOfColumns(Kernel &kernel, const Group &group) {
+  tensor::ConcatOp join = group.join;
+  int64_t last = join.getRank() - 1;
+  Scalar rows = countElements(kernel, join, 0, last);
+  Scalar band = max(chunk / max(kernel.getHostSize(join, last), 1), 1);
 
   Scalar begin = kernel.getWorkgroup(0) * kernel.pass(band);
   Scalar end = begin + kernel.pass(band);
   buildLoop(begin, min(end, kernel.pass(rows)), 1, [&](Scalar row) {
-    Scalar offset = row * kernel.pass(length);
-    for (Value part : concat.getInputs()) {
+    Scalar offset = kernel.getIndex(0);
+    for (Value part : join.getInputs()) {
       Scalar size = kernel.getSize(part, last);
       coverRun(kernel, group, kernel.getIndex(0), size,
                [&](Scalar index, int64_t width) {
-                 Scalar value =
-                     Evaluator(kernel, group, width)
-                         .evaluate(part, {{row}, {{index, width > 1}}});
-                 kernel.store(kernel.getOutput(), offset + index,
-                              kernel.spread(value, width));
+                 storePart(kernel, group, part, {{row}, {{index, width > 1}}},
+                           {{row}, {{offset + index, width > 1}}}, width);
                });
       offset = offset + size;
     }
   });
-  return kernel.dispatch({(rows + band - 1) / band}, library);
+  return kernel.dispatch({(rows + band - 1) / band});
 }
 
-static Value generateFlat(Kernel &kernel, const Group &group,
-                          KernelLibrary &library) {
+/// The result is a sequence of periods, each with a run from every part. Runs
+/// are of elements, or of rows if the inlined ops need indices.
+static Dispatch generateJoinOfRuns(Kernel &kernel, const Group &group) {
+  tensor::ConcatOp join = group.join;
+  auto axis = static_cast<int64_t>(join.getDim());
+  bool isFlat = llvm::all_of(group.inlined, ignoresIndices);
+  int64_t rank = join.getRank() - (isFlat ? 0 : 1);
+  Scalar total = countElements(kernel, join, 0, rank);
+  Scalar length = countElements(kernel, join, rank, join.getRank());
+  Scalar band = max(chunk / max(length, 1), 1);
+  Scalar period = kernel.pass(max(countElements(kernel, join, axis, rank), 1));
+
+  Scalar begin = kernel.getWorkgroup(0) * kernel.pass(band);
+  Scalar end = begin + kernel.pass(band);
+  end = min(end, kernel.pass(total));
+  Scalar firstTurn = begin / period;
+  buildLoop(firstTurn, (end + period - 1) / period, 1, [&](Scalar turn) {
+    Scalar start = turn * period;
+    for (Value part : join.getInputs()) {
+      Scalar size = kernel.pass(countElements(kernel, part, axis, rank));
+      Scalar shift = turn * size - start;
+      Scalar first = max(begin, start);
+      start = start + size;
+      Scalar stop = max(min(end, start), first);
+      if (isFlat) {
+        coverRun(kernel, group, first, stop, [&](Scalar i, int64_t width) {
+          storePart(kernel, group, part, {{i + shift, width > 1}, {}},
+                    {{i, width > 1}, {}}, width);
+        });
+        continue;
+      }
+      buildLoop(first, stop, 1, [&](Scalar row) {
+        coverRun(kernel, group, kernel.getIndex(0), kernel.pass(length),
+                 [&](Scalar i, int64_t width) {
+                   storePart(kernel, group, part,
+                             {{row + shift}, {{i, width > 1}}},
+                             {{row}, {{i, width > 1}}}, width);
+                 });
+      });
+    }
+  });
+  return kernel.dispatch({(total + band - 1) / band});
+}
+
+static Dispatch generateFlat(Kernel &kernel, const Group &group) {
   Scalar count = kernel.getHostElementCount(group.result);
   Scalar chunks = divideRoundingUp(count, chunk);
   Scalar begin = getConstantIntValue(Value(chunks)) == 1
@@ -88,13 +126,12 @@ static Value generateFlat(Kernel &kernel, const Group &group,
                      : kernel.getWorkgroup(0) * chunk;
   storeRun(kernel, group, begin, min(begin + chunk, kernel.pass(count)),
            [](const Lanes &offset) { return Position{offset, {}}; });
-  return kernel.dispatch({chunks}, library);
+  return kernel.dispatch({chunks});
 }
 
 /// A workgroup takes some rows, or a part of a long one. Its loops cover the
 /// last two axes, so it divides only to find its indices on the others.
-static Value generateByRows(Kernel &kernel, const Group &group,
-                            KernelLibrary &library) {
+static Dispatch generateByRows(Kernel &kernel, const Group &group) {
   Value result = group.result;
   auto rank = static_cast<int64_t>(getShape(result).size());
   // Trailing axes of size 1 would leave one lane to each vector.
@@ -135,16 +172,18 @@ static Value generateByRows(Kernel &kernel, const Group &group,
       return position;
     });
   });
-  return kernel.dispatch({workgroups}, library);
+  return kernel.dispatch({workgroups});
 }
 
-Value tflower::generateMapKernel(const Group &group, const VectorUnit &unit,
-                                 KernelLibrary &library) {
+Dispatch tflower::generateMapKernel(const Group &group,
+                                    const VectorUnit &unit) {
   Kernel kernel("map", group.result, unit);
-  if (auto concat = group.result.getDefiningOp<tensor::ConcatOp>())
-    return generateJoin(kernel, group, concat, library);
+  if (tensor::ConcatOp join = group.join)
+    return static_cast<int64_t>(join.getDim()) == join.getRank() - 1
+               ? generateJoinOfColumns(kernel, group)
+               : generateJoinOfRuns(kernel, group);
   if (getShape(group.result).empty() ||
       llvm::all_of(group.inlined, ignoresIndices))
-    return generateFlat(kernel, group, library);
-  return generateByRows(kernel, group, library);
+    return generateFlat(kernel, group);
+  return generateByRows(kernel, group);
 }

@@ -24,7 +24,7 @@ public:
         last(cast<ShapedType>(input.getType()).getRank() - 1),
         length(kernel.getSize(input, last)) {}
 
-  Value generate(KernelLibrary &library);
+  Dispatch generate();
 
 private:
   Scalar getInitial(int64_t width) {
@@ -114,7 +114,7 @@ void ReductionKernel::foldColumns(Scalar resultRow, Scalar rowsPerIndex) {
   }
 }
 
-Value ReductionKernel::generate(KernelLibrary &library) {
+Dispatch ReductionKernel::generate() {
   Scalar one = Scalar::getIndex(kernel.host, 1);
   Scalar resultRows = one;
   Scalar rowsPerIndex = one;
@@ -136,11 +136,10 @@ Value ReductionKernel::generate(KernelLibrary &library) {
     else
       foldColumns(row, kernel.pass(rowsPerIndex));
   });
-  return kernel.dispatch({(resultRows + band - 1) / band}, library);
+  return kernel.dispatch({(resultRows + band - 1) / band});
 }
 
-Value tflower::generateReductionKernel(const Group &group,
-                                       const VectorUnit &unit,
-                                       KernelLibrary &library) {
-  return ReductionKernel(group, unit).generate(library);
+Dispatch tflower::generateReductionKernel(const Group &group,
+                                          const VectorUnit &unit) {
+  return ReductionKernel(group, unit).generate();
 }

@@ -38,3 +38,14 @@ void tflower::storeTile(Kernel &kernel, const Group &group,
                  kernel.load(spilled, (row * vectors + v) * width, width));
   });
 }
+
+Position tflower::locatePixel(const Group &group, const WindowAxis &down,
+                              const WindowAxis &across, Scalar image, Scalar y,
+                              Scalar x, Scalar channel) {
+  Lanes lanes{channel, /*isRamp=*/true};
+  if (llvm::any_of(
+          group.inlined,
+          llvm::IsaPred<tensor::ExpandShapeOp, tensor::CollapseShapeOp>))
+    return {{(image * down.outputSize + y) * across.outputSize + x}, {lanes}};
+  return {{}, {{image}, {y}, {x}, lanes}};
+}

@@ -1,5 +1,6 @@
 //===- PrepareForIREE.cpp - Steers around faults in IREE ------------------===//
 
+#include "HostScalars.h"
 #include "tflower/Builders/Generic.h"
 #include "tflower/Dialect/IREEDialects.h"
 #include "tflower/Passes.h"
@@ -26,12 +27,8 @@ using namespace mlir::tflower;
 
 constexpr StringLiteral barrierName = "util.optimization_barrier";
 
-/// Whether `op` is inside the code of one element, which runs on the device.
-static bool isOnDevice(Operation *op) {
-  do
-    op = op->getParentOp();
-  while (isa<scf::SCFDialect>(op->getDialect()));
-  return !isa<func::FuncOp>(op);
+static Value createBarrier(ImplicitLocOpBuilder &b, Value value) {
+  return createOpaque(b, barrierName, value, value.getType())->getResult(0);
 }
 
 static LogicalResult keepSizeOnHost(arith::IndexCastOp op,
@@ -44,10 +41,9 @@ static LogicalResult keepSizeOnHost(arith::IndexCastOp op,
       }))
     return rewriter.notifyMatchFailure(op, "not a new size from data");
   rewriter.setInsertionPointAfter(op);
-  Operation *barrier =
-      rewriter.create(op.getLoc(), rewriter.getStringAttr(barrierName),
-                      op.getResult(), op.getType());
-  rewriter.replaceAllUsesExcept(op, barrier->getResult(0), barrier);
+  ImplicitLocOpBuilder b(op.getLoc(), rewriter);
+  Value hidden = createBarrier(b, op);
+  rewriter.replaceAllUsesExcept(op, hidden, hidden.getDefiningOp());
   return success();
 }
 
@@ -127,22 +123,18 @@ static void keepReducedSizes(func::FuncOp function) {
     }
     if (!isa<linalg::GenericOp, linalg::ReduceOp>(op))
       return;
-    OpBuilder b(op);
+    ImplicitLocOpBuilder b(op->getLoc(), op);
     for (OpOperand *input : loops.getDpsInputOperands()) {
       Value value = input->get();
       if (!spread.contains(value) ||
           cast<ShapedType>(value.getType()).hasStaticShape())
         continue;
-      auto create = [&](StringRef name, ValueRange operands) {
-        return b
-            .create(op->getLoc(), b.getStringAttr(name), operands,
-                    value.getType())
-            ->getResult(0);
-      };
       SmallVector<Value> operands =
           tensor::createDynamicDimValues(b, op->getLoc(), value);
-      operands.insert(operands.begin(), create(barrierName, value));
-      input->set(create("flow.tensor.tie_shape", operands));
+      operands.insert(operands.begin(), createBarrier(b, value));
+      input->set(
+          createOpaque(b, "flow.tensor.tie_shape", operands, value.getType())
+              ->getResult(0));
     }
   });
 }
@@ -160,6 +152,7 @@ namespace {
 struct PrepareForIREEPass
     : tflower::impl::PrepareForIREEPassBase<PrepareForIREEPass> {
   void runOnOperation() override {
+    computeScalarsOnHost(getOperation());
     RewritePatternSet patterns(&getContext());
     patterns.add(keepSizeOnHost).add(readInputsByIndex);
     walkAndApplyPatterns(getOperation(), std::move(patterns));

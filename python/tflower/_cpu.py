@@ -73,6 +73,13 @@ class Cpu:
         needed = {512: {"avx512bw"}, 256: {"avx2"}, 128: set()}[self.vector_bits]
         return self.architecture == "x86_64" and needed <= self.features
 
+    @property
+    def byte_product(self) -> str:
+        """Its instruction that sums four products of bytes, for its widest registers."""
+        if ("avx512vnni" if self.vector_bits == 512 else "avxvnni") in self.features:
+            return "vpdpbusd"
+        return "sdot" if "dotprod" in self.features else "none"
+
     def why_not_this_machine(self) -> str | None:
         here = _normalize(platform.machine())
         if here != self.architecture:

@@ -50,6 +50,7 @@ class Target:
             "registers": cpu.registers,
             "fma": cpu.has_fma,
             "pmaddwd": cpu.has_pmaddwd,
+            "dot": cpu.byte_product,
         }
         text = " ".join(f"{key}={value}".lower() for key, value in options.items())
         return [f"tflower-generate-kernels{{{text}}}"]

@@ -20,6 +20,9 @@ struct Multiplier {
   int64_t exponent = 0;
 };
 
+/// `x * mantissa / 2^31`, with ties up.
+Scalar multiplyHigh(const Scalar &x, const Operand &mantissa);
+
 /// Scales an int32 by a multiplier, and rounds twice: the product to 31 bits
 /// fewer with ties up, and that by the exponent with ties away from zero.
 Scalar rescale(const Scalar &x, const Operand &mantissa,

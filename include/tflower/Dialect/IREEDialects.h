@@ -8,9 +8,21 @@
 #ifndef TFLOWER_DIALECT_IREEDIALECTS_H
 #define TFLOWER_DIALECT_IREEDIALECTS_H
 
+#include "mlir/IR/Builders.h"
 #include "mlir/IR/Dialect.h"
 
 namespace mlir::tflower {
+
+/// Creates an op of one of IREE's dialects.
+inline Operation *createOpaque(ImplicitLocOpBuilder &b, StringRef name,
+                               ValueRange operands = {}, TypeRange results = {},
+                               ArrayRef<NamedAttribute> attributes = {},
+                               unsigned regions = 0) {
+  OperationState state(b.getLoc(), name, operands, results, attributes);
+  for (unsigned i = 0; i < regions; ++i)
+    state.addRegion()->emplaceBlock();
+  return b.OpBuilder::create(state);
+}
 
 class OpaqueDialect : public Dialect {
 protected:

@@ -105,7 +105,8 @@ static Value resizeInFixedPoint(ResizeBilinearOp op, const Tensor &image,
         e.getIndex(op.getHalfPixelCenters() ? floorDiv(scale, 2) - one / 2 : 0);
     lasts[axis] = e.getIndex(image.shape[axis] - 1);
   }
-  Type wide = e.getI64Type();
+  Type wide =
+      e.getIntegerType(4 * image.getElementType().getIntOrFloatBitWidth());
   auto sample = [&](int64_t axis, Scalar index) {
     Scalar position = index * scales[axis] + shifts[axis];
     Scalar low = max(position / one, 0);

@@ -127,17 +127,33 @@ static Value lowerRescale(tosa::RescaleOp op, ImplicitLocOpBuilder &b) {
       getElementTypeOrSelf(op.getType()) != i32 ||
       !matchPattern(op.getShift(), m_Constant(&shifts)))
     return {};
-  Value exponents = arith::ConstantOp::create(
-      b, shifts.mapValues(
-             i32, [](const APInt &shift) { return 31 - shift.sext(32); }));
-  bool onlyShrinks =
-      llvm::all_of(shifts, [](const APInt &shift) { return shift.sge(31); });
-  return buildMap(
-      b, getSizes(b, op.getInput()), i32,
-      {op.getInput(), op.getMultiplier(), exponents}, [&](Scalars x) {
-        return onlyShrinks ? divideByPowerOfTwo(rescale(x[0], x[1], 0), -x[2])
-                           : rescale(x[0], x[1], x[2]);
-      });
+  auto getTable = [&](int64_t sign, int64_t offset) -> Value {
+    return arith::ConstantOp::create(
+        b, shifts.mapValues(i32, [&](const APInt &shift) {
+          return shift.sext(32) * APInt(32, sign, true) +
+                 APInt(32, offset, true);
+        }));
+  };
+  Sizes sizes = getSizes(b, op.getInput());
+  if (llvm::any_of(shifts, [](const APInt &shift) { return shift.sle(31); }))
+    return buildMap(b, sizes, i32,
+                    {op.getInput(), op.getMultiplier(), getTable(-1, 31)},
+                    [](Scalars x) { return rescale(x[0], x[1], x[2]); });
+
+  // Negative ties go down, which does not matter before a ReLU.
+  APInt floor;
+  Operation *user = op->hasOneUse() ? *op->user_begin() : nullptr;
+  bool isRectified = isa_and_present<tosa::MaximumOp>(user) &&
+                     matchPattern(user->getOperand(1), m_ConstantInt(&floor)) &&
+                     floor.isNonNegative();
+  return buildMap(b, sizes, i32,
+                  {op.getInput(), op.getMultiplier(), getTable(1, -32)},
+                  [&](Scalars x) {
+                    Scalar high = multiplyHigh(x[0], x[1]);
+                    if (!isRectified)
+                      high = high + (high >> 31);
+                    return ((high >> x[2]) + 1) >> 1;
+                  });
 }
 
 void tflower::addElementwisePatterns(RewritePatternSet &patterns,

@@ -24,6 +24,11 @@ namespace mlir::tflower {
 using namespace mlir;
 using namespace mlir::tflower;
 
+/// Upstream's chain of insertions hides the join from the kernel generator.
+static Value lowerConcat(tosa::ConcatOp op, ImplicitLocOpBuilder &b) {
+  return tensor::ConcatOp::create(b, op.getAxis(), op.getInput1());
+}
+
 static LogicalResult applyUpstreamPatterns(func::FuncOp function) {
   TypeConverter converter;
   converter.addConversion([](Type type) { return type; });
@@ -53,6 +58,7 @@ struct TosaToLinalgPass
     addElementwisePatterns(ours, function->removeAttr(sizesResolvedAttrName) !=
                                      nullptr);
     addWindowPatterns(ours);
+    addTosaPattern<tosa::ConcatOp>(ours, lowerConcat);
     walkAndApplyPatterns(function, std::move(ours));
 
     if (failed(applyUpstreamPatterns(function)))

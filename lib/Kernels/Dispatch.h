@@ -1,0 +1,39 @@
+//===- Dispatch.h - Hands kernels to IREE -----------------------*- C++ -*-===//
+
+#ifndef TFLOWER_LIB_KERNELS_DISPATCH_H
+#define TFLOWER_LIB_KERNELS_DISPATCH_H
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/BuiltinOps.h"
+
+namespace mlir::tflower {
+
+/// A kernel and the `flow.dispatch` op that is to run it. The function takes
+/// the op's arguments, and then a binding for each result that is not tied.
+struct Dispatch {
+  Operation *op;
+  OwningOpRef<func::FuncOp> function;
+};
+
+/// The operands of a `flow.dispatch` op, by their role.
+struct DispatchOperands {
+  DispatchOperands() = default;
+  explicit DispatchOperands(Operation *op);
+  void assignTo(Operation *op) const;
+  Operation *createOp(ImplicitLocOpBuilder &b, TypeRange results) const;
+
+  SmallVector<Value> workgroups, arguments;
+  /// The dynamic sizes of the tensors, one after the other.
+  SmallVector<Value> argumentSizes, resultSizes;
+};
+
+Type getBindingType(MLIRContext *context);
+
+/// Makes executables of the kernels, and points the ops to them. Kernels that
+/// are equal, or differ only in a few integers, share one.
+void createExecutables(MutableArrayRef<Dispatch> dispatches,
+                       SymbolTable &symbols);
+
+} // namespace mlir::tflower
+
+#endif // TFLOWER_LIB_KERNELS_DISPATCH_H

@@ -1,0 +1,28 @@
+//===- Instructions.h - What LLVM does not find by itself -------*- C++ -*-===//
+
+#ifndef TFLOWER_LIB_KERNELS_INSTRUCTIONS_H
+#define TFLOWER_LIB_KERNELS_INSTRUCTIONS_H
+
+#include "VectorUnit.h"
+#include "tflower/Builders/Scalar.h"
+
+namespace mlir::tflower {
+
+/// Adds the products of neighbouring int16 pairs, or of four bytes, to each
+/// int32 lane. All three are whole registers.
+Scalar addDotProducts(Scalar sums, Scalar inputs, Scalar weights,
+                      const VectorUnit &unit);
+
+/// What has to be added to an input byte, if the instruction takes it as
+/// unsigned.
+int64_t getByteBias(const VectorUnit &unit);
+
+/// The same bits as a vector of other elements.
+Scalar reinterpret(Scalar vector, Type elementType);
+
+/// Rewrites a finished kernel into forms that LLVM has good code for.
+void selectInstructions(Operation *kernel, const VectorUnit &unit);
+
+} // namespace mlir::tflower
+
+#endif // TFLOWER_LIB_KERNELS_INSTRUCTIONS_H

@@ -1,0 +1,45 @@
+//===- Tile.h - The inner loop of a matrix product --------------*- C++ -*-===//
+//
+// A tile of a few rows by a few vectors of channels stays in registers while
+// the loop walks the depth: it loads one vector of packed weights per column,
+// and broadcasts one input per row.
+//
+// Integers go several at a time where one instruction multiplies and sums a
+// pair of int16, or four bytes.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef TFLOWER_LIB_KERNELS_TILE_H
+#define TFLOWER_LIB_KERNELS_TILE_H
+
+#include "Kernel.h"
+
+namespace mlir::tflower {
+
+struct Tile {
+  /// The tile that takes the fewest cycles for a matrix of these sizes.
+  static Tile choose(int64_t channels, std::optional<int64_t> rowCount,
+                     bool needsTemporary, const VectorUnit &unit);
+
+  int64_t getChannels() const { return vectors * width; }
+
+  int64_t rows = 1, vectors = 1, width = 1;
+  /// How many steps of the depth one instruction covers.
+  int64_t stepDepth = 1;
+};
+
+/// A place in a buffer.
+struct Address {
+  Buffer buffer;
+  Scalar offset;
+};
+
+/// Adds `depth` products to each of the tile's `sums`. The weights lie as
+/// [step][channel][depth in step]. `eachStep` may add code to the loop.
+Scalars accumulate(Kernel &kernel, const Tile &tile, Scalars sums,
+                   ArrayRef<Address> rows, const Address &weights,
+                   int64_t depth, function_ref<void(Scalar)> eachStep = {});
+
+} // namespace mlir::tflower
+
+#endif // TFLOWER_LIB_KERNELS_TILE_H
