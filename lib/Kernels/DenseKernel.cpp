@@ -1,7 +1,7 @@
 //===- DenseKernel.cpp - Matrix products and dense convolutions -----------===//
 //
 // The output is a matrix with a row for each pixel, computed in tiles. A
-// workgroup takes a band of rows and a panel of channels.
+// workgroup takes a band of rows, and all blocks of channels or only one.
 //
 // Edges need no masks. The last rows repeat the matrix's last row, and the last
 // block of channels overlaps the one before it.
@@ -18,8 +18,10 @@
 using namespace mlir;
 using namespace mlir::tflower;
 
-/// Weights that one workgroup walks again and again should stay in L2.
-constexpr int64_t cachedWeightBytes = 128 << 10;
+/// Weights up to this size stay in L2 while each tile walks them all.
+constexpr int64_t cachedWeightBytes = 192 << 10;
+/// How many tiles share a block of larger weights.
+constexpr int64_t tilesPerBlock = 24;
 
 namespace {
 class DenseKernel {
@@ -51,7 +53,7 @@ private:
     return first + overlap(block % groupBlocks * tile.getChannels());
   }
 
-  void computeTile(Scalar firstRow, Scalar firstBlock, Scalar endBlock);
+  void computeTile(Scalar firstRow, Scalar firstBlock, int64_t count);
   Scalars getInitialSums(Scalar channel);
   Scalars multiply(const Scalars &sums, ArrayRef<Scalar> rows, Scalar block);
   Scalars convolveInside(Scalars sums, const Pixel &first, Scalar block);
@@ -69,7 +71,8 @@ private:
   Kernel kernel;
   Scalar hostRows;
   Tile tile;
-  int64_t groupChannels, groupBlocks, blocks, panels, panelBlocks;
+  int64_t groupChannels, groupBlocks, blocks;
+  bool areWeightsLarge;
   /// The depth, rounded up to whole steps.
   int64_t packedDepth;
   Buffer input, weights;
@@ -99,11 +102,11 @@ DenseKernel::DenseKernel(const Group &group, const VectorUnit &unit)
 
   input = kernel.bind(layer.bytes ? layer.bytes : layer.input);
   weights = kernel.bind(packWeights());
-  int64_t blockBytes = layer.getTaps() * layer.depth * tile.getChannels() *
-                       weights.elementType.getIntOrFloatBitWidth() / 8;
-  panels = llvm::divideCeilSigned(
-      blocks, std::max<int64_t>(cachedWeightBytes / blockBytes, 1));
-  panelBlocks = llvm::divideCeilSigned(blocks, panels);
+  areWeightsLarge =
+      blocks > 1 && blocks * layer.getTaps() * layer.depth *
+                            tile.getChannels() *
+                            weights.elementType.getIntOrFloatBitWidth() / 8 >
+                        cachedWeightBytes;
   for (int64_t axis : llvm::seq<int64_t>(layer.window.size()))
     window.emplace_back(kernel, layer, axis);
 }
@@ -201,20 +204,18 @@ Scalars DenseKernel::multiply(const Scalars &sums, ArrayRef<Scalar> rows,
   auto sources = llvm::map_to_vector(
       rows, [&](Scalar row) { return Address{input, row * layer.depth}; });
   Scalar zero = kernel.getIndex(0);
-  if (panels == 1)
-    return accumulate(kernel, tile, sums, sources, getWeights(block, zero),
-                      layer.depth);
-
   // Large weights come from main memory. Each tile fetches a share of the next
-  // panel, so that no tile waits for all of it.
+  // block, so that no tile waits for all of it.
   constexpr int64_t shares = 16;
   int64_t share = llvm::divideCeilSigned(tile.getChannels(), shares);
-  Scalar ahead = getWeights(block + panelBlocks, zero).offset;
-  Scalar turn = min(rows.front().apply<arith::DivUIOp>(tile.rows), shares - 1);
-  ahead = ahead + turn * (share * layer.depth);
-  return accumulate(
-      kernel, tile, sums, sources, getWeights(block, zero), layer.depth,
-      [&](Scalar k) { kernel.prefetch(weights, ahead + k * share); });
+  Scalar ahead = getWeights(block + 1, zero).offset;
+  Scalar turn = rows.front().apply<arith::DivUIOp>(tile.rows) % tilesPerBlock;
+  ahead = ahead + min(turn, shares - 1) * (share * layer.depth);
+  return accumulate(kernel, tile, sums, sources, getWeights(block, zero),
+                    layer.depth, [&](Scalar k) {
+                      if (areWeightsLarge)
+                        kernel.prefetch(weights, ahead + k * share);
+                    });
 }
 
 DenseKernel::Pixel DenseKernel::locate(Scalar row) {
@@ -285,7 +286,7 @@ Scalars DenseKernel::convolveAtBorder(Scalars sums, ArrayRef<Pixel> pixels,
 }
 
 void DenseKernel::computeTile(Scalar firstRow, Scalar firstBlock,
-                              Scalar endBlock) {
+                              int64_t count) {
   Scalar lastRow = kernel.pass(hostRows) - 1;
   Scalars rows{firstRow};
   for (int64_t row = 1; row < tile.rows; ++row)
@@ -308,7 +309,8 @@ void DenseKernel::computeTile(Scalar firstRow, Scalar firstBlock,
     }
   }
 
-  buildLoop(firstBlock, endBlock, 1, [&](Scalar block) {
+  buildLoop(0, kernel.getIndex(count), 1, [&](Scalar i) {
+    Scalar block = firstBlock + i;
     Scalar channel = getFirstChannel(block);
     Scalars sums = getInitialSums(channel);
     if (window.empty()) {
@@ -332,19 +334,21 @@ void DenseKernel::computeTile(Scalar firstRow, Scalar firstBlock,
 }
 
 Dispatch DenseKernel::generate() {
-  int64_t length = layer.getTaps() * layer.depth;
-  int64_t tileCost = panelBlocks * length * tile.rows * tile.vectors;
+  int64_t tileCost = layer.getTaps() * layer.depth * tile.rows * tile.vectors;
   int64_t bandRows =
-      tile.rows * llvm::divideCeilSigned(workgroupCost, tileCost);
-
+      tile.rows * (areWeightsLarge ? tilesPerBlock
+                                   : llvm::divideCeilSigned(workgroupCost,
+                                                            blocks * tileCost));
   Scalar firstBlock =
-      panels == 1 ? kernel.getIndex(0) : kernel.getWorkgroup(1) * panelBlocks;
-  Scalar endBlock = min(firstBlock + panelBlocks, blocks);
-  Scalar begin = kernel.getWorkgroup(0) * bandRows;
+      areWeightsLarge ? kernel.getWorkgroup(0) : kernel.getIndex(0);
+  Scalar begin = kernel.getWorkgroup(1) * bandRows;
   buildLoop(begin, min(begin + bandRows, kernel.pass(hostRows)), tile.rows,
-            [&](Scalar row) { computeTile(row, firstBlock, endBlock); });
-  return kernel.dispatch({divideRoundingUp(hostRows, bandRows),
-                          Scalar::getIndex(kernel.host, panels)});
+            [&](Scalar row) {
+              computeTile(row, firstBlock, areWeightsLarge ? 1 : blocks);
+            });
+  return kernel.dispatch(
+      {Scalar::getIndex(kernel.host, areWeightsLarge ? blocks : 1),
+       divideRoundingUp(hostRows, bandRows)});
 }
 
 Dispatch tflower::generateDenseKernel(const Group &group,

@@ -260,9 +260,8 @@ Scalar Evaluator::evaluateOnce(Value tensor, Position position) {
 }
 
 Scalar Evaluator::evaluate(Value tensor, const Position &position) {
-  if ((group.layer && tensor == group.layer->result) ||
-      (group.join && tensor.getDefiningOp() == group.join))
-    return layerValue;
+  if (auto found = known.find(tensor); found != known.end())
+    return found->second;
 
   std::vector<const void *> key{tensor.getAsOpaquePointer()};
   for (const Lanes &index : llvm::concat<const Lanes>(
@@ -279,7 +278,9 @@ Scalar Evaluator::evaluate(Value tensor, const Position &position) {
 }
 
 void Evaluator::store(const Position &position, Scalar fromLayer) {
-  layerValue = fromLayer;
+  if (group.layer || group.join)
+    known[group.layer ? group.layer->result : group.join->getResult(0)] =
+        fromLayer;
   Scalar value = kernel.spread(evaluate(group.result, position), width);
   Position flat = position;
   merge(group.result, flat, 0);

@@ -35,8 +35,10 @@ struct Position {
 
 class Evaluator {
 public:
-  Evaluator(Kernel &kernel, const Group &group, int64_t width)
-      : kernel(kernel), group(group), width(width) {}
+  /// `known` has the value of some tensors, at whichever position is asked for.
+  Evaluator(Kernel &kernel, const Group &group, int64_t width,
+            DenseMap<Value, Scalar> known = DenseMap<Value, Scalar>())
+      : kernel(kernel), group(group), width(width), known(std::move(known)) {}
 
   /// Computes the group's result at `position`, and stores it. `fromLayer` is
   /// what the group's layer or join gives there.
@@ -67,7 +69,7 @@ private:
   Kernel &kernel;
   const Group &group;
   int64_t width;
-  Scalar layerValue;
+  DenseMap<Value, Scalar> known;
   std::map<std::vector<const void *>, Scalar> evaluated;
 };
 

@@ -7,8 +7,6 @@
 
 #include "Fusion.h"
 
-#include "mlir/Dialect/Affine/IR/AffineOps.h"
-#include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -57,6 +55,14 @@ static bool isMap(Operation *op) {
   return !map.getBlock()->walk(check).wasInterrupted();
 }
 
+size_t tflower::countOps(const Group &group) {
+  size_t count = 0;
+  for (Operation *op : group.inlined)
+    if (auto map = dyn_cast<linalg::LinalgOp>(op))
+      count += map.getBlock()->getOperations().size() - 1;
+  return count;
+}
+
 bool tflower::hasControlFlow(Operation *op) {
   auto map = dyn_cast<linalg::LinalgOp>(op);
   return map &&
@@ -74,8 +80,7 @@ bool tflower::ignoresIndices(Operation *op) {
          });
 }
 
-/// Whether `op` folds one axis in a way that may be split among lanes.
-static bool isReduction(Operation *op) {
+bool tflower::isReduction(Operation *op) {
   auto reduce = dyn_cast<linalg::ReduceOp>(op);
   if (!reduce || op->getNumResults() != 1 ||
       reduce.getDimensions().size() != 1 ||
@@ -100,37 +105,6 @@ static bool isReduction(Operation *op) {
 static bool isJoin(Operation *op) {
   return isa<tensor::ConcatOp>(op) && isSupported(op->getResultTypes()[0]) &&
          op->getNumOperands() <= maxInputs;
-}
-
-/// Takes away a barrier that was put before a reduction for IREE's sake.
-static void removeBarrier(Operation *reduction) {
-  auto isNamed = [](Operation *op, StringRef name) {
-    return op && op->getName().getStringRef() == name && op->hasOneUse();
-  };
-  Operation *tie = reduction->getOperand(0).getDefiningOp();
-  if (!isNamed(tie, "flow.tensor.tie_shape"))
-    return;
-  Operation *barrier = tie->getOperand(0).getDefiningOp();
-  if (!isNamed(barrier, "util.optimization_barrier"))
-    return;
-  reduction->setOperand(0, barrier->getOperand(0));
-  SmallVector<Value> sizes = tie->getOperands().drop_front();
-  tie->erase();
-  barrier->erase();
-  for (Value size : sizes)
-    if (size.use_empty() && size.getDefiningOp<tensor::DimOp>())
-      size.getDefiningOp()->erase();
-}
-
-static void expandAffineApplies(Operation *map) {
-  map->walk([](affine::AffineApplyOp op) {
-    OpBuilder b(op);
-    if (auto values = affine::expandAffineMap(b, op.getLoc(), op.getAffineMap(),
-                                              op.getOperands())) {
-      op->replaceAllUsesWith(*values);
-      op.erase();
-    }
-  });
 }
 
 static bool isReshape(Operation *op) {
@@ -179,10 +153,14 @@ namespace {
 enum class Access : uint8_t {
   /// Each element for the same element of the group's result.
   Aligned,
+  /// Each element for the same row, by a reduction that the kernel runs.
+  InRow,
   /// Each element for at most one.
   Once,
   /// The same, with the lanes spread over several rows.
   Regrouped,
+  /// It has one element for each row, and that is all the row reads.
+  PerRow,
   Repeated,
   /// Something outside the group reads it too.
   Shared,
@@ -197,6 +175,7 @@ private:
   bool canStart(Operation *op) const;
   void grow(Group &group);
   Access getAccess(OpOperand &use) const;
+  Access getAccess(Operation *op) const;
 
   const VectorUnit &unit;
   /// Ops whose result a layer reads past their users.
@@ -210,9 +189,51 @@ private:
 };
 } // namespace
 
+static bool isAligned(OpOperand &use) {
+  auto map = dyn_cast<linalg::LinalgOp>(use.getOwner());
+  return map &&
+         map.getMatchingIndexingMap(&use) == map.getIndexingMapsArray().back();
+}
+
+/// Whether a map repeats each element of an operand along one row.
+static bool spreadsOverRows(OpOperand &use) {
+  auto map = cast<linalg::LinalgOp>(use.getOwner());
+  ArrayRef<int64_t> shape = getShape(map->getResult(0));
+  ArrayRef<AffineExpr> indices = map.getMatchingIndexingMap(&use).getResults();
+  if (shape.empty() || map.isDpsInit(&use) || indices.size() != shape.size() ||
+      !map.getIndexingMapsArray().back().isIdentity() ||
+      getShape(use.get()).back() != 1 ||
+      !isa<AffineConstantExpr>(indices.back()))
+    return false;
+  return llvm::all_of(llvm::enumerate(indices.drop_back()), [&](auto index) {
+    return index.value() ==
+               getAffineDimExpr(index.index(), map->getContext()) ||
+           (shape[index.index()] == 1 &&
+            getShape(use.get())[index.index()] == 1);
+  });
+}
+
+/// Whether `op` reduces rows, or is among the few maps just after that.
+static bool followsRowReduction(Operation *op, int steps = 6) {
+  if (!op || steps == 0)
+    return false;
+  if (isReduction(op))
+    return cast<linalg::ReduceOp>(op).getDimensions()[0] ==
+           static_cast<int64_t>(getShape(op->getOperand(0)).size()) - 1;
+  return (isReshape(op) || (isMap(op) && !hasControlFlow(op))) &&
+         llvm::any_of(getInputs(op), [&](Value input) {
+           return followsRowReduction(input.getDefiningOp(), steps - 1);
+         });
+}
+
 static bool canInline(Operation *op, Access access) {
   if (isView(op))
     return true;
+  // Each pass over a row would compute it again, which pays only for the likes
+  // of taking off the mean.
+  if (access == Access::InRow && !op->hasOneUse() &&
+      !(isMap(op) && llvm::any_of(op->getOpOperands(), spreadsOverRows)))
+    return false;
   // Finding the indices of each lane would take a division.
   return isMap(op) && !hasControlFlow(op) &&
          (access <= Access::Once ||
@@ -220,12 +241,7 @@ static bool canInline(Operation *op, Access access) {
 }
 
 Planner::Planner(func::FuncOp function, const VectorUnit &unit) : unit(unit) {
-  for (Operation &op : function.getOps())
-    if (isReduction(&op))
-      removeBarrier(&op);
   for (Operation &op : function.getOps()) {
-    if (isa<linalg::GenericOp>(op))
-      expandAffineApplies(&op);
     SetVector<Value> used(op.operand_begin(), op.operand_end());
     getUsedValuesDefinedAbove(op.getRegions(), used);
     if (isPure(&op) && llvm::all_of(used, [&](Value value) {
@@ -249,21 +265,40 @@ Access Planner::getAccess(OpOperand &use) const {
   if (found == accesses.end())
     return Access::Shared;
 
+  if (found->second == Access::PerRow && !byIndex) {
+    if (isa<linalg::ReduceOp>(user))
+      return Access::InRow;
+    return isReshape(user) || isAligned(use) ? Access::PerRow
+                                             : Access::Repeated;
+  }
+
   Access access = Access::Once;
   if (byIndex) {
     access = Access::Repeated;
   } else if (isa<linalg::ReduceOp, tensor::ConcatOp>(user)) {
     access = Access::Once;
   } else if (auto map = dyn_cast<linalg::LinalgOp>(user)) {
-    AffineMap indices = map.getMatchingIndexingMap(&use);
-    if (!indices.isPermutation())
+    if (found->second <= Access::InRow && spreadsOverRows(use))
+      return Access::PerRow;
+    if (!map.getMatchingIndexingMap(&use).isPermutation())
       access = Access::Repeated;
-    else if (indices == map.getIndexingMapsArray().back())
+    else if (isAligned(use))
       access = Access::Aligned;
   } else if (isReshape(user)) {
     access = keepsLastAxis(user) ? Access::Aligned : Access::Regrouped;
   }
-  return std::max(access, found->second);
+  return found->second == Access::PerRow ? Access::Repeated
+                                         : std::max(access, found->second);
+}
+
+Access Planner::getAccess(Operation *op) const {
+  if (pinned.contains(op) || op->use_empty())
+    return Access::Shared;
+  auto all = llvm::map_to_vector(
+      op->getUses(), [&](OpOperand &use) { return getAccess(use); });
+  Access worst = *llvm::max_element(all);
+  return worst == Access::PerRow && !llvm::all_equal(all) ? Access::Repeated
+                                                          : worst;
 }
 
 void Planner::grow(Group &group) {
@@ -273,6 +308,7 @@ void Planner::grow(Group &group) {
   };
   std::set<Operation *, decltype(isLater)> candidates(isLater);
   size_t stored = 0;
+  bool goesByRows = false;
   auto inlineOp = [&](Operation *op, Access access) {
     group.inlined.insert(op);
     accesses[op] = access;
@@ -291,18 +327,22 @@ void Planner::grow(Group &group) {
 
   while (!candidates.empty()) {
     Operation *op = candidates.extract(candidates.begin()).value();
-    Access access = pinned.contains(op) ? Access::Shared : Access::Aligned;
-    for (OpOperand &use : op->getUses())
-      access = std::max(access, getAccess(use));
+    Access access = getAccess(op);
     bool hasRoom = group.inlined.size() < maxInlinedOps &&
                    stored + candidates.size() < maxInputs;
 
     std::optional<Layer> layer = matchLayer(op->getResult(0), unit);
-    bool canLead = !group.layer && !group.join && access == Access::Aligned &&
-                   !constant.contains(op) &&
-                   !hasControlFlow(group.result.getDefiningOp());
-    if (canLead && isJoin(op) &&
-        stored + candidates.size() + op->getNumOperands() <= maxInputs) {
+    bool isFree = !group.layer && !group.join && !constant.contains(op) &&
+                  !hasControlFlow(group.result.getDefiningOp());
+    bool canLead = isFree && access == Access::Aligned && !goesByRows;
+    if (isFree && hasRoom && access == Access::PerRow &&
+        followsRowReduction(op)) {
+      goesByRows = true;
+      if (auto reduction = dyn_cast<linalg::ReduceOp>(op))
+        group.rowReductions.push_back(reduction);
+      inlineOp(op, access);
+    } else if (canLead && isJoin(op) &&
+               stored + candidates.size() + op->getNumOperands() <= maxInputs) {
       group.join = cast<tensor::ConcatOp>(op);
       inlineOp(op, access);
     } else if (canLead && layer) {
@@ -326,7 +366,8 @@ void Planner::addGroups(Block &block, SmallVectorImpl<Group> &groups) {
                 {},
                 matchLayer(op.getResult(0), unit),
                 dyn_cast<tensor::ConcatOp>(op),
-                dyn_cast<linalg::ReduceOp>(op)};
+                dyn_cast<linalg::ReduceOp>(op),
+                {}};
     if (!group.layer && !canStart(&op))
       continue;
     if (!group.layer)

@@ -25,7 +25,13 @@ struct Group {
   tensor::ConcatOp join;
   /// If `result` is a reduction instead, the inlined ops compute its input.
   linalg::ReduceOp reduction;
+  /// Or else inlined reductions of the last axis, last first, as in a softmax.
+  /// Each row of the result reads only its own element of them.
+  SmallVector<linalg::ReduceOp> rowReductions;
 };
+
+/// How many scalar ops the inlined maps have.
+size_t countOps(const Group &group);
 
 /// Whether `op` is a map whose elements take their own ways, one at a time.
 /// Only the last op of a group without a layer can be.
@@ -33,6 +39,12 @@ bool hasControlFlow(Operation *op);
 
 /// Whether an inlined op does not care which indices an offset stands for.
 bool ignoresIndices(Operation *op);
+
+/// Whether `op` folds one axis in a way that may be split among lanes.
+bool isReduction(Operation *op);
+
+/// Rewrites what would stand in the way of a group.
+void normalizeForFusion(func::FuncOp function);
 
 /// The groups of a function, last first.
 SmallVector<Group, 0> findGroups(func::FuncOp function, const VectorUnit &unit);

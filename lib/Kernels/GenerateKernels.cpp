@@ -22,7 +22,7 @@ using namespace mlir;
 using namespace mlir::tflower;
 
 static Dispatch generate(const Group &group, const VectorUnit &unit) {
-  if (group.reduction)
+  if (group.reduction || !group.rowReductions.empty())
     return generateReductionKernel(group, unit);
   if (!group.layer)
     return generateMapKernel(group, unit);
@@ -37,6 +37,7 @@ static Dispatch generate(const Group &group, const VectorUnit &unit) {
 /// Returns the dispatches in the order of their ops.
 static std::vector<Dispatch> generateKernels(func::FuncOp function,
                                              const VectorUnit &unit) {
+  normalizeForFusion(function);
   SmallVector<Group, 0> groups = findGroups(function, unit);
 
   // Generators look through the original ops, so all are replaced at the end.

@@ -32,6 +32,11 @@ Dispatch generateReductionKernel(const Group &group, const VectorUnit &unit);
 /// For a group without a layer or a reduction.
 Dispatch generateMapKernel(const Group &group, const VectorUnit &unit);
 
+/// Covers the elements from `begin` to `end` with whole vectors, and then what
+/// is left. `store` gets an index and a width.
+void coverRun(Kernel &kernel, const Group &group, Scalar begin, Scalar end,
+              function_ref<void(Scalar, int64_t)> store);
+
 /// Stores what a layer has computed in registers, row by row. `locate` gives
 /// the position of a row's vector.
 void storeTile(Kernel &kernel, const Group &group, ArrayRef<Scalar> values,

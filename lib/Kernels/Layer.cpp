@@ -148,18 +148,12 @@ Value tflower::skipReshapes(Value tensor) {
   return tensor;
 }
 
-/// Looks through the map that takes the zero point off an int8 input.
-static void findBytes(Layer &layer) {
-  auto holdsBytes = [](Value v) {
-    return getElementTypeOrSelf(v).isInteger(8);
-  };
-  if (!holdsBytes(layer.weights) || !matchPattern(layer.weights, m_Constant()))
-    return;
-  if (holdsBytes(layer.input)) {
-    layer.bytes = layer.input;
-    return;
-  }
-  auto map = skipReshapes(layer.input).getDefiningOp<linalg::GenericOp>();
+static bool holdsBytes(Value tensor) {
+  return getElementTypeOrSelf(tensor).isInteger(8);
+}
+
+std::optional<Centring> tflower::matchCentring(Value result) {
+  auto map = result.getDefiningOp<linalg::GenericOp>();
   APInt zero;
   if (map && map.getNumDpsInputs() == 1 && map.getNumResults() == 1 &&
       holdsBytes(map.getInputs()[0]) &&
@@ -169,9 +163,19 @@ static void findBytes(Layer &layer) {
                    m_Op<arith::SubIOp>(m_Op<arith::ExtSIOp>(matchers::m_Val(
                                            map.getBody()->getArgument(0))),
                                        m_ConstantInt(&zero))) &&
-      zero.isSignedIntN(8)) {
-    layer.bytes = map.getInputs()[0];
-    layer.zeroPoint = zero.getSExtValue();
+      zero.isSignedIntN(8))
+    return Centring{map.getInputs()[0], zero.getSExtValue()};
+  return std::nullopt;
+}
+
+static void findBytes(Layer &layer) {
+  if (!holdsBytes(layer.weights) || !matchPattern(layer.weights, m_Constant()))
+    return;
+  if (holdsBytes(layer.input)) {
+    layer.bytes = layer.input;
+  } else if (auto centring = matchCentring(skipReshapes(layer.input))) {
+    layer.bytes = centring->bytes;
+    layer.zeroPoint = centring->zeroPoint;
   }
 }
 

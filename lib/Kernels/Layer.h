@@ -67,6 +67,13 @@ struct Layer {
 /// The layer that computes `result`, if it is one that a kernel can replace.
 std::optional<Layer> matchLayer(Value result, const VectorUnit &unit);
 
+/// A map that takes the zero point off an int8 tensor.
+struct Centring {
+  Value bytes;
+  int64_t zeroPoint;
+};
+std::optional<Centring> matchCentring(Value result);
+
 /// The tensor that holds the memory of `tensor`.
 Value skipReshapes(Value tensor);
 

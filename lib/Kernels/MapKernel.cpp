@@ -10,12 +10,24 @@ using namespace mlir::tflower;
 /// How many elements a workgroup computes.
 constexpr int64_t chunk = 1 << 13;
 
-/// Covers the elements from `begin` to `end` with whole vectors, and then what
-/// is left. `store` gets an index and a width.
-static void coverRun(Kernel &kernel, const Group &group, Scalar begin,
-                     Scalar end, function_ref<void(Scalar, int64_t)> store) {
+/// Whether the group is little more than a table of bytes. Taking vectors apart
+/// for it would cost more than they save.
+static bool onlyLooksUp(const Group &group) {
+  constexpr size_t fewOps = 8;
+  return countOps(group) <= fewOps &&
+         llvm::any_of(group.inlined, [](Operation *op) {
+           auto map = dyn_cast<linalg::GenericOp>(op);
+           return map && !map.hasIndexSemantics() &&
+                  !map.getOps<tensor::ExtractOp>().empty();
+         });
+}
+
+void tflower::coverRun(Kernel &kernel, const Group &group, Scalar begin,
+                       Scalar end, function_ref<void(Scalar, int64_t)> store) {
   int64_t lanes =
-      hasControlFlow(group.result.getDefiningOp()) ? 1 : kernel.unit.getLanes();
+      hasControlFlow(group.result.getDefiningOp()) || onlyLooksUp(group)
+          ? 1
+          : kernel.unit.getLanes();
   Scalar rest = (end - begin) % lanes;
   std::optional<int64_t> length = getConstantIntValue(Value(end - begin));
   if (length.value_or(lanes) >= lanes)

@@ -1,7 +1,8 @@
 //===- ReductionKernel.cpp - Sums and extremes along one axis -------------===//
 //
 // Lanes always run along the last axis. If that is the one being folded, they
-// are folded too at the end of each row.
+// are folded too at the end of each row. A softmax or a norm goes on with the
+// row while it is in the cache.
 //
 //===----------------------------------------------------------------------===//
 
@@ -13,18 +14,22 @@ using namespace mlir;
 using namespace mlir::tflower;
 
 /// About how many elements a workgroup reads.
-constexpr int64_t readsPerWorkgroup = 1 << 14;
+constexpr int64_t readsPerWorkgroup = 1 << 12;
 
 namespace {
-class ReductionKernel {
+/// One reduction inside a kernel.
+class Reducer {
 public:
-  ReductionKernel(const Group &group, const VectorUnit &unit)
-      : group(group), op(group.reduction), kernel("reduce", group.result, unit),
+  /// `known` has the results of the earlier reductions of a row.
+  Reducer(Kernel &kernel, const Group &group, linalg::ReduceOp op,
+          DenseMap<Value, Scalar> known = DenseMap<Value, Scalar>())
+      : kernel(kernel), group(group), op(op), known(std::move(known)),
         input(op.getInputs()[0]), axis(op.getDimensions()[0]),
-        last(cast<ShapedType>(input.getType()).getRank() - 1),
-        length(kernel.getSize(input, last)) {}
+        length(kernel.getSize(
+            input, cast<ShapedType>(input.getType()).getRank() - 1)) {}
 
-  Dispatch generate();
+  Scalar foldRow(Scalar row);
+  void foldColumns(Scalar resultRow, Scalar rowsPerIndex);
 
 private:
   Scalar getInitial(int64_t width) {
@@ -42,23 +47,23 @@ private:
     Position position{{row}, {{column, width > 1}}};
     return combine(
         total,
-        kernel.spread(Evaluator(kernel, group, width).evaluate(input, position),
-                      width));
+        kernel.spread(
+            Evaluator(kernel, group, width, known).evaluate(input, position),
+            width));
   }
   Scalar foldLanes(Scalar lanes);
-  void foldRow(Scalar row);
-  void foldColumns(Scalar resultRow, Scalar rowsPerIndex);
 
+  Kernel &kernel;
   const Group &group;
   linalg::ReduceOp op;
-  Kernel kernel;
+  DenseMap<Value, Scalar> known;
   Value input;
-  int64_t axis, last;
+  int64_t axis;
   Scalar length;
 };
 } // namespace
 
-Scalar ReductionKernel::foldLanes(Scalar lanes) {
+Scalar Reducer::foldLanes(Scalar lanes) {
   for (int64_t width = cast<VectorType>(lanes.getType()).getNumElements() / 2;
        width > 0; width /= 2) {
     auto getHalf = [&](int64_t first) {
@@ -71,13 +76,13 @@ Scalar ReductionKernel::foldLanes(Scalar lanes) {
   return {kernel, vector::ExtractOp::create(kernel, lanes, 0)};
 }
 
-void ReductionKernel::foldRow(Scalar row) {
+Scalar Reducer::foldRow(Scalar row) {
   // Several registers at a time hide the latency of each step.
-  std::optional<int64_t> known = getConstantIntValue(Value(length));
+  std::optional<int64_t> left = getConstantIntValue(Value(length));
   Scalar total = getInitial(1);
   Scalar begin = kernel.getIndex(0);
   for (int64_t width : {4 * kernel.unit.getLanes(), int64_t{4}, int64_t{1}}) {
-    if (known.value_or(width) < width)
+    if (left.value_or(width) < width)
       continue;
     Scalar end = length - length % width;
     Scalar part =
@@ -87,13 +92,13 @@ void ReductionKernel::foldRow(Scalar row) {
                   })[0];
     total = width == 1 ? part : combine(total, foldLanes(part));
     begin = end;
-    if (known)
-      *known %= width;
+    if (left)
+      *left %= width;
   }
-  kernel.store(kernel.getOutput(), row, total);
+  return total;
 }
 
-void ReductionKernel::foldColumns(Scalar resultRow, Scalar rowsPerIndex) {
+void Reducer::foldColumns(Scalar resultRow, Scalar rowsPerIndex) {
   Scalar count = kernel.getSize(input, axis);
   Scalar outer = resultRow.apply<arith::DivUIOp>(rowsPerIndex);
   Scalar firstRow = resultRow + outer * (count - 1) * rowsPerIndex;
@@ -114,32 +119,51 @@ void ReductionKernel::foldColumns(Scalar resultRow, Scalar rowsPerIndex) {
   }
 }
 
-Dispatch ReductionKernel::generate() {
+static void normalizeRow(Kernel &kernel, const Group &group, Scalar row,
+                         Scalar length) {
+  DenseMap<Value, Scalar> known;
+  for (linalg::ReduceOp op : llvm::reverse(group.rowReductions)) {
+    Scalar total = Reducer(kernel, group, op, known).foldRow(row);
+    known[op.getResult(0)] = total;
+  }
+  coverRun(kernel, group, kernel.getIndex(0), length,
+           [&](Scalar column, int64_t width) {
+             Evaluator(kernel, group, width, known)
+                 .store({{row}, {{column, width > 1}}});
+           });
+}
+
+Dispatch tflower::generateReductionKernel(const Group &group,
+                                          const VectorUnit &unit) {
+  linalg::ReduceOp op = group.reduction;
+  Kernel kernel(op ? "reduce" : "normalize", group.result, unit);
+  Value whole = op ? op.getInputs()[0] : group.result;
+  int64_t last = cast<ShapedType>(whole.getType()).getRank() - 1;
+  int64_t axis = op ? op.getDimensions()[0] : last;
+
   Scalar one = Scalar::getIndex(kernel.host, 1);
   Scalar resultRows = one;
   Scalar rowsPerIndex = one;
   for (int64_t other : llvm::seq(last)) {
     if (other != axis)
-      resultRows = resultRows * kernel.getHostSize(input, other);
+      resultRows = resultRows * kernel.getHostSize(whole, other);
     if (other > axis)
-      rowsPerIndex = rowsPerIndex * kernel.getHostSize(input, other);
+      rowsPerIndex = rowsPerIndex * kernel.getHostSize(whole, other);
   }
-  Scalar rowCost = kernel.getHostSize(input, last);
-  rowCost = rowCost * (axis == last ? one : kernel.getHostSize(input, axis));
+  Scalar rowCost = kernel.getHostSize(whole, last);
+  rowCost = rowCost * (axis == last ? one : kernel.getHostSize(whole, axis));
   Scalar band = max(readsPerWorkgroup / max(rowCost, 1), 1);
 
   Scalar begin = kernel.getWorkgroup(0) * kernel.pass(band);
   Scalar end = begin + kernel.pass(band);
   buildLoop(begin, min(end, kernel.pass(resultRows)), 1, [&](Scalar row) {
-    if (axis == last)
-      foldRow(row);
+    if (!op)
+      normalizeRow(kernel, group, row, kernel.getSize(whole, last));
+    else if (axis == last)
+      kernel.store(kernel.getOutput(), row,
+                   Reducer(kernel, group, op).foldRow(row));
     else
-      foldColumns(row, kernel.pass(rowsPerIndex));
+      Reducer(kernel, group, op).foldColumns(row, kernel.pass(rowsPerIndex));
   });
   return kernel.dispatch({(resultRows + band - 1) / band});
-}
-
-Dispatch tflower::generateReductionKernel(const Group &group,
-                                          const VectorUnit &unit) {
-  return ReductionKernel(group, unit).generate();
 }

@@ -9,14 +9,6 @@ using namespace mlir::tflower;
 /// compile, and gain little over a trip through the stack.
 constexpr size_t maxRepeatedOps = 16;
 
-static size_t countOps(const Group &group) {
-  size_t count = 0;
-  for (Operation *op : group.inlined)
-    if (auto map = dyn_cast<linalg::LinalgOp>(op))
-      count += map.getBlock()->getOperations().size() - 1;
-  return count;
-}
-
 void tflower::storeTile(Kernel &kernel, const Group &group,
                         ArrayRef<Scalar> values, int64_t vectors, int64_t width,
                         function_ref<Position(Scalar, int64_t)> locate) {

@@ -8,7 +8,7 @@
 using namespace mlir;
 using namespace mlir::tflower;
 
-/// A loop of more steps is not unrolled.
+/// The most steps in one turn of the loop.
 constexpr int64_t maxUnrolledSteps = 4;
 
 // The model is a core that starts two loads and two multiply-adds in a cycle.
@@ -69,12 +69,10 @@ static Scalar broadcastStep(Kernel &kernel, const Tile &tile, const Buffer &row,
 Scalars tflower::accumulate(Kernel &kernel, const Tile &tile, Scalars sums,
                             ArrayRef<Address> rows, const Address &weights,
                             int64_t depth,
-                            function_ref<void(Scalar)> eachStep) {
+                            function_ref<void(Scalar)> eachTurn) {
   Type type = tile.stepDepth == 1 ? getElementTypeOrSelf(sums[0].getType())
                                   : kernel.getIntegerType(32 / tile.stepDepth);
   auto step = [&](Scalar k, Scalars running, int64_t count) {
-    if (eachStep)
-      eachStep(k);
     Scalar offset = weights.offset + k * tile.getChannels();
     int64_t length = tile.width * tile.stepDepth;
     Scalars columns;
@@ -94,12 +92,19 @@ Scalars tflower::accumulate(Kernel &kernel, const Tile &tile, Scalars sums,
     }
     return running;
   };
-  int64_t looped = depth > maxUnrolledSteps * tile.stepDepth
-                       ? depth - depth % tile.stepDepth
-                       : 0;
-  sums = buildLoop(0, kernel.getIndex(looped), tile.stepDepth, sums,
-                   [&](Scalar k, const Scalars &running) {
-                     return step(k, running, tile.stepDepth);
+  // Integer steps have more instructions, and take longer to compile.
+  int64_t stride = tile.stepDepth;
+  if (depth >= 4 * maxUnrolledSteps * tile.stepDepth)
+    stride *= sums[0].isFloat() ? maxUnrolledSteps : 2;
+  int64_t looped =
+      depth > maxUnrolledSteps * tile.stepDepth ? depth - depth % stride : 0;
+  sums = buildLoop(0, kernel.getIndex(looped), stride, sums,
+                   [&](Scalar k, Scalars running) {
+                     if (eachTurn)
+                       eachTurn(k);
+                     for (int64_t i = 0; i < stride; i += tile.stepDepth)
+                       running = step(k + i, running, tile.stepDepth);
+                     return running;
                    });
   for (int64_t k = looped; k < depth; k += tile.stepDepth)
     sums = step(kernel.getIndex(k), sums, std::min(depth - k, tile.stepDepth));

@@ -35,10 +35,10 @@ struct Address {
 };
 
 /// Adds `depth` products to each of the tile's `sums`. The weights lie as
-/// [step][channel][depth in step]. `eachStep` may add code to the loop.
+/// [step][channel][depth in step]. `eachTurn` may add code to the loop.
 Scalars accumulate(Kernel &kernel, const Tile &tile, Scalars sums,
                    ArrayRef<Address> rows, const Address &weights,
-                   int64_t depth, function_ref<void(Scalar)> eachStep = {});
+                   int64_t depth, function_ref<void(Scalar)> eachTurn = {});
 
 } // namespace mlir::tflower
 

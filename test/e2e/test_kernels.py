@@ -1,0 +1,163 @@
+"""Kernels for each kind of CPU against the plain Linalg route, at awkward sizes and channel counts.
+
+They are built with bounds checks, so one that reaches outside a tensor kills its process.
+"""
+
+import functools
+import platform
+import re
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import tflower
+from graph_builder import GraphBuilder, get_window_options
+from litert_runner import LiteRT
+from oracle import assert_same, make_call, operator_tolerance
+
+AARCH64_RUNNER = Path(__file__).parents[2] / "build/aarch64/iree/_runtime_libs/iree-run-module"
+IMAGE_SIZES = [(1, 1, 1), (2, 3, 2), (1, 9, 14), (3, 6, 23)]
+X86 = "--iree-llvmcpu-target-triple=x86_64-linux-gnu --iree-llvmcpu-target-cpu="
+ARM = "--iree-llvmcpu-target-triple=aarch64-linux-gnu --iree-llvmcpu-target-cpu="
+# The options of the pass, and IREE's flags.
+CPUS = {
+    "avx2": ("pmaddwd=true", X86 + "x86-64-v3"),
+    "avx512-vnni": ("vector-bits=512 registers=32 pmaddwd=true dot=vpdpbusd", X86 + "cascadelake"),
+    # These two run AVX-512's tiles, and VNNI's arithmetic, on a machine without them.
+    "wide-tiles": ("vector-bits=512 registers=32", ""),
+    "neon-usdot": ("vector-bits=128 registers=32 dot=usdot", ARM + "neoverse-v1"),
+    "neon-sdot": ("vector-bits=128 registers=32 dot=sdot", ARM + "neoverse-n1"),
+}
+
+
+UNCHECKED_LOOKUP = """
+#same = affine_map<(i) -> (i)>
+func.func @main(%table: tensor<4xf32>, %indices: tensor<1xi32>) -> tensor<1xf32> {
+  %empty = tensor.empty() : tensor<1xf32>
+  %0 = linalg.generic {indexing_maps = [#same, #same], iterator_types = ["parallel"]}
+      ins(%indices : tensor<1xi32>) outs(%empty : tensor<1xf32>) {
+  ^bb0(%in: i32, %out: f32):
+    %index = arith.index_cast %in : i32 to index
+    %entry = tensor.extract %table[%index] : tensor<4xf32>
+    linalg.yield %entry : f32
+  } -> tensor<1xf32>
+  return %0 : tensor<1xf32>
+}
+"""
+
+
+def build_float_layers():
+    g = GraphBuilder()
+    x = g.conv(g.input([None, None, None, 3]), 19, size=3, stride=2, activation="RELU")
+    wide = g.conv(g.conv(x, 70, size=3), 17, size=3, activation="RELU6")
+    mixed = g.op("ADD", g.depthwise(g.conv(wide, 19)), x)
+    outputs = [g.pool("MAX_POOL_2D", mixed, 3, stride=2), g.depthwise(wide, size=(2, 9), dilation=2)]
+    outputs.append(g.op("LOGISTIC", g.op("CONCATENATION", x, mixed, axis=1)))
+    return g.build(*outputs), [(*size, 3) for size in IMAGE_SIZES]
+
+
+def build_integer_layers():
+    g = GraphBuilder()
+
+    def layer(name, x, shape, **window):
+        operands = g.quantized_parameters(x, shape, 0 if name == "CONV_2D" else 3)
+        return g.op(name, x, *operands, quantization=(0.02, 11), **get_window_options(**window))
+
+    x = g.input([None, None, None, 5], "int8", quantization=(0.02, -19))
+    x = layer("CONV_2D", x, (19, 3, 2, 5), activation="RELU")
+    y = g.op("PAD", layer("CONV_2D", x, (22, 1, 1, 19)), [[0, 0], [1, 1], [1, 1], [0, 0]])
+    y = layer("DEPTHWISE_CONV_2D", y, (1, 3, 3, 22), stride=2, padding="VALID")
+    return g.build(x, y), [(*size, 5) for size in IMAGE_SIZES]
+
+
+def build_attention():
+    g = GraphBuilder()
+    x = g.input([None, None, 35])
+    centred = g.op("SUB", x, g.op("MEAN", x, [2], keep_dims=True))
+    spread = g.op("ADD", g.op("MEAN", g.op("SQUARE", centred), [2], keep_dims=True), 1e-3)
+    x = g.op("MUL", centred, g.op("RSQRT", spread))
+    shares = g.op("SOFTMAX", g.op("BATCH_MATMUL", x, x, adj_y=True), beta=0.1)
+    x = g.op("BATCH_MATMUL", shares, x)
+    large = g.op("FULLY_CONNECTED", x, g.weights(1501, 35, scale=0.2), g.weights(1501))
+    outputs = [g.op("GELU", large), g.op("SUM", x, [1]), g.op("CONCATENATION", x, shares, axis=2)]
+    return g.build(*outputs), [(1, 1, 35), (3, 7, 35), (2, 83, 35)]
+
+
+@functools.cache
+def get_plain_results(build):
+    model, shapes = build()
+    plain, litert, rng = tflower.compile(model, kernels=False), LiteRT(model), np.random.default_rng(0)
+    calls = [make_call(litert, shape, rng) for shape in shapes]
+    return model, [(call, plain(*call)) for call in calls]
+
+
+def compile_checked(source, options="", flags=""):
+    module = tflower.import_model(source)
+    passes = (
+        f"tfl-to-tosa-pipeline,tosa-to-linalg-pipeline,tflower-generate-kernels{{check-bounds {options}}}"
+    )
+    tflower.PassManager.parse(f"builtin.module({passes})").run(module)
+    return tflower.compile(module, iree_flags=flags.split())
+
+
+def emulate(model, folder, *arrays):
+    if not AARCH64_RUNNER.exists() or not shutil.which("qemu-aarch64"):
+        pytest.skip("compiled, but not run: it takes qemu-aarch64 and IREE's runtime for aarch64")
+    model.save(folder / "model.vmfb")
+    command = ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", AARCH64_RUNNER, "--module=model.vmfb"]
+    command += ["--device=local-sync", "--function=main"]
+    for position, array in enumerate(arrays):
+        np.save(folder / f"in{position}.npy", array)
+        command.append(f"--input=@in{position}.npy")
+    names = [f"out{position}.npy" for position in range(len(model.outputs))]
+    subprocess.run([*command, *(f"--output=@{name}" for name in names)], cwd=folder, check=True)
+    return [np.load(folder / name) for name in names]
+
+
+@pytest.mark.parametrize(
+    ("build", "cpu"),
+    [
+        (build, cpu)
+        for build in (build_float_layers, build_integer_layers, build_attention)
+        for cpu in CPUS
+        if cpu != "neon-usdot" or build is build_integer_layers
+    ],
+)
+def test_against_the_plain_route(build, cpu, tmp_path):
+    data, results = get_plain_results(build)
+    model = compile_checked(data, *CPUS[cpu])
+    if cpu.startswith("neon") and platform.machine() != "aarch64":
+        model = functools.partial(emulate, model, tmp_path)
+    for call, expected in results:
+        try:
+            ours = model(*call)
+        except tflower.UnsupportedError as error:
+            if not re.search("this machine (lacks|is)", str(error)):
+                raise
+            pytest.skip(f"compiled, but not run: {error}")
+        assert_same(ours, expected, operator_tolerance, call[0].shape)
+
+
+def test_a_stray_access_traps(tmp_path):
+    source = tmp_path / "lookup.mlir"
+    source.write_text(UNCHECKED_LOOKUP)
+    compile_checked(source).save(tmp_path / "model.vmfb")
+    runner = Path(sys.executable).with_name("iree-run-module")
+
+    def run(index):
+        command = [
+            runner,
+            "--module=model.vmfb",
+            "--function=main",
+            "--input=4xf32=7",
+            f"--input=1xi32={index}",
+        ]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True).returncode
+
+    assert run(3) == 0
+    assert -run(4) % 256 in (signal.SIGILL, signal.SIGTRAP)
