@@ -1,6 +1,12 @@
+import zlib
 from pathlib import Path
 
-import oracle
+import pytest
+
+import routes
+
+# By default each GPU route gets one test in this many.
+GPU_SHARES = {"vulkan": 8, "cuda": 24}
 
 
 def pytest_addoption(parser):
@@ -9,13 +15,22 @@ def pytest_addoption(parser):
     parser.addoption(
         "--route",
         action="append",
-        choices=list(oracle.ROUTES),
-        help="how the end-to-end tests compile; repeat it for several (default: kernels and plain)",
+        choices=list(routes.ROUTES),
+        help="how all end-to-end tests compile; repeat it for several "
+        "(default: kernels and plain, and a share of the tests for vulkan and cuda)",
     )
 
 
-def pytest_configure(config):
-    oracle.selected_routes[:] = config.getoption("--route") or ["kernels", "plain"]
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    number = zlib.crc32(item.nodeid.encode())
+    gpus = [route for route, share in GPU_SHARES.items() if number % share == 0]
+    routes.selected[:] = item.config.getoption("--route") or ["kernels", "plain", *gpus]
+    routes.not_run.clear()
+    result = yield
+    if routes.not_run and item.config.getoption("--route"):
+        pytest.skip(f"compiled, but not run: {routes.not_run[0]}")
+    return result
 
 
 def pytest_generate_tests(metafunc):

@@ -5,9 +5,7 @@ import pytest
 
 import tflower
 from litert_runner import LiteRT
-
-ROUTES = {"kernels": {}, "plain": {"kernels": False}}
-selected_routes = []
+from routes import for_each_route
 
 
 def exact(ours, reference):
@@ -73,10 +71,6 @@ def get_shapes(arrays):
     return [array.shape for array in arrays]
 
 
-def for_each_route(model):
-    return (tflower.compile(model, **ROUTES[route]) for route in selected_routes)
-
-
 def check(
     model, *cases, compare=operator_tolerance, rejects=(), match=r"operator \d+", reference=None, resets=False
 ):
@@ -95,12 +89,11 @@ def check(
         with pytest.raises((RuntimeError, ValueError)):
             LiteRT(model)(*call)
 
-    for route in selected_routes:
-        compiled = tflower.compile(model, **ROUTES[route])
+    for compiled in for_each_route(model):
         for call in bad_calls:
             with pytest.raises(tflower.InputError, match=match):
                 compiled(*call)
         for position, (call, outputs) in enumerate(zip(calls, expected, strict=True)):
             if resets and get_shapes(call) != get_shapes(calls[position - 1]):
                 compiled.reset()
-            assert_same(compiled(*call), outputs, compare, f"{route}; {get_shapes(call)}")
+            assert_same(compiled(*call), outputs, compare, get_shapes(call))

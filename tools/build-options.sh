@@ -4,8 +4,8 @@ export CCACHE_BASEDIR=$PWD
 build_options=(
   --disable-pip-version-check --no-build-isolation -Cbuild-dir=build
   -Ccmake.define.TFLOWER_UNITY_BUILD=OFF
-  -Ccmake.define.CMAKE_C_COMPILER=clang-22
-  -Ccmake.define.CMAKE_CXX_COMPILER=clang++-22
+  -Ccmake.define.CMAKE_C_COMPILER=/usr/bin/clang-22
+  -Ccmake.define.CMAKE_CXX_COMPILER=/usr/bin/clang++-22
   -Ccmake.define.CMAKE_CXX_COMPILER_LAUNCHER=ccache
   "-Ccmake.define.CMAKE_CXX_FLAGS=-Xclang -fno-pch-timestamp"
   -Ccmake.define.CMAKE_EXE_LINKER_FLAGS=-fuse-ld=lld-22

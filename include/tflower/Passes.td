@@ -111,6 +111,8 @@ def PrepareForIREEPass : Pass<"tflower-prepare-for-iree", "func::FuncOp"> {
       is made to read from the whole tensor.
     - It fuses a fill or a broadcast into a reduction, which then loses its
       dynamic length. Such an input gets a barrier too.
+    - It runs a loop's counter on the device, and waits for it in each turn.
+      One-element integer tensors are computed on the host where they can be.
   }];
   let dependentDialects = [
     "affine::AffineDialect", "arith::ArithDialect", "cf::ControlFlowDialect",
@@ -118,17 +120,32 @@ def PrepareForIREEPass : Pass<"tflower-prepare-for-iree", "func::FuncOp"> {
   ];
 }
 
+def PrepareForGPUPass : Pass<"tflower-prepare-for-gpu", "func::FuncOp"> {
+  let summary = "Gives layers the forms that IREE tiles well for a GPU";
+  let description = [{
+    A dense convolution with many channels becomes a matrix product with a row
+    for each window (im2col). The weights of a product are transposed, so that
+    neighbouring threads read neighbouring weights. Padding that no window takes
+    in becomes a map.
+  }];
+  let dependentDialects = [
+    "arith::ArithDialect", "linalg::LinalgDialect", "scf::SCFDialect",
+    "tensor::TensorDialect"
+  ];
+}
+
 def GenerateKernelsPass : Pass<"tflower-generate-kernels", "ModuleOp"> {
-  let summary = "Replaces the heavy Linalg ops by vector kernels for a CPU";
+  let summary = "Replaces the heavy Linalg ops by generated kernels";
   let description = [{
     Generates a kernel for each convolution, pool, matrix product, reduction and
     chain of maps, in float32 or integers. A layer's kernel takes in the padding
     before it and the maps after it, such as bias, activation, requantisation
-    and a residual sum. Weights are packed in the order that it reads them.
+    and a residual sum. For a CPU, weights are packed in the order that it reads
+    them, and tensors of dynamic size between kernels share one arena.
 
     Kernels become `stream.executable` ops, and their calls `flow.dispatch` ops,
-    which stock IREE compiles for llvm-cpu. Equal layers share a kernel. The
-    pass is optional, and leaves alone what it does not recognise.
+    which stock IREE compiles. Equal layers share a kernel. The pass leaves
+    alone what it does not recognise, and float matrix products on a GPU.
   }];
   let options = [
     Option<"vectorBits", "vector-bits", "unsigned", "256",
@@ -143,10 +160,13 @@ def GenerateKernelsPass : Pass<"tflower-generate-kernels", "ModuleOp"> {
            "The target's instruction for products of four bytes: none, sdot, "
            "usdot or vpdpbusd">,
     Option<"checksBounds", "check-bounds", "bool", "false",
-           "Makes a kernel trap when it reaches outside a tensor, for tests">
+           "Makes a kernel trap when it reaches outside a tensor, for tests">,
+    Option<"isGpu", "gpu", "bool", "false",
+           "Makes kernels with a thread for each element instead, for a GPU">
   ];
   let dependentDialects = [
     "affine::AffineDialect", "arith::ArithDialect", "FlowDialect",
+    "CodegenDialect", "ThreadsDialect",
     "IntrinsicsDialect", "cf::ControlFlowDialect", "math::MathDialect",
     "memref::MemRefDialect", "scf::SCFDialect", "StreamDialect", "UtilDialect",
     "vector::VectorDialect"

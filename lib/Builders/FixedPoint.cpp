@@ -66,7 +66,10 @@ Scalar FixedPoint::shiftLeft(const Scalar &x, const Operand &shift) const {
 }
 
 Scalar FixedPoint::countLeadingZeros(const Scalar &x) const {
-  return x.apply<math::CountLeadingZerosOp>() - int64_t{64 - width};
+  // SPIR-V counts only in 32 bits.
+  Scalar low = x.to(x.getBuilder().getI32Type());
+  return low.apply<math::CountLeadingZerosOp>().to(x.getType()) +
+         (int64_t{width} - 32);
 }
 
 Scalar FixedPoint::exp(const Scalar &x, int integerBits) const {

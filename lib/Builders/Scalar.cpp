@@ -183,6 +183,13 @@ Scalar tflower::isEqual(const Operand &a, const Operand &b) {
   return compare(arith::CmpIPredicate::eq, arith::CmpFPredicate::OEQ, a, b);
 }
 Scalar tflower::isNot(const Scalar &condition) { return condition ^ 1; }
+Scalar tflower::isIndexBelow(const Scalar &index, const Scalar &size) {
+  ImplicitLocOpBuilder &b = index.getBuilder();
+  Type type = index.getType().isInteger(64) ? b.getI64Type() : b.getI32Type();
+  Scalar wide = index.to(type);
+  Scalar isNonNegative = wide >= 0;
+  return isNonNegative & (wide < size.to(type));
+}
 Scalar tflower::operator-(const Scalar &a) {
   return a.isFloat() ? a.apply<arith::NegFOp>() : 0 - a;
 }

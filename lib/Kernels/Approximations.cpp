@@ -64,6 +64,9 @@ static Scalar approximateErf(Kernel &kernel, Scalar x) {
 }
 
 Scalar tflower::approximate(Kernel &kernel, Operation *op, Scalar x) {
+  // A GPU's compiler is free to cancel `x + rounder - rounder`.
+  if (kernel.unit.isGpu)
+    return {};
   if (isa<math::ExpOp>(op))
     return approximateExp(kernel, x);
   return isa<math::ErfOp>(op) ? approximateErf(kernel, x) : Scalar();

@@ -12,6 +12,7 @@ using namespace mlir::tflower;
 
 /// What the plan takes each dynamic input size to be.
 constexpr int64_t typicalSize = 256;
+constexpr int64_t maxArenaGiB = 32;
 
 namespace {
 /// A tensor in the arena.
@@ -243,6 +244,10 @@ void Arena::adopt(func::FuncOp function, MutableArrayRef<Dispatch> dispatches) {
       op.moveBefore(start);
   ImplicitLocOpBuilder b(function.getLoc(), start);
   Scalar needed = computeOffsets(tenants, b);
+  cf::AssertOp::create(b, needed <= maxArenaGiB << 30,
+                       "the call would need more than " +
+                           std::to_string(maxArenaGiB) +
+                           " GiB of working memory");
 
   NamedAttribute symbol("global", getGlobal());
   RankedTensorType type = getArenaType(b.getContext());

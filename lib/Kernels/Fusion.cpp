@@ -335,7 +335,7 @@ void Planner::grow(Group &group) {
     bool isFree = !group.layer && !group.join && !constant.contains(op) &&
                   !hasControlFlow(group.result.getDefiningOp());
     bool canLead = isFree && access == Access::Aligned && !goesByRows;
-    if (isFree && hasRoom && access == Access::PerRow &&
+    if (isFree && hasRoom && access == Access::PerRow && !unit.isGpu &&
         followsRowReduction(op)) {
       goesByRows = true;
       if (auto reduction = dyn_cast<linalg::ReduceOp>(op))

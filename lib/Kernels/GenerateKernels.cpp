@@ -22,6 +22,8 @@ using namespace mlir;
 using namespace mlir::tflower;
 
 static Dispatch generate(const Group &group, const VectorUnit &unit) {
+  if (unit.isGpu)
+    return generateThreadKernel(group, unit);
   if (group.reduction || !group.rowReductions.empty())
     return generateReductionKernel(group, unit);
   if (!group.layer)
@@ -41,8 +43,9 @@ static std::vector<Dispatch> generateKernels(func::FuncOp function,
   SmallVector<Group, 0> groups = findGroups(function, unit);
 
   // Generators look through the original ops, so all are replaced at the end.
-  llvm::erase_if(groups, [](const Group &group) {
-    return llvm::is_contained(getShape(group.result), 0);
+  llvm::erase_if(groups, [&](const Group &group) {
+    return llvm::is_contained(getShape(group.result), 0) ||
+           (unit.isGpu && isLeftToIREE(group));
   });
   std::vector<Dispatch> dispatches;
   for (const Group &group : llvm::reverse(groups))
@@ -82,8 +85,8 @@ struct GenerateKernelsPass
       module.emitError("dot has to be none, sdot, usdot or vpdpbusd");
       return signalPassFailure();
     }
-    VectorUnit unit{vectorBits,      registers,    hasFma,
-                    multipliesPairs, *byteProduct, checksBounds};
+    VectorUnit unit{vectorBits,   registers,    hasFma, multipliesPairs,
+                    *byteProduct, checksBounds, isGpu};
     SymbolTable symbols(module);
     std::vector<Dispatch> all;
     Arena arena(symbols);
@@ -91,7 +94,8 @@ struct GenerateKernelsPass
       if (function.isExternal())
         continue;
       std::vector<Dispatch> dispatches = generateKernels(function, unit);
-      arena.adopt(function, dispatches);
+      if (!isGpu)
+        arena.adopt(function, dispatches);
       llvm::move(dispatches, std::back_inserter(all));
     }
     createExecutables(all, symbols);

@@ -32,6 +32,14 @@ Dispatch generateReductionKernel(const Group &group, const VectorUnit &unit);
 /// For a group without a layer or a reduction.
 Dispatch generateMapKernel(const Group &group, const VectorUnit &unit);
 
+/// Whether a group is a plain float matrix product, which IREE tiles for a GPU.
+bool isLeftToIREE(const Group &group);
+/// For any other group on a GPU.
+Dispatch generateThreadKernel(const Group &group, const VectorUnit &unit);
+
+/// One step of a reduction.
+Scalar combine(linalg::ReduceOp op, Scalar a, Scalar b);
+
 /// Covers the elements from `begin` to `end` with whole vectors, and then what
 /// is left. `store` gets an index and a width.
 void coverRun(Kernel &kernel, const Group &group, Scalar begin, Scalar end,

@@ -25,6 +25,11 @@ Kernel::Kernel(StringRef name, Value result, const VectorUnit &unit)
       getLoc(), name, getFunctionType(getBindingType(getContext()), {}));
   setInsertionPointToStart(function->addEntryBlock());
   prologueEnd = getIndex(0).operator Value().getDefiningOp();
+  bindingOffset = Scalar::getIndex(host, 0);
+  if (unit.isGpu)
+    bindingOffset = createOpaque(host, "util.optimization_barrier",
+                                 bindingOffset, getIndexType())
+                        ->getResult(0);
   output = getBuffer(function->getArgument(0), result);
 }
 
@@ -77,9 +82,10 @@ Scalar Kernel::getHostSize(Value tensor, int64_t axis) {
   return {host, size};
 }
 
-Scalar Kernel::getHostElementCount(Value tensor) {
+Scalar Kernel::getHostElementCount(Value tensor, int64_t begin, int64_t end) {
   Scalar count = Scalar::getIndex(host, 1);
-  for (int64_t axis : llvm::seq(cast<ShapedType>(tensor.getType()).getRank()))
+  end = std::min(end, cast<ShapedType>(tensor.getType()).getRank());
+  for (int64_t axis = begin; axis < end; ++axis)
     count = count * getHostSize(tensor, axis);
   return count;
 }
@@ -106,13 +112,19 @@ Buffer Kernel::getBuffer(Value binding, Value tensor) {
   Type elementType = getElementTypeOrSelf(tensor);
   Value length =
       unit.checksBounds ? pass(getHostElementCount(tensor)) : Value();
+  // IREE may add an offset. CUDA drops one that the type does not declare, and
+  // SPIR-V refuses to declare one that it knows to be 0.
+  MemRefLayoutAttrInterface layout;
+  Value offset = pass(bindingOffset);
+  if (unit.isGpu)
+    layout = StridedLayoutAttr::get(getContext(), ShapedType::kDynamic, {1});
   return atTop([&]() -> Buffer {
     // IREE does not read a buffer's length.
-    constexpr int64_t anyLength = int64_t{1} << 40;
+    int64_t anyLength = unit.isGpu ? INT32_MAX : int64_t{1} << 40;
     Type stored = elementType.isInteger(1) ? getI8Type() : elementType;
-    SmallVector<Value> arguments{binding, getIndex(0), getIndex(anyLength)};
+    SmallVector<Value> arguments{binding, offset, getIndex(anyLength)};
     return {createOpaque(*this, "stream.binding.subspan", arguments,
-                         MemRefType::get(ShapedType::kDynamic, stored))
+                         MemRefType::get(ShapedType::kDynamic, stored, layout))
                 ->getResult(0),
             elementType, length};
   });

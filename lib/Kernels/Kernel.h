@@ -35,7 +35,9 @@ public:
 
   /// A size of a tensor, on the host. It does not keep the tensor alive.
   Scalar getHostSize(Value tensor, int64_t axis);
-  Scalar getHostElementCount(Value tensor);
+  /// The product of the sizes from axis `begin` on, up to `end` or the last.
+  Scalar getHostElementCount(Value tensor, int64_t begin = 0,
+                             int64_t end = INT64_MAX);
 
   /// Brings a scalar from the host into the kernel.
   Scalar pass(Value scalar);
@@ -85,6 +87,8 @@ private:
   }
 
   Value result;
+  /// Zero, on the host.
+  Value bindingOffset;
   OwningOpRef<func::FuncOp> function;
   Operation *prologueEnd;
   Buffer output;

@@ -47,15 +47,6 @@ static void storeRun(Kernel &kernel, const Group &group, Scalar begin,
   });
 }
 
-/// The product of the sizes of the axes from `begin` to `end`, on the host.
-static Scalar countElements(Kernel &kernel, Value tensor, int64_t begin,
-                            int64_t end) {
-  Scalar count = Scalar::getIndex(kernel.host, 1);
-  for (int64_t axis = begin; axis < end; ++axis)
-    count = count * kernel.getHostSize(tensor, axis);
-  return count;
-}
-
 /// Stores the group's result for some elements of one part of its join.
 static void storePart(Kernel &kernel, const Group &group, Value part,
                       const Position &from, const Position &to, int64_t width) {
@@ -66,7 +57,7 @@ static void storePart(Kernel &kernel, const Group &group, Value part,
 static Dispatch generateJoinOfColumns(Kernel &kernel, const Group &group) {
   tensor::ConcatOp join = group.join;
   int64_t last = join.getRank() - 1;
-  Scalar rows = countElements(kernel, join, 0, last);
+  Scalar rows = kernel.getHostElementCount(join, 0, last);
   Scalar band = max(chunk / max(kernel.getHostSize(join, last), 1), 1);
 
   Scalar begin = kernel.getWorkgroup(0) * kernel.pass(band);
@@ -93,10 +84,11 @@ static Dispatch generateJoinOfRuns(Kernel &kernel, const Group &group) {
   auto axis = static_cast<int64_t>(join.getDim());
   bool isFlat = llvm::all_of(group.inlined, ignoresIndices);
   int64_t rank = join.getRank() - (isFlat ? 0 : 1);
-  Scalar total = countElements(kernel, join, 0, rank);
-  Scalar length = countElements(kernel, join, rank, join.getRank());
+  Scalar total = kernel.getHostElementCount(join, 0, rank);
+  Scalar length = kernel.getHostElementCount(join, rank, join.getRank());
   Scalar band = max(chunk / max(length, 1), 1);
-  Scalar period = kernel.pass(max(countElements(kernel, join, axis, rank), 1));
+  Scalar period =
+      kernel.pass(max(kernel.getHostElementCount(join, axis, rank), 1));
 
   Scalar begin = kernel.getWorkgroup(0) * kernel.pass(band);
   Scalar end = begin + kernel.pass(band);
@@ -105,7 +97,7 @@ static Dispatch generateJoinOfRuns(Kernel &kernel, const Group &group) {
   buildLoop(firstTurn, (end + period - 1) / period, 1, [&](Scalar turn) {
     Scalar start = turn * period;
     for (Value part : join.getInputs()) {
-      Scalar size = kernel.pass(countElements(kernel, part, axis, rank));
+      Scalar size = kernel.pass(kernel.getHostElementCount(part, axis, rank));
       Scalar shift = turn * size - start;
       Scalar first = max(begin, start);
       start = start + size;

@@ -37,11 +37,7 @@ private:
         kernel.pass(op.getInits()[0].getDefiningOp<linalg::FillOp>().value()),
         width);
   }
-  Scalar combine(Scalar a, Scalar b) {
-    OperationState state(kernel.getLoc(), op.getBody()->front().getName(),
-                         getValues({a, b}), a.getType());
-    return {kernel, kernel.OpBuilder::create(state)->getResult(0)};
-  }
+  Scalar combine(Scalar a, Scalar b) { return tflower::combine(op, a, b); }
   /// Folds `width` elements of the input into `total`.
   Scalar fold(Scalar total, Scalar row, Scalar column, int64_t width) {
     Position position{{row}, {{column, width > 1}}};
@@ -62,6 +58,13 @@ private:
   Scalar length;
 };
 } // namespace
+
+Scalar tflower::combine(linalg::ReduceOp op, Scalar a, Scalar b) {
+  ImplicitLocOpBuilder &builder = a.getBuilder();
+  OperationState state(builder.getLoc(), op.getBody()->front().getName(),
+                       getValues({a, b}), a.getType());
+  return {builder, builder.OpBuilder::create(state)->getResult(0)};
+}
 
 Scalar Reducer::foldLanes(Scalar lanes) {
   for (int64_t width = cast<VectorType>(lanes.getType()).getNumElements() / 2;

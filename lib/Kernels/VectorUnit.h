@@ -19,6 +19,8 @@ struct VectorUnit {
   ByteProduct byteProduct;
   /// Whether a kernel traps when it reaches outside a tensor.
   bool checksBounds;
+  /// A GPU has threads in place of lanes.
+  bool isGpu;
 
   /// How many 32-bit numbers a register holds.
   int64_t getLanes() const { return bits / 32; }

@@ -23,14 +23,14 @@
 using namespace mlir;
 
 void tflower::registerDialects(DialectRegistry &registry) {
-  registry.insert<affine::AffineDialect, arith::ArithDialect,
-                  cf::ControlFlowDialect, complex::ComplexDialect, FlowDialect,
-                  func::FuncDialect, index::IndexDialect, IntrinsicsDialect,
-                  linalg::LinalgDialect, math::MathDialect,
-                  memref::MemRefDialect, ml_program::MLProgramDialect,
-                  quant::QuantDialect, scf::SCFDialect, StreamDialect,
-                  tensor::TensorDialect, TFL::TFLDialect, tosa::TosaDialect,
-                  UtilDialect, vector::VectorDialect>();
+  registry.insert<
+      affine::AffineDialect, arith::ArithDialect, cf::ControlFlowDialect,
+      complex::ComplexDialect, CodegenDialect, ThreadsDialect, FlowDialect,
+      func::FuncDialect, index::IndexDialect, IntrinsicsDialect,
+      linalg::LinalgDialect, math::MathDialect, memref::MemRefDialect,
+      ml_program::MLProgramDialect, quant::QuantDialect, scf::SCFDialect,
+      StreamDialect, tensor::TensorDialect, TFL::TFLDialect, tosa::TosaDialect,
+      UtilDialect, vector::VectorDialect>();
   func::registerInlinerExtension(registry);
   tensor::registerInferTypeOpInterfaceExternalModels(registry);
 }

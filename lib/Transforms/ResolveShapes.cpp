@@ -1,5 +1,6 @@
 //===- ResolveShapes.cpp - Writes the shape analysis into the IR ----------===//
 
+#include "tflower/Builders/Scalar.h"
 #include "tflower/Dialect/TFLOps.h"
 #include "tflower/Passes.h"
 #include "tflower/Shape/ExtentMaterializer.h"
@@ -29,12 +30,16 @@ public:
   Resolver(func::FuncOp function, ShapeAnalysis &shapes)
       : shapes(shapes), materializer(function), builder(function) {
     emitChecks(function);
+    for (Value argument : function.getArguments())
+      limitSize(function, argument);
   }
 
-  void resolve(Block &block);
+  /// Fails if a tensor is too large in every run.
+  LogicalResult resolve(Block &block);
 
 private:
   void emitChecks(Operation *op);
+  void limitSize(Operation *op, Value tensor);
   void refineType(Value value);
   void replaceByContents(OpResult result);
 
@@ -42,6 +47,8 @@ private:
   ExtentMaterializer materializer;
   OpBuilder builder;
   std::set<Extent::Key> checked;
+  std::set<std::vector<Extent::Key>> limited;
+  bool hasFailed = false;
 };
 } // namespace
 
@@ -61,6 +68,67 @@ void Resolver::emitChecks(Operation *op) {
         materializer.getCondition(builder, op->getLoc(), check.condition);
     cf::AssertOp::create(builder, op->getLoc(), holds, check.message);
   }
+}
+
+/// Whether only running `op` tells the size.
+static bool isFoundBy(Operation *op, const Extent &size,
+                      DenseSet<const Atom *> &seen) {
+  if (size.followsFromInputSizes())
+    return false;
+  for (const Extent::Term &term : size.getTerms())
+    for (const Atom *atom : term.factors)
+      if (seen.insert(atom).second &&
+          ((atom->value && atom->value.getDefiningOp() == op) ||
+           llvm::any_of(atom->operands, [&](const Extent &operand) {
+             return isFoundBy(op, operand, seen);
+           })))
+        return true;
+  return false;
+}
+
+// The checks run in the order of the ops, and each size is a small formula of
+// sizes that have passed theirs. So no size can overflow.
+void Resolver::limitSize(Operation *op, Value tensor) {
+  constexpr int64_t limit = int64_t{1} << 31;
+  constexpr StringLiteral problem = "a tensor would have 2^31 elements or more";
+  Shape shape = shapes.getShape(tensor);
+  std::vector<Extent::Key> key;
+  int64_t known = 1;
+  DenseSet<const Atom *> seen;
+  for (const Extent &size : shape) {
+    if (isFoundBy(op, size, seen))
+      return;
+    key.push_back(size.getKey());
+    known = std::min(
+        known * std::clamp<int64_t>(size.getConstant().value_or(1), 1, limit),
+        limit);
+  }
+  if (known == limit && !std::exchange(hasFailed, true))
+    emitError(op->getLoc(), problem);
+  if (getConstants(shape) || limited.count(key))
+    return;
+
+  builder.setInsertionPoint(op);
+  if (isa<func::FuncOp>(op) || isa<func::FuncOp>(op->getParentOp())) {
+    limited.insert(key);
+    if (llvm::all_of(shape, std::mem_fn(&Extent::followsFromInputSizes)))
+      materializer.hoist(builder, 0);
+  } else if (llvm::any_of(op->getOperands(), [&](Value operand) {
+               return isa<TensorType>(operand.getType()) &&
+                      shapes.getShape(operand) == shape;
+             })) {
+    return;
+  }
+  SmallVector<Value> sizes;
+  for (const Extent &size : shape)
+    if (!size.getConstant())
+      sizes.push_back(materializer.get(builder, op->getLoc(), size));
+  ImplicitLocOpBuilder b(op->getLoc(), builder);
+  Scalar count = Scalar::getIndex(b, known);
+  for (Value size : sizes)
+    count = min(count * clamp({b, size}, 1, limit), limit);
+  cf::AssertOp::create(b, count < limit,
+                       getEscapedLayerName(op) + ": " + problem.str());
 }
 
 void Resolver::refineType(Value value) {
@@ -87,7 +155,7 @@ void Resolver::replaceByContents(OpResult result) {
       *contents));
 }
 
-void Resolver::resolve(Block &block) {
+LogicalResult Resolver::resolve(Block &block) {
   for (Operation *op : llvm::to_vector(llvm::make_pointer_range(block))) {
     if (!isTFL(op) || isa<TFL::ConstOp, TFL::QConstOp>(op))
       continue;
@@ -95,15 +163,19 @@ void Resolver::resolve(Block &block) {
     for (Region &region : op->getRegions()) {
       for (BlockArgument argument : region.getArguments())
         refineType(argument);
-      resolve(region.front());
+      if (failed(resolve(region.front())))
+        return failure();
     }
     for (OpResult result : op->getResults()) {
       if (!isa<TensorType>(result.getType()))
         continue;
+      if (op->getNumRegions() == 0)
+        limitSize(op, result);
       refineType(result);
       replaceByContents(result);
     }
   }
+  return failure(hasFailed);
 }
 
 namespace {
@@ -115,9 +187,9 @@ struct ResolveShapesPass
       return;
 
     ShapeAnalysis shapes(/*trustTypes=*/false);
-    if (failed(shapes.run(function)))
+    if (failed(shapes.run(function)) ||
+        failed(Resolver(function, shapes).resolve(function.front())))
       return signalPassFailure();
-    Resolver(function, shapes).resolve(function.front());
 
     eraseDeadOps(function);
     function.setType(

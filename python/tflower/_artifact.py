@@ -6,13 +6,14 @@ See docs/saved-models.md. Every later release has to read what this one writes.
 import json
 import struct
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
 
 from ._errors import ModelFileError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _MAGIC = b"TFLOWER\0"
 # The length of the metadata, the CRC-32 of the program and the metadata, and the magic.
@@ -23,23 +24,51 @@ _ZIP_END_SIZE = 22
 
 
 @dataclass(frozen=True)
+class Program:
+    """IREE's module for one target."""
+
+    target: str
+    # What a machine needs to run it. It is empty for what stock `iree-compile` made from our IR.
+    requirements: dict[str, Any]
+    code: bytes | memoryview
+
+
+@dataclass(frozen=True)
 class Artifact:
     data: bytes
+    # The size of all programs together.
     program_size: int
-    # Empty for a program that stock `iree-compile` made from our IR.
     metadata: dict[str, Any]
 
+    def get_programs(self) -> list[Program]:
+        targets = self.metadata.get("targets") or {self._guess_target(): {}}
+        programs, start = [], 0
+        for target, requirements in targets.items():
+            end = start + requirements.get("bytes", self.program_size)
+            programs.append(Program(target, requirements, memoryview(self.data)[start:end]))
+            start = end
+        return programs
 
-def pack(program: bytes, requirements: dict[str, object]) -> Artifact:
+    def _guess_target(self) -> str:
+        formats = {b"embedded-elf": "llvm-cpu", b"vulkan-spirv": "vulkan", b"cuda-nvptx": "cuda"}
+        return next((target for name, target in formats.items() if name in self.data), "llvm-cpu")
+
+
+def pack(programs: Sequence[Program]) -> Artifact:
+    # A model for the CPU alone stays readable by every release.
+    is_first_format = [program.target for program in programs] == ["llvm-cpu"]
     metadata = {
-        "format": FORMAT_VERSION,
+        "format": 1 if is_first_format else FORMAT_VERSION,
         "tflower": version("tflower"),
         "iree": version("iree-base-compiler"),
-        "targets": requirements,
+        "targets": {
+            program.target: program.requirements | ({} if is_first_format else {"bytes": len(program.code)})
+            for program in programs
+        },
     }
-    text = json.dumps(metadata).encode()
-    footer = _FOOTER.pack(len(text), zlib.crc32(text, zlib.crc32(program)), _MAGIC)
-    return Artifact(program + text + footer, len(program), metadata)
+    code, text = b"".join(program.code for program in programs), json.dumps(metadata).encode()
+    footer = _FOOTER.pack(len(text), zlib.crc32(text, zlib.crc32(code)), _MAGIC)
+    return Artifact(b"".join([code, text, footer]), len(code), metadata)
 
 
 def unpack(data: bytes, name: str) -> Artifact:

@@ -5,14 +5,13 @@ from collections.abc import Sequence
 from . import _artifact
 from ._errors import CompileError
 from ._ir import Module, PassManager
-from ._iree import run_compiler
 from ._model import Model
 from ._progress import working_on
 from ._runtime import resolve_threads
 from ._shapes.layouts import LayoutSpec
 from ._shapes.specs import ShapeSpec
 from ._sources import import_model
-from ._targets import Target
+from ._targets import Target, resolve_targets
 
 STAGES = ("tfl", "tosa", "linalg", "kernels")
 
@@ -27,40 +26,48 @@ def compile(
     *,
     signature: str | None = None,
     kernels: bool = True,
+    gpu_arch: str | None = None,
 ) -> Model:
     """Compiles a model once, for every input size that it allows.
 
     Args:
         source: The path or bytes of a `.tflite` or `.mlir` file, a module, which is left unchanged, or
             a TensorFlow or Keras model, as an object or a path.
-        target: Where the model will run.
+        target: Where the model will run: `llvm-cpu`, `vulkan`, `cuda`, or several with commas.
         input_shapes: Fixes, frees or names input sizes: `"image:1x?x?x3"` or `{"image": [1, "h", None, 3]}`.
         layout: How the caller's arrays are laid out, such as `"NCHW"`. The input shapes follow it.
         threads: How many threads a call uses; every core by default. It is not saved with the model.
         iree_flags: `--iree-…` options for IREE's compiler, such as `--iree-llvmcpu-target-cpu=znver4`.
         signature: The only signature to compile.
         kernels: Whether to generate vector kernels for a CPU. Without them, IREE compiles plain Linalg.
+        gpu_arch: The GPU to tune for, such as `"sm_80"` or `"cuda:hopper,vulkan:rdna3"`.
     """
     threads = resolve_threads(threads)
-    resolved = Target(target, iree_flags)
+    resolved = resolve_targets(target, iree_flags, gpu_arch)
     module = import_model(source, input_shapes, layout, signature=signature)
     return Model(build(module, resolved, kernels), module._name, threads)
 
 
-def build(module: Module, target: Target, kernels: bool) -> _artifact.Artifact:
-    """Lowers `module` in place, and compiles it."""
+def build(module: Module, targets: Sequence[Target], kernels: bool) -> _artifact.Artifact:
+    """Lowers `module` in place, and compiles it for each target."""
     with working_on(f"compiling {module._name}"):
-        lower(module, "kernels" if kernels else "linalg", target)
+        lower(module, "linalg")
         if "func.func" not in module._native.operation_names():
             raise CompileError(f"cannot compile {module._name}: it has no function")
-        program = run_compiler(module.to_bytecode(), target.flags, module._name)
-        return _artifact.pack(program, target.requirements)
+        programs = []
+        for target in targets:
+            own = module if target is targets[-1] else module.copy()
+            _run(target.get_passes(kernels), own)
+            code = target.compile(own.to_bytecode(), module._name)
+            programs.append(_artifact.Program(target.name, target.get_requirements(code), code))
+        return _artifact.pack(programs)
 
 
-def lower(module: Module, stage: str, target: Target) -> None:
-    """Lowers `module` to one of `STAGES`. A module that is already there stays as it is."""
-    position = STAGES.index(stage)
-    passes = ["tfl-to-tosa-pipeline", "tosa-to-linalg-pipeline"][:position]
-    if stage == "kernels":
-        passes += target.kernel_passes
+def lower(module: Module, stage: str, target: Target | None = None) -> None:
+    """Lowers `module` to one of `STAGES`, of which the last takes a target. What is there stays as it is."""
+    passes = ["tfl-to-tosa-pipeline", "tosa-to-linalg-pipeline"][: STAGES.index(stage)]
+    _run(passes + (target.get_passes(kernels=True) if target and stage == "kernels" else []), module)
+
+
+def _run(passes: Sequence[str], module: Module) -> None:
     PassManager(f"builtin.module({','.join(passes)})").run(module)

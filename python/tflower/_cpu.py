@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import platform
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -49,7 +50,7 @@ class Cpu:
         return cls(_normalize(triple.partition("-")[0]), used)
 
     @classmethod
-    def from_json(cls, record: dict[str, Any]) -> Cpu:
+    def from_json(cls, record: Mapping[str, Any]) -> Cpu:
         return cls(record["architecture"], frozenset(record["features"]))
 
     def to_json(self) -> dict[str, Any]:

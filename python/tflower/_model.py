@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from types import MappingProxyType
 from typing import Any
 
 from . import _artifact
-from ._cpu import Cpu
+from ._devices import Device, find_device
 from ._errors import InputError, ModelFileError, UnsupportedError
 from ._files import PathLike, read_file, replacing
 from ._interface import Array, TensorInfo, bind, format_shape, read_tensor_info
 from ._runtime import load_program, resolve_threads
 from ._sessions import Sessions
+from ._targets import parse_target_names
 
 
 class Signature:
@@ -43,13 +44,18 @@ class Signature:
 class Model:
     """A compiled model. Call it with NumPy arrays of any size that the model allows."""
 
-    def __init__(self, artifact: _artifact.Artifact, name: str, threads: int) -> None:
+    def __init__(
+        self, artifact: _artifact.Artifact, name: str, threads: int, target: str | None = None
+    ) -> None:
         """Not public: use `tflower.compile` or `tflower.load`."""
         self._artifact = artifact
         self._name = name
         self._threads = threads
+        self._wanted_target = target
+        chosen, open_device, self._obstacle = _choose_program(artifact, name, threads, target)
+        self._target = chosen.target
         try:
-            program = load_program(memoryview(artifact.data)[: artifact.program_size])
+            program = load_program(chosen.code)
         except (ValueError, RuntimeError, IndexError):
             raise ModelFileError(f"{name} is not a compiled model, or is damaged") from None
 
@@ -60,7 +66,7 @@ class Model:
             if "tflower.interface" in function.reflection
         }
         self._is_stateful = any(interface.get("stateful") for interface in interfaces.values())
-        self._sessions = Sessions(program, threads, self._is_stateful, _find_obstacle(artifact, name))
+        self._sessions = Sessions(program, open_device, self._is_stateful)
         entries = {
             symbol: Signature(functions[symbol], interface, self._sessions)
             for symbol, interface in interfaces.items()
@@ -78,6 +84,11 @@ class Model:
     @property
     def outputs(self) -> tuple[TensorInfo, ...]:
         return self._main.outputs
+
+    @property
+    def target(self) -> str:
+        """Where calls run: the first of the model's targets that this machine has, or the one asked for."""
+        return self._target
 
     @property
     def signatures(self) -> Mapping[str, Signature]:
@@ -99,29 +110,51 @@ class Model:
 
     def __reduce__(self) -> tuple[type[Model], tuple[object, ...]]:
         """A copy starts with its variables at their first values."""
-        return Model, (self._artifact, self._name, self._threads)
+        return Model, (self._artifact, self._name, self._threads, self._wanted_target)
 
     def __repr__(self) -> str:
         inputs, outputs = (", ".join(map(str, infos)) for infos in (self.inputs, self.outputs))
         return f"<tflower.Model ({inputs}) -> ({outputs})>"
 
 
-def load(path: PathLike, threads: int | None = None) -> Model:
-    """Loads a model that `Model.save` or `tflower compile` wrote. By default a call uses every core."""
+def load(path: PathLike, threads: int | None = None, *, target: str | None = None) -> Model:
+    """Loads a model that `Model.save` or `tflower compile` wrote.
+
+    Args:
+        path: The `.vmfb` file.
+        threads: How many threads a call on the CPU uses; every core by default.
+        target: Which of the file's targets to run on; by default the first that this machine has.
+    """
     if not isinstance(path, str | os.PathLike):
         raise ModelFileError(f"load takes the path of a compiled model, not {type(path).__name__}")
     name = os.fspath(path)
     data = read_file(path)
     if data[4:8] == b"TFL3":
         raise ModelFileError(f"{name} is a TensorFlow Lite model; compile it first, with tflower.compile")
-    artifact = _artifact.unpack(data, name)
-    if obstacle := _find_obstacle(artifact, name):
+    model = Model(_artifact.unpack(data, name), name, resolve_threads(threads), target)
+    if model._obstacle:
+        raise UnsupportedError(model._obstacle)
+    return model
+
+
+def _choose_program(
+    artifact: _artifact.Artifact, name: str, threads: int, wanted: str | None
+) -> tuple[_artifact.Program, Callable[[], Device], str | None]:
+    """The last says why this machine cannot run the model. It can then still be saved."""
+    programs = {program.target: program for program in artifact.get_programs()}
+    targets = list(programs) if wanted is None else parse_target_names(wanted)
+    if programs.keys().isdisjoint(targets):
+        raise UnsupportedError(f"{name} was compiled for {', '.join(programs)}, not for {', '.join(targets)}")
+    candidates = [programs[target] for target in targets if target in programs]
+    reasons = []
+    for program in candidates:
+        try:
+            return program, find_device(program.target, program.requirements, threads), None
+        except UnsupportedError as error:
+            reasons.append(f"on {program.target}: {error}")
+    obstacle = f"cannot run {name} " + "; nor ".join(reasons)
+
+    def refuse() -> Device:
         raise UnsupportedError(obstacle)
-    return Model(artifact, name, resolve_threads(threads))
 
-
-def _find_obstacle(artifact: _artifact.Artifact, name: str) -> str | None:
-    """Why this machine cannot run the model. A cross-compiled one can still be saved."""
-    cpu = artifact.metadata.get("targets", {}).get("llvm-cpu")
-    reason = Cpu.from_json(cpu).why_not_this_machine() if cpu else None
-    return f"cannot run {name}: {reason}" if reason else None
+    return candidates[0], refuse, obstacle

@@ -3,21 +3,18 @@
 import functools
 import os
 import re
-import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import iree.runtime as rt
 import numpy as np
-from iree.runtime._binding import create_hal_driver
 
+from ._devices import Device, summarize_status
 from ._errors import InputError, UnsupportedError
 from ._formulas import fill_in
 from ._interface import Array, TensorInfo
 
 _MAX_THREADS = 64
-# Below this, copying an output is quicker than keeping IREE's buffer alive.
-_MIN_SHARED_BYTES = 1 << 15
 
 _ELEMENT_TYPES = {
     np.dtype(name): getattr(rt.HalElementType, element_type)
@@ -35,8 +32,6 @@ _ELEMENT_TYPES = {
     for name in names.split()
 }
 
-_driver_lock = threading.Lock()
-
 
 def resolve_threads(threads: int | None) -> int:
     if threads is None:
@@ -51,42 +46,24 @@ def _get_vm() -> Any:
     return rt.VmInstance()
 
 
-@functools.cache
-def _get_driver(threads: int, process: int) -> Any:
-    """Models share a pool of workers. A forked process has lost its parent's, and makes its own."""
-    if threads == 1:
-        return create_hal_driver("local-sync")
-    # IREE takes the number of workers from a global flag.
-    with _driver_lock:
-        rt.flags.parse_flags(f"--task_topology_group_count={threads}")
-        return create_hal_driver("local-task")
-
-
-def load_program(program: memoryview) -> Any:
+def load_program(program: bytes | memoryview) -> Any:
     """Raises ValueError or RuntimeError unless IREE's verifier accepts the program."""
     return rt.VmModule.copy_buffer(_get_vm(), program)
-
-
-class _SharedOutput:
-    """Lends NumPy the memory of an output, and keeps the allocator alive for as long."""
-
-    def __init__(self, mapped: Array, device: Any) -> None:
-        self.__array_interface__ = mapped.__array_interface__
-        self._mapped: Array | None = mapped
-        self._device = device
-
-    def __del__(self) -> None:
-        # The buffer goes back to the device's allocator, so it has to go first.
-        self._mapped = None
 
 
 class Session:
     """A program on a device, with its buffers. One call may use it at a time."""
 
-    def __init__(self, program: Any, threads: int) -> None:
-        # Fresh pages cost more than most layers do, so buffers are kept between calls.
-        self._device = _get_driver(threads, os.getpid()).create_default_device(allocators=["caching"])
-        self._context = rt.VmContext(_get_vm(), [rt.create_hal_module(_get_vm(), self._device), program])
+    def __init__(self, program: Any, open_device: Callable[[], Device]) -> None:
+        try:
+            self._device = open_device()
+            self._context = rt.VmContext(
+                _get_vm(), [rt.create_hal_module(_get_vm(), self._device.hal), program]
+            )
+        except (RuntimeError, ValueError, IndexError, MemoryError) as error:
+            raise UnsupportedError(
+                f"the device cannot load the model: {summarize_status(str(error))}"
+            ) from None
         self._shapes: list[tuple[int, ...]] = []
 
     def __del__(self) -> None:
@@ -96,7 +73,7 @@ class Session:
         shapes = [array.shape for array in inputs]
         if shapes != self._shapes:
             # The cache only reuses a buffer at exactly its size.
-            self._device.allocator.trim()
+            self._device.hal.allocator.trim()
             self._shapes = shapes
 
         arguments = rt.VmVariantList(len(inputs))
@@ -110,30 +87,21 @@ class Session:
 
         arrays: list[Array] = []
         for position, info in enumerate(outputs):
-            arrays.append(self._download(results.get_as_object(position, rt.HalBufferView), info, arrays))
+            view = results.get_as_object(position, rt.HalBufferView)
+            is_empty = 0 in view.shape
+            arrays.append(
+                np.empty(view.shape, info.dtype) if is_empty else self._device.download(view, info, arrays)
+            )
         return arrays
 
     def _upload(self, array: Array) -> Any:
-        return self._device.allocator.allocate_buffer_copy(
+        return self._device.hal.allocator.allocate_buffer_copy(
             rt.MemoryType.DEVICE_LOCAL,
             rt.BufferUsage.DEFAULT,
-            self._device,
+            self._device.hal,
             array,
             _ELEMENT_TYPES[array.dtype],
         )
-
-    def _download(self, view: Any, info: TensorInfo, earlier: Sequence[Array]) -> Array:
-        if 0 in view.shape:
-            return np.empty(view.shape, info.dtype)
-        mapped: Array = view.map().asarray(view.shape, info.dtype)
-        # A model may return one tensor twice, or a constant.
-        if (
-            mapped.nbytes < _MIN_SHARED_BYTES
-            or None not in info.shape
-            or any(np.may_share_memory(mapped, other) for other in earlier)
-        ):
-            return mapped.copy()
-        return np.asarray(_SharedOutput(mapped, self._device))
 
 
 def _explain(status: str, shapes: Sequence[Sequence[int]]) -> Exception:
@@ -143,4 +111,4 @@ def _explain(status: str, shapes: Sequence[Sequence[int]]) -> Exception:
         return InputError(fill_in(check[1], shapes))
     if "RESOURCE_EXHAUSTED" in status:
         return InputError("there is not enough memory")
-    return UnsupportedError(f"IREE's runtime failed: {status.splitlines()[0]}")
+    return UnsupportedError(f"IREE's runtime failed: {summarize_status(status)}")

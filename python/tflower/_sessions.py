@@ -3,10 +3,10 @@
 import contextlib
 import threading
 import traceback
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from ._errors import UnsupportedError
+from ._devices import Device
 from ._interface import Array, TensorInfo
 from ._runtime import Session
 
@@ -17,22 +17,18 @@ class Sessions:
     Variables live in a session, so a model that has some gets only one, and its calls take turns.
     """
 
-    def __init__(self, program: Any, threads: int, is_stateful: bool, obstacle: str | None) -> None:
-        """`obstacle` says why this machine cannot run the program, if so."""
+    def __init__(self, program: Any, open_device: Callable[[], Device], is_stateful: bool) -> None:
         self._program = program
-        self._threads = threads
+        self._open_device = open_device
         self._turn = threading.Lock() if is_stateful else contextlib.nullcontext()
-        self._obstacle = obstacle
         self._idle: list[Session] = []
 
     def call(self, function: Any, inputs: Sequence[Array], outputs: Sequence[TensorInfo]) -> list[Array]:
-        if self._obstacle:
-            raise UnsupportedError(self._obstacle)
         with self._turn:
             try:
                 session = self._idle.pop()
             except IndexError:
-                session = Session(self._program, self._threads)
+                session = Session(self._program, self._open_device)
             try:
                 return session.call(function, inputs, outputs)
             except BaseException as error:

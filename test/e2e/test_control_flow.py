@@ -5,7 +5,8 @@ from ai_edge_litert.schema_py_generated import TensorType
 import tflower
 from graph_builder import GraphBuilder
 from litert_runner import LiteRT
-from oracle import check, for_each_route
+from oracle import check
+from routes import for_each_route
 
 
 def subgraph(g, *inputs):

@@ -9,7 +9,8 @@ from ai_edge_litert import schema_py_generated as schema
 import tflower
 from graph_builder import GraphBuilder, get_window_options
 from litert_runner import LiteRT
-from oracle import assert_same, check, for_each_route, model_tolerance
+from oracle import assert_same, check, model_tolerance
+from routes import for_each_route
 
 within_contract = functools.partial(model_tolerance, share=0.03)
 

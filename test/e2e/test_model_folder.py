@@ -14,6 +14,7 @@ import tflower
 from benchmark import make_inputs
 from litert_runner import LiteRT
 from oracle import assert_same, model_tolerance
+from routes import for_each_route
 
 DYNAMIC_RANGE_SHARE = 0.03
 
@@ -33,18 +34,24 @@ def clear_unused_detections(theirs):
             array[:, count:] = 0
 
 
-def test_model(model_path):
-    entry, data = read_entry(model_path), model_path.read_bytes()
+def test_model(model_path, request):
+    """Only the default route, unless others are asked for."""
+    entry = read_entry(model_path)
     if not entry.get("runs_in_litert", True):
         pytest.skip("LiteRT does not run it")
-    custom = {code.customCode for code in schema.ModelT.InitFromPackedBuf(data).operatorCodes}
-    # Only XNNPACK has a kernel for MediaPipe's operator.
-    litert = LiteRT(data, reference=b"Convolution2DTransposeBias" not in custom)
     compare = model_tolerance
     if entry.get("kind") == "dynamic-range":
         compare = functools.partial(model_tolerance, share=DYNAMIC_RANGE_SHARE)
 
-    model = tflower.compile(model_path)
+    for model in for_each_route(model_path, request.config.getoption("--route") or ["kernels"]):
+        check_model(model, model_path, entry, compare)
+
+
+def check_model(model, model_path, entry, compare):
+    data = model_path.read_bytes()
+    custom = {code.customCode for code in schema.ModelT.InitFromPackedBuf(data).operatorCodes}
+    # Only XNNPACK has a kernel for MediaPipe's operator.
+    litert = LiteRT(data, reference=b"Convolution2DTransposeBias" not in custom)
     is_stateful = "tfl.stateful" in tflower.import_model(model_path).to_text()
     for shapes in entry.get("sizes") or [[details["shape"] for details in litert.inputs]]:
         for seed in range(4 if is_stateful else 1):

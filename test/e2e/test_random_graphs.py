@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import oracle
+import routes
 import tflower
 from litert_runner import LiteRT
 from random_graphs import RandomGraph
@@ -24,10 +25,13 @@ def compare(ours, reference):
 
 def test_random_graph(seed):
     graph = RandomGraph(seed, is_quantized=seed % 4 == 3)
-    route = oracle.selected_routes[-1 if seed % 3 == 2 else 0]
-    model = tflower.compile(graph.model, **oracle.ROUTES[route])
+    for model in routes.for_each_route(graph.model, [routes.selected[-1 if seed % 3 == 2 else 0]]):
+        check_graph(graph, model)
+
+
+def check_graph(graph, model):
     for call in graph.calls:
-        oracle.assert_same(model(*call), LiteRT(graph.model)(*call), compare, route)
+        oracle.assert_same(model(*call), LiteRT(graph.model)(*call), compare, "with sizes that fit")
 
     for call in (graph.make_wild_call() for _ in range(3)):
         try:
@@ -37,4 +41,4 @@ def test_random_graph(seed):
                 with pytest.raises((RuntimeError, ValueError)):
                     LiteRT(graph.model)(*call)
         else:
-            oracle.assert_same(ours, LiteRT(graph.model)(*call), compare, f"{route}, with sizes of their own")
+            oracle.assert_same(ours, LiteRT(graph.model)(*call), compare, "with sizes of their own")

@@ -5,7 +5,8 @@ from flatbuffers import flexbuffers
 import tflower
 from graph_builder import GraphBuilder, get_tensor_type
 from litert_runner import LiteRT
-from oracle import assert_same, check, exact, for_each_route, operator_tolerance, random_array
+from oracle import assert_same, check, exact, operator_tolerance, random_array
+from routes import for_each_route
 
 
 @pytest.mark.parametrize("dtype", ["bool", "float32", "int8"])

@@ -10,10 +10,19 @@ import pytest
 import sample_models
 from PIL import Image
 
-from tflower import _compiler, _iree
+from tflower import _iree, _targets
 
 ROOT = Path(__file__).parents[2]
-PAGES = ["command-line", "input-shapes", "interpreter", "python-api", "saved-models", "sources", "verifying"]
+PAGES = [
+    "command-line",
+    "gpus",
+    "input-shapes",
+    "interpreter",
+    "python-api",
+    "saved-models",
+    "sources",
+    "verifying",
+]
 
 run_compiler = functools.cache(_iree.run_compiler)
 
@@ -30,7 +39,7 @@ def test_examples(page, cli, script, monkeypatch, capsys):
     if "import keras" in text:
         pytest.importorskip("tensorflow")
     # Many examples compile the same model.
-    monkeypatch.setattr(_compiler, "run_compiler", run_compiler)
+    monkeypatch.setattr(_targets, "run_compiler", run_compiler)
     Path("model.tflite").write_bytes(sample_models.convnet())
     Path("classifier.tflite").write_bytes(sample_models.classifier())
     np.save("image.npy", sample_models.make_array(1, 48, 64, 3))

@@ -61,6 +61,7 @@ public:
   /// For a whole number.
   Scaled inverseSquareRoot(const Scalar &x) const;
 
+  /// For `0 <= x < 2^32`.
   Scalar countLeadingZeros(const Scalar &x) const;
 
 private:

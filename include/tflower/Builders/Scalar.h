@@ -95,6 +95,9 @@ Scalar operator>(const Operand &a, const Operand &b);
 Scalar operator>=(const Operand &a, const Operand &b);
 Scalar isEqual(const Operand &a, const Operand &b);
 Scalar isNot(const Scalar &condition);
+/// `0 <= index < size`, also for an int64 that a GPU's 32-bit index cannot
+/// hold.
+Scalar isIndexBelow(const Scalar &index, const Scalar &size);
 Scalar operator-(const Scalar &a);
 
 /// As in C++, these give `a` if either operand is NaN.

@@ -10,6 +10,7 @@
 
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/Dialect.h"
+#include "mlir/IR/DialectImplementation.h"
 
 namespace mlir::tflower {
 
@@ -24,42 +25,63 @@ inline Operation *createOpaque(ImplicitLocOpBuilder &b, StringRef name,
   return b.OpBuilder::create(state);
 }
 
+template <typename Derived>
 class OpaqueDialect : public Dialect {
-protected:
-  OpaqueDialect(StringRef name, MLIRContext *context, TypeID id)
-      : Dialect(name, context, id) {
+public:
+  Attribute parseAttribute(DialectAsmParser &parser, Type) const override {
+    return OpaqueAttr::get(StringAttr::get(getContext(), getNamespace()),
+                           parser.getFullSymbolSpec(),
+                           NoneType::get(getContext()));
+  }
+
+private:
+  friend Derived;
+  explicit OpaqueDialect(MLIRContext *context)
+      : Dialect(Derived::getDialectNamespace(), context,
+                TypeID::get<Derived>()) {
     allowUnknownOperations();
     allowUnknownTypes();
   }
 };
 
-struct FlowDialect : OpaqueDialect {
+struct CodegenDialect : OpaqueDialect<CodegenDialect> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(CodegenDialect)
+  static constexpr StringLiteral getDialectNamespace() {
+    return "iree_codegen";
+  }
+  explicit CodegenDialect(MLIRContext *context) : OpaqueDialect(context) {}
+};
+
+struct FlowDialect : OpaqueDialect<FlowDialect> {
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(FlowDialect)
   static constexpr StringLiteral getDialectNamespace() { return "flow"; }
-  explicit FlowDialect(MLIRContext *context)
-      : OpaqueDialect("flow", context, TypeID::get<FlowDialect>()) {}
+  explicit FlowDialect(MLIRContext *context) : OpaqueDialect(context) {}
 };
 
-/// Stands in for the LLVM dialect, of which a kernel needs one op.
-struct IntrinsicsDialect : OpaqueDialect {
+/// Stands in for the LLVM dialect, of which a kernel needs two ops.
+struct IntrinsicsDialect : OpaqueDialect<IntrinsicsDialect> {
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(IntrinsicsDialect)
   static constexpr StringLiteral getDialectNamespace() { return "llvm"; }
-  explicit IntrinsicsDialect(MLIRContext *context)
-      : OpaqueDialect("llvm", context, TypeID::get<IntrinsicsDialect>()) {}
+  explicit IntrinsicsDialect(MLIRContext *context) : OpaqueDialect(context) {}
 };
 
-struct StreamDialect : OpaqueDialect {
+struct StreamDialect : OpaqueDialect<StreamDialect> {
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(StreamDialect)
   static constexpr StringLiteral getDialectNamespace() { return "stream"; }
-  explicit StreamDialect(MLIRContext *context)
-      : OpaqueDialect("stream", context, TypeID::get<StreamDialect>()) {}
+  explicit StreamDialect(MLIRContext *context) : OpaqueDialect(context) {}
 };
 
-struct UtilDialect : OpaqueDialect {
+/// Stands in for the GPU dialect, of which a kernel needs one op.
+struct ThreadsDialect : OpaqueDialect<ThreadsDialect> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(ThreadsDialect)
+  static constexpr StringLiteral getDialectNamespace() { return "gpu"; }
+  explicit ThreadsDialect(MLIRContext *context) : OpaqueDialect(context) {}
+};
+
+struct UtilDialect : OpaqueDialect<UtilDialect> {
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(UtilDialect)
   static constexpr StringLiteral getDialectNamespace() { return "util"; }
-  explicit UtilDialect(MLIRContext *context)
-      : OpaqueDialect("util", context, TypeID::get<UtilDialect>()) {}
+  explicit UtilDialect(MLIRContext *context) : OpaqueDialect(context) {}
 };
 
 } // namespace mlir::tflower

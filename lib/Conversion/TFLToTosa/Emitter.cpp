@@ -64,8 +64,7 @@ void Emitter::requireIndices(const Tensor &indices, const Extent &size) {
     return require(limit > (bounds.min < 0 ? INT64_MAX : bounds.max), problem);
   }
   requireEach(
-      indices,
-      [&](Scalar index) { return (index >= 0) & (index.toIndex() < limit); },
+      indices, [&](Scalar index) { return isIndexBelow(index, limit); },
       problem);
 }
 

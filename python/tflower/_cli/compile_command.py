@@ -7,7 +7,7 @@ from .._compiler import STAGES, compile, lower
 from .._files import replacing
 from .._interface import TensorInfo
 from .._sources import import_model
-from .._targets import Target
+from .._targets import resolve_targets
 from . import options
 from .outcome import Outcome
 
@@ -39,7 +39,10 @@ def run(arguments: argparse.Namespace) -> Outcome:
     shape_options = options.get_shape_options(arguments)
     record: dict[str, object] = {"model": arguments.model, "output": output}
     if arguments.emit:
-        target = Target(arguments.target, arguments.iree_flags)
+        chosen = options.get_compile_options(arguments)
+        target, *others = resolve_targets(chosen["target"], arguments.iree_flags, arguments.gpu_arch)
+        if others and arguments.emit == "kernels":
+            raise options.UsageError("each target has kernels of its own; choose one for --emit kernels")
         module = import_model(arguments.model, **shape_options)
         lower(module, arguments.emit, target)
         data = module.to_bytecode() if output.endswith(".mlirbc") else str(module).encode()

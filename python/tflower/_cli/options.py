@@ -6,9 +6,9 @@ import os
 from pathlib import Path
 from typing import Any
 
-from .._errors import ModelFileError
+from .._errors import ModelFileError, UnsupportedError
 from .._shapes.layouts import LAYOUTS
-from .._targets import TARGETS
+from .._targets import TARGETS, parse_target_names
 
 _SHAPES_EXAMPLE = "as in image:1x?x?x3,mask:1xhxwx1"
 
@@ -49,7 +49,14 @@ def add_runs_option(parser: argparse.ArgumentParser) -> None:
 
 
 def add_compile_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--target", default="llvm-cpu", choices=TARGETS, help="default: llvm-cpu")
+    parser.add_argument(
+        "--target",
+        type=_target_names,
+        help=f"{', '.join(TARGETS)}, or several with commas; default: llvm-cpu",
+    )
+    parser.add_argument(
+        "--gpu-arch", metavar="ARCH", help="the GPU to tune for, such as sm_80 or vulkan:rdna3"
+    )
     parser.add_argument(
         "--no-kernels", action="store_true", help="leave every layer to IREE, without generated CPU kernels"
     )
@@ -58,7 +65,8 @@ def add_compile_options(parser: argparse.ArgumentParser) -> None:
 
 def get_compile_options(arguments: argparse.Namespace) -> dict[str, Any]:
     return {
-        "target": arguments.target,
+        "target": arguments.target or "llvm-cpu",
+        "gpu_arch": arguments.gpu_arch,
         "iree_flags": arguments.iree_flags,
         "kernels": not arguments.no_kernels,
     }
@@ -66,6 +74,13 @@ def get_compile_options(arguments: argparse.Namespace) -> dict[str, Any]:
 
 def add_threads_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--threads", type=positive_integer, metavar="N", help="default: every core")
+
+
+def _target_names(text: str) -> str:
+    try:
+        return ",".join(parse_target_names(text))
+    except UnsupportedError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def positive_integer(text: str) -> int:

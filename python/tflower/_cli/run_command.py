@@ -65,11 +65,14 @@ def _compile(arguments: argparse.Namespace) -> Model:
 
 
 def _load(arguments: argparse.Namespace) -> Model | Signature:
-    if arguments.input_shapes or arguments.layout or arguments.iree_flags or arguments.no_kernels:
+    if any(
+        getattr(arguments, name)
+        for name in ("input_shapes", "layout", "iree_flags", "no_kernels", "gpu_arch")
+    ):
         raise options.UsageError(
             f"{arguments.model} is compiled already, so it takes no options for compiling"
         )
-    model = load(arguments.model, arguments.threads)
+    model = load(arguments.model, arguments.threads, target=arguments.target)
     if arguments.signature is None:
         return model
     if arguments.signature not in model.signatures:

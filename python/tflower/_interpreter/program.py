@@ -9,7 +9,7 @@ from .._compiler import build
 from .._model import Model, Signature
 from .._shapes.report import ShapeReport
 from .._sources import Source
-from .._targets import Target
+from .._targets import CpuTarget
 
 _Sizes = tuple[int | None, ...]
 
@@ -20,7 +20,7 @@ class Program:
     def __init__(self, source: Source, threads: int, iree_flags: Sequence[str], use_cache: bool) -> None:
         self._source = source
         self._threads = threads
-        self._target = Target("llvm-cpu", iree_flags)
+        self._target = CpuTarget(iree_flags)
         self._cache = _cache.get_folder() if use_cache else None
         self._shapes: dict[str, list[_Sizes]] = {}
         self._load({})
@@ -57,7 +57,7 @@ class Program:
         module = self._source.to_module()
         module = retype(module, shapes) if shapes else module
         reports = {key: dataclasses.asdict(report) for key, report in report_shapes(module).items()}
-        return json.dumps(reports).encode() + b"\n" + build(module, self._target, kernels=True).data
+        return json.dumps(reports).encode() + b"\n" + build(module, [self._target], kernels=True).data
 
 
 def _widen(compiled: _Sizes, shape: tuple[int, ...]) -> _Sizes:

@@ -13,7 +13,7 @@ from .._model import Model
 from .._progress import working_on
 from .._runtime import resolve_threads
 from .._shapes.specs import ShapeSpec
-from .._targets import Target
+from .._targets import resolve_targets
 from .._worker import Worker
 from . import stopwatch
 from .results import Benchmark, Timing
@@ -59,6 +59,7 @@ def bench(
     iree_flags: Sequence[str] = (),
     signature: str | None = None,
     kernels: bool = True,
+    gpu_arch: str | None = None,
 ) -> Benchmark:
     """Compiles a model once, and times it beside LiteRT with its default kernels, XNNPACK.
 
@@ -72,7 +73,7 @@ def bench(
     require_litert()
     if not isinstance(seconds, int | float) or not 0 <= seconds < math.inf:
         raise InputError(f"seconds has to be a number of at least 0, not {seconds!r}")
-    resolved, workers = Target(target, iree_flags), resolve_threads(threads)
+    resolved, workers = resolve_targets(target, iree_flags, gpu_arch), resolve_threads(threads)
     start = time.perf_counter()
     module, (trial, *_) = plan_trials("bench", source, input_shapes, signature)
     name = module._name

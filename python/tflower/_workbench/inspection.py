@@ -20,7 +20,6 @@ from .._shapes.ports import Sizes
 from .._shapes.report import ShapeReport
 from .._shapes.specs import ShapeSpec, read_spec
 from .._sources import Source, read_source
-from .._targets import Target
 from .results import ConditionSummary, Inspection, OperatorSummary, SignatureSummary, TensorSummary
 from .symbols import Symbols
 
@@ -58,7 +57,7 @@ def _describe_module(
     reports = report_shapes(module) if is_at_tfl_stage(module) else {}
     entries = Boundary(module).entry_points if reports else {}
     # Only lowering shows that every operator is supported as it is used.
-    lower(module, "linalg", Target("llvm-cpu", ()))
+    lower(module, "linalg")
     summaries = []
     for position, (key, lowered) in enumerate(Boundary(module).entry_points.items()):
         interface = json.loads(lowered.function.attributes["iree.reflection"]["tflower.interface"].value)

@@ -16,7 +16,7 @@ from .._runtime import resolve_threads
 from .._shapes.ports import format_spec
 from .._shapes.specs import ShapeSpec
 from .._sources import import_model
-from .._targets import Target
+from .._targets import resolve_targets
 from .._worker import Worker
 from .reduction import Reducer, Reduction
 from .referee import Referee
@@ -36,6 +36,7 @@ def verify(
     iree_flags: Sequence[str] = (),
     signature: str | None = None,
     kernels: bool = True,
+    gpu_arch: str | None = None,
 ) -> Verification:
     """Compiles a model once, and compares it with LiteRT at several sizes. A mismatch raises no error.
 
@@ -49,7 +50,7 @@ def verify(
     The other arguments are those of `compile`.
     """
     require_litert()
-    resolved, workers = Target(target, iree_flags), resolve_threads(threads)
+    resolved, workers = resolve_targets(target, iree_flags, gpu_arch), resolve_threads(threads)
 
     def compile(module: Module) -> Model:
         return Model(build(module, resolved, kernels), module._name, workers)

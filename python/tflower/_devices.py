@@ -1,0 +1,127 @@
+"""The devices that programs run on, and how arrays get to them and back."""
+
+import abc
+import functools
+import os
+import re
+import threading
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import iree.runtime as rt
+import numpy as np
+from iree.runtime._binding import create_hal_driver
+
+from . import _vulkan
+from ._cpu import Cpu
+from ._errors import UnsupportedError
+from ._interface import Array, TensorInfo
+
+# Below this, copying an output is quicker than keeping IREE's buffer alive.
+_MIN_SHARED_BYTES = 1 << 15
+_REMEDIES = {"cuda": "it needs an NVIDIA GPU and its driver", "vulkan": "it needs a driver for Vulkan 1.3"}
+
+_driver_lock = threading.Lock()
+
+
+class Device(abc.ABC):
+    """IREE's device is `hal`."""
+
+    hal: Any
+
+    @abc.abstractmethod
+    def download(self, view: Any, info: TensorInfo, earlier: Sequence[Array]) -> Array:
+        """An output that is not empty, which shares no memory with the `earlier` ones."""
+
+
+class _SharedOutput:
+    """Lends NumPy the memory of an output, and keeps the allocator alive for as long."""
+
+    def __init__(self, mapped: Array, device: Any) -> None:
+        self.__array_interface__ = mapped.__array_interface__
+        self._mapped: Array | None = mapped
+        self._device = device
+
+    def __del__(self) -> None:
+        # The buffer goes back to the device's allocator, so it has to go first.
+        self._mapped = None
+
+
+class _Host(Device):
+    def __init__(self, threads: int) -> None:
+        # Fresh pages cost more than most layers do, so buffers are kept between calls.
+        self.hal = _get_cpu_driver(threads, os.getpid()).create_default_device(allocators=["caching"])
+
+    def download(self, view: Any, info: TensorInfo, earlier: Sequence[Array]) -> Array:
+        mapped: Array = view.map().asarray(view.shape, info.dtype)
+        # A model may return one tensor twice, or a constant.
+        if (
+            mapped.nbytes < _MIN_SHARED_BYTES
+            or None not in info.shape
+            or any(np.may_share_memory(mapped, other) for other in earlier)
+        ):
+            return mapped.copy()
+        return np.asarray(_SharedOutput(mapped, self.hal))
+
+
+class _Gpu(Device):
+    def __init__(self, target: str, identifier: int) -> None:
+        self.hal = _get_gpu_driver(target).create_device(identifier)
+
+    def download(self, view: Any, info: TensorInfo, earlier: Sequence[Array]) -> Array:
+        source = view.get_buffer()
+        staging = self.hal.allocator.allocate_buffer(
+            rt.MemoryType.HOST_LOCAL | rt.MemoryType.DEVICE_VISIBLE,
+            rt.BufferUsage.TRANSFER_TARGET | rt.BufferUsage.MAPPING_SCOPED,
+            source.byte_length(),
+        )
+        copied = self.hal.create_semaphore(0)
+        self.hal.queue_copy(source, staging, [(copied, 0)], [(copied, 1)])
+        rt.HalFence.create_at(copied, 1).wait()
+        return np.array(staging.map().asarray(view.shape, info.dtype))
+
+
+def find_device(target: str, requirements: Mapping[str, Any], threads: int) -> "functools.partial[Device]":
+    """Returns what opens a fitting device, or else raises UnsupportedError with the reason alone."""
+    if target == "llvm-cpu":
+        if requirements and (reason := Cpu.from_json(requirements).why_not_this_machine()):
+            raise UnsupportedError(reason)
+        return functools.partial(_Host, threads)
+
+    try:
+        driver = _get_gpu_driver(target)
+        devices = driver.query_available_devices()
+    except (RuntimeError, ValueError, IndexError) as error:
+        raise UnsupportedError(f"{_REMEDIES[target]} ({summarize_status(str(error))})") from None
+    if not devices:
+        raise UnsupportedError(f"{_REMEDIES[target]} (no device was found)")
+    lacks = []
+    descriptions = [driver.dump_device_info(device["device_id"]) for device in devices]
+    # A software driver comes last.
+    for device, text in sorted(zip(devices, descriptions, strict=True), key=lambda x: "type: cpu" in x[1]):
+        lack = _vulkan.find_lack(requirements, text) if target == "vulkan" else None
+        if lack is None:
+            return functools.partial(_Gpu, target, device["device_id"])
+        lacks.append(f"{device['name']} {lack}")
+    raise UnsupportedError("; ".join(lacks))
+
+
+def summarize_status(status: str) -> str:
+    """IREE's status without its source file and stack trace."""
+    return re.sub(r"^.*?\.c+:\d+: ", "", status.partition("\n")[0]).rstrip("; ")
+
+
+@functools.cache
+def _get_cpu_driver(threads: int, process: int) -> Any:
+    """Models share a pool of workers. A forked process has lost its parent's, and makes its own."""
+    if threads == 1:
+        return create_hal_driver("local-sync")
+    # IREE takes the number of workers from a global flag.
+    with _driver_lock:
+        rt.flags.parse_flags(f"--task_topology_group_count={threads}")
+        return create_hal_driver("local-task")
+
+
+@functools.cache
+def _get_gpu_driver(target: str) -> Any:
+    return create_hal_driver(target)

@@ -1,0 +1,94 @@
+"""Sizes that are too large, long runs, and other threads."""
+
+import resource
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from sample_models import make_array
+
+import tflower
+from graph_builder import GraphBuilder
+
+TOO_LARGE = r"operator \d+ \({}.*2\^31 elements"
+
+
+@pytest.mark.parametrize(
+    "sizes", [[2**16] * 4, [2**30, 2**30, 16, 1], [2**31 - 1, 2, 1, 1], [0, 2**30, 2**30, 16]]
+)
+def test_sizes_from_data_cannot_overflow(sizes):
+    g = GraphBuilder()
+    model = tflower.compile(g.build(g.op("FILL", g.input([4], "int32"), 1.0, dtype="float32")))
+    with pytest.raises(tflower.InputError, match=TOO_LARGE.format("FILL")):
+        model(np.array(sizes, "int32"))
+    np.testing.assert_array_equal(model(np.array([2, 1, 3, 1], "int32"))[0], np.ones((2, 1, 3, 1)))
+
+
+@pytest.mark.parametrize("flags", [[], ["--iree-opt-level=O3", "--iree-opt-strip-assertions=true"]])
+def test_a_broadcast_past_the_limit(flags):
+    g = GraphBuilder()
+    data = g.build(g.op("ADD", g.input([None, 1]), g.input([1, None])))
+    with pytest.raises(tflower.InputError, match=TOO_LARGE.format("ADD")):
+        tflower.compile(data, iree_flags=flags)(make_array(2**16, 1), make_array(1, 2**15))
+    with pytest.raises(tflower.CompileError, match=TOO_LARGE.format("ADD")):
+        tflower.compile(data, input_shapes=[(2**16, 1), (1, 2**15)])
+
+
+def test_the_working_memory_has_a_limit():
+    g = GraphBuilder()
+    x = g.op("ADD", g.input([1, None, 1, 1]), g.input([1, 1, None, 1]))
+    pools = [g.pool("MAX_POOL_2D", x, size, stride=1) for size in range(2, 8)]
+    while len(pools) > 1:
+        pools.append(g.depthwise(g.op("ADD", pools.pop(), pools.pop()), size=1))
+    model = tflower.compile(g.build(*pools))
+    with pytest.raises(tflower.InputError, match="more than 32 GiB of working memory"):
+        model(make_array(1, 46_000, 1, 1), make_array(1, 1, 46_000, 1))
+    assert model(make_array(1, 4, 1, 1), make_array(1, 1, 5, 1))[0].shape == (1, 4, 5, 1)
+
+
+def test_a_call_releases_the_interpreter_lock(convnet):
+    """With a switch interval this long, the other thread can only run during a call."""
+    image, is_calling, has_seen_call = make_array(1, 2000, 2000, 3), False, threading.Event()
+
+    def watch():
+        while not has_seen_call.is_set() and time.monotonic() < deadline:
+            if is_calling:
+                has_seen_call.set()
+            time.sleep(0.0005)
+
+    interval, deadline = sys.getswitchinterval(), time.monotonic() + 20
+    sys.setswitchinterval(100)
+    try:
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(watch)
+            while not has_seen_call.is_set() and time.monotonic() < deadline:
+                is_calling = True
+                convnet(image)
+                is_calling = False
+    finally:
+        sys.setswitchinterval(interval)
+    assert has_seen_call.is_set()
+
+
+def get_resident_bytes():
+    with open("/proc/self/statm") as sizes:
+        return int(sizes.read().split()[1]) * resource.getpagesize()
+
+
+def test_a_long_run_from_four_threads_stays_right_and_flat():
+    g = GraphBuilder()
+    x = g.input([None, None])
+    model = tflower.compile(g.build(g.op("SUB", x, g.op("REDUCE_MAX", x, [0], keep_dims=True))), threads=1)
+    cases = [(x, x - x.max(0)) for x in (make_array(n % 23 + 1, n % 17 + 1) for n in range(391))]
+
+    def count_right(calls):
+        return sum(np.array_equal(model(x)[0], y) for x, y in (cases[n % len(cases)] for n in calls))
+
+    with ThreadPoolExecutor(4) as pool:
+        assert sum(pool.map(count_right, [range(2000)] * 4)) == 8000
+        before = get_resident_bytes()
+        assert sum(pool.map(count_right, [range(n, 100_000, 4) for n in range(4)])) == 100_000
+    assert get_resident_bytes() - before < 4 << 20

@@ -1,0 +1,49 @@
+"""The ways in which the end-to-end tests compile a model."""
+
+import importlib.util
+import re
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import tflower
+
+ROUTES = {
+    "kernels": {},
+    "plain": {"kernels": False},
+    "vulkan": {"target": "vulkan"},
+    "cuda": {"target": "cuda"},
+}
+# The routes of the running test, and why some of them were only compiled.
+selected = []
+not_run = []
+
+
+def find_ptxas():
+    package = importlib.util.find_spec("nvidia")
+    folders = [f"{folder}/cuda_nvcc/bin" for folder in package.submodule_search_locations] if package else []
+    return shutil.which("ptxas") or shutil.which("ptxas", path=":".join(folders))
+
+
+def assemble(data):
+    """Has NVIDIA's assembler read all the PTX in a saved model, for Hopper. Returns how many modules."""
+    modules = re.findall(rb"\.version \d+\.\d+\s+\.target sm_[^\0]*", data)
+    with tempfile.TemporaryDirectory() as folder:
+        for text in modules:
+            Path(folder, "kernel.ptx").write_bytes(text)
+            subprocess.run([find_ptxas(), "-arch=sm_90", "-O0", "kernel.ptx"], cwd=folder, check=True)
+    return len(modules)
+
+
+def for_each_route(source, routes=None):
+    """Compiles for each selected route. A missing NVIDIA GPU makes the test count as skipped, at its end."""
+    for route in routes or selected:
+        model = tflower.compile(source, **ROUTES[route])
+        if route == "cuda" and find_ptxas():
+            assemble(model._artifact.data)
+        if route == "cuda" and model._obstacle:
+            not_run.append(model._obstacle)
+            continue
+        print(f"route: {route}")
+        yield model
