@@ -22,8 +22,6 @@ using namespace mlir;
 using namespace mlir::tflower;
 
 static Dispatch generate(const Group &group, const VectorUnit &unit) {
-  if (unit.isGpu)
-    return generateThreadKernel(group, unit);
   if (group.reduction || !group.rowReductions.empty())
     return generateReductionKernel(group, unit);
   if (!group.layer)
@@ -48,8 +46,16 @@ static std::vector<Dispatch> generateKernels(func::FuncOp function,
            (unit.isGpu && isLeftToIREE(group));
   });
   std::vector<Dispatch> dispatches;
+  Value hiddenZero;
+  if (unit.isGpu && !groups.empty()) {
+    auto b = ImplicitLocOpBuilder::atBlockBegin(function.getLoc(),
+                                                &function.front());
+    hiddenZero = createBarrier(b, Scalar::getIndex(b, 0));
+  }
   for (const Group &group : llvm::reverse(groups))
-    dispatches.push_back(generate(group, unit));
+    dispatches.push_back(unit.isGpu
+                             ? generateThreadKernel(group, unit, hiddenZero)
+                             : generate(group, unit));
   for (auto [group, dispatch] :
        llvm::zip_equal(llvm::reverse(groups), dispatches))
     Value(group.result).replaceAllUsesWith(dispatch.op->getResult(0));

@@ -35,7 +35,8 @@ Dispatch generateMapKernel(const Group &group, const VectorUnit &unit);
 /// Whether a group is a plain float matrix product, which IREE tiles for a GPU.
 bool isLeftToIREE(const Group &group);
 /// For any other group on a GPU.
-Dispatch generateThreadKernel(const Group &group, const VectorUnit &unit);
+Dispatch generateThreadKernel(const Group &group, const VectorUnit &unit,
+                              Value hiddenZero);
 
 /// One step of a reduction.
 Scalar combine(linalg::ReduceOp op, Scalar a, Scalar b);

@@ -17,19 +17,15 @@
 using namespace mlir;
 using namespace mlir::tflower;
 
-Kernel::Kernel(StringRef name, Value result, const VectorUnit &unit)
+Kernel::Kernel(StringRef name, Value result, const VectorUnit &unit,
+               Value hiddenZero)
     : ImplicitLocOpBuilder(result.getLoc(), result.getContext()),
-      host(result.getLoc(), result.getDefiningOp()), unit(unit),
-      result(result) {
+      host(result.getLoc(), result.getDefiningOp()), unit(unit), result(result),
+      bindingOffset(hiddenZero ? hiddenZero : Scalar::getIndex(host, 0)) {
   function = func::FuncOp::create(
       getLoc(), name, getFunctionType(getBindingType(getContext()), {}));
   setInsertionPointToStart(function->addEntryBlock());
   prologueEnd = getIndex(0).operator Value().getDefiningOp();
-  bindingOffset = Scalar::getIndex(host, 0);
-  if (unit.isGpu)
-    bindingOffset = createOpaque(host, "util.optimization_barrier",
-                                 bindingOffset, getIndexType())
-                        ->getResult(0);
   output = getBuffer(function->getArgument(0), result);
 }
 
@@ -103,6 +99,12 @@ Scalar Kernel::pass(Value scalar) {
   if (matchPattern(scalar, m_Constant()))
     inside =
         atTop([&] { return clone(*scalar.getDefiningOp())->getResult(0); });
+  else if (unit.isGpu && scalar.getType().isIndex())
+    // An index would take two of the 32 words that any Vulkan device can pass.
+    inside = atTop([&] {
+      Value narrow = Scalar(host, scalar).to(getI32Type());
+      return Scalar(*this, addArgument(narrow, getI32Type())).toIndex();
+    });
   else
     inside = addArgument(scalar, scalar.getType());
   return {*this, inside};

@@ -30,8 +30,10 @@ constexpr int64_t cacheLineBytes = 64;
 
 class Kernel : public ImplicitLocOpBuilder {
 public:
-  /// The dispatch will compute `result`, and stand just before its op.
-  Kernel(StringRef name, Value result, const VectorUnit &unit);
+  /// The dispatch will compute `result`, and stand just before its op. A GPU
+  /// needs `hiddenZero`, an index on the host that IREE does not know to be 0.
+  Kernel(StringRef name, Value result, const VectorUnit &unit,
+         Value hiddenZero = {});
 
   /// A size of a tensor, on the host. It does not keep the tensor alive.
   Scalar getHostSize(Value tensor, int64_t axis);

@@ -2,6 +2,7 @@
 
 #include "Fusion.h"
 #include "tflower/Builders/Window.h"
+#include "tflower/Dialect/IREEDialects.h"
 #include "tflower/Transforms/DeadOps.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
@@ -20,7 +21,7 @@ static void removeBarrier(Operation *reduction) {
   if (!isNamed(tie, "flow.tensor.tie_shape"))
     return;
   Operation *barrier = tie->getOperand(0).getDefiningOp();
-  if (!isNamed(barrier, "util.optimization_barrier"))
+  if (!isNamed(barrier, barrierName))
     return;
   reduction->setOperand(0, barrier->getOperand(0));
   SmallVector<Value> sizes = tie->getOperands().drop_front();

@@ -155,8 +155,9 @@ bool tflower::isLeftToIREE(const Group &group) {
 }
 
 Dispatch tflower::generateThreadKernel(const Group &group,
-                                       const VectorUnit &unit) {
-  Kernel kernel("threads", group.result, unit);
+                                       const VectorUnit &unit,
+                                       Value hiddenZero) {
+  Kernel kernel("threads", group.result, unit, hiddenZero);
   auto getOpaque = [&](StringRef dialect, const Twine &text) {
     return OpaqueAttr::get(kernel.getStringAttr(dialect), text.str(),
                            kernel.getNoneType());

@@ -25,12 +25,6 @@ namespace mlir::tflower {
 using namespace mlir;
 using namespace mlir::tflower;
 
-constexpr StringLiteral barrierName = "util.optimization_barrier";
-
-static Value createBarrier(ImplicitLocOpBuilder &b, Value value) {
-  return createOpaque(b, barrierName, value, value.getType())->getResult(0);
-}
-
 static LogicalResult keepSizeOnHost(arith::IndexCastOp op,
                                     PatternRewriter &rewriter) {
   bool isComputedFromIndex =

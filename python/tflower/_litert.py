@@ -22,13 +22,13 @@ class LiteRT:
 
         resolver = OpResolverType.BUILTIN_REF if reference else OpResolverType.AUTO
         try:
-            self._interpreter = Interpreter(
+            self.interpreter = Interpreter(
                 model_content=data, experimental_op_resolver_type=resolver, num_threads=threads
             )
         except (RuntimeError, ValueError) as error:
-            raise UnsupportedError(_tidy(error)) from None
-        self._inputs = [details["index"] for details in self._interpreter.get_input_details()]
-        self._outputs = [details["index"] for details in self._interpreter.get_output_details()]
+            raise self._translate(error, is_unsupported=True) from None
+        self._inputs = [details["index"] for details in self.interpreter.get_input_details()]
+        self._outputs = [details["index"] for details in self.interpreter.get_output_details()]
         self._shapes: list[tuple[int, ...]] | None = None
 
     def __call__(self, *arrays: Array) -> list[Array]:
@@ -37,23 +37,25 @@ class LiteRT:
             if shapes != self._shapes:
                 self._shapes = None
                 for index, shape in zip(self._inputs, shapes, strict=True):
-                    self._interpreter.resize_tensor_input(index, shape)
-                self._interpreter.allocate_tensors()
+                    self.interpreter.resize_tensor_input(index, shape)
+                self.interpreter.allocate_tensors()
                 self._shapes = shapes
             for index, array in zip(self._inputs, arrays, strict=True):
-                self._interpreter.set_tensor(index, array)
-            self._interpreter.invoke()
+                self.interpreter.set_tensor(index, array)
+            self.interpreter.invoke()
             return [self._get_output(position) for position in range(len(self._outputs))]
         except (RuntimeError, ValueError) as error:
-            is_lacking = "unresolved custom op" in str(error)
-            raise (UnsupportedError if is_lacking else InputError)(_tidy(error)) from None
+            raise self._translate(error, "unresolved custom op" in str(error)) from None
+
+    def _translate(self, error: Exception, is_unsupported: bool) -> Exception:
+        return (UnsupportedError if is_unsupported else InputError)(" ".join(str(error).split()))
 
     def _get_output(self, position: int) -> Array:
         try:
-            return np.asarray(self._interpreter.get_tensor(self._outputs[position]))
+            return np.asarray(self.interpreter.get_tensor(self._outputs[position]))
         except ValueError:
             # LiteRT computes an empty tensor, but does not hand it over.
-            details = self._interpreter.get_output_details()[position]
+            details = self.interpreter.get_output_details()[position]
             if 0 not in details["shape"]:
                 raise
             return np.empty(details["shape"], details["dtype"])
@@ -63,7 +65,3 @@ def run_afresh(data: bytes, arrays: Sequence[Array], calls: int, reference: bool
     """The outputs of some calls in a row, starting from the model's first state."""
     litert = LiteRT(data, reference=reference)
     return [litert(*arrays) for _ in range(calls)]
-
-
-def _tidy(error: Exception) -> str:
-    return " ".join(str(error).split())

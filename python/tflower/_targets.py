@@ -114,10 +114,7 @@ class _VulkanTarget(_GpuTarget):
     name = "vulkan"
 
     def __init__(self, given: Sequence[str], architecture: str | None) -> None:
-        # A device need take only 128 bytes of arguments.
-        defaults = ["--iree-stream-resource-index-bits=32"]
-        if architecture:
-            defaults.append(f"--iree-vulkan-target={_get_known_to_iree(architecture)}")
+        defaults = [f"--iree-vulkan-target={_get_known_to_iree(architecture)}"] if architecture else []
         super().__init__(defaults, given)
         if not architecture and "--iree-vulkan-target" not in _names(given):
             self.flags = _override(self.flags, [f"--iree-hal-target-device={_vulkan.COMMON_DEVICE}"])

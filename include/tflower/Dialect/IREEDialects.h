@@ -25,6 +25,13 @@ inline Operation *createOpaque(ImplicitLocOpBuilder &b, StringRef name,
   return b.OpBuilder::create(state);
 }
 
+constexpr StringLiteral barrierName = "util.optimization_barrier";
+
+/// `value`, of which IREE then knows nothing.
+inline Value createBarrier(ImplicitLocOpBuilder &b, Value value) {
+  return createOpaque(b, barrierName, value, value.getType())->getResult(0);
+}
+
 template <typename Derived>
 class OpaqueDialect : public Dialect {
 public:
