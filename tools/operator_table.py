@@ -14,6 +14,7 @@ from tflower._importer import schema
 from tflower._importer.custom_ops import CUSTOM_OPS
 from tflower._importer.operators import RESOLVED_AT_IMPORT
 from tflower._importer.reader import MAX_RANK
+from tflower._targets import TARGETS
 
 PAGE = ROOT / "docs/operators.md"
 _CASES = ROOT / "test/Conversion/TFLToTosa"
@@ -42,6 +43,8 @@ _LIMITS = {
     "assign_variable read_variable": "the variable is known, and has one rank",
     "lstm unidirectional_sequence_lstm": "static cell size if quantised",
 }
+# How far the end-to-end tests of every operator have gone; see docs/gpus.md.
+_TARGET_STATUS = {"llvm-cpu": "run", "vulkan": "run", "cuda": "compiled"}
 _AT_IMPORT = {
     "CALL_ONCE": "Becomes the variables' first values, or runs on the first call",
     "DENSIFY": "The sparse constant is expanded",
@@ -63,6 +66,8 @@ TFLower supports {supported} of LiteRT's {total} builtin operators, and {custom_
   fixed at compile time. A parameter that follows from constants and static sizes counts as constant.
 - **Route** is what the cases in `test/Conversion/TFLToTosa` become: `TOSA` ops, `direct` (`linalg`,
   `tensor`, `scf` or `index` arithmetic), or `both`, together or depending on parameters and types.
+- A **target**'s column says whether the operator's tests were run there, or only compiled; see
+  [GPUs](gpus.md).
 
 The filter of a 2-D convolution, a fully connected layer or a matrix product may be
 {weights}.
@@ -144,8 +149,10 @@ def _get_data_types(op: Record, records: Record) -> list[str]:
 
 
 def _make_table(rows: dict[str, str]) -> str:
-    head = "| Operator | Data types | Dynamic sizes | Route |\n| --- | --- | --- | --- |\n"
-    return head + "\n".join(f"| `{name}` | {cells} |" for name, cells in sorted(rows.items()))
+    head = f"| Operator | Data types | Dynamic sizes | Route | {' | '.join(TARGETS)} |\n"
+    head += "| --- " * (4 + len(TARGETS)) + "|\n"
+    status = " | ".join(_TARGET_STATUS[target] for target in TARGETS)
+    return head + "\n".join(f"| `{name}` | {cells} | {status} |" for name, cells in sorted(rows.items()))
 
 
 def make_page() -> str:

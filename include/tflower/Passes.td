@@ -35,6 +35,11 @@ def ResolveShapesPass : Pass<"tfl-resolve-shapes", "func::FuncOp"> {
     `tfl.size_names = ["", "h", "w", ""]` are checked to be equal, and then known
     to be. The function gets the attribute `tflower.sizes_resolved`.
   }];
+  let options = [
+    Option<"limitsSizes", "limit-sizes", "bool", "false",
+           "Also checks that each tensor has fewer than 2^31 elements, as the "
+           "pipeline does">
+  ];
   let dependentDialects = [
     "arith::ArithDialect", "cf::ControlFlowDialect", "tensor::TensorDialect"
   ];

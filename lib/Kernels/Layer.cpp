@@ -25,7 +25,7 @@ static bool isNeutral(Value scalar, Layer::Kind kind) {
          whole.isMinSignedValue();
 }
 
-static bool hasKernelTypes(linalg::LinalgOp op) {
+static bool hasKernelTypes(linalg::LinalgOp op, const VectorUnit &unit) {
   auto all = [&](TypeRange types, function_ref<bool(Type)> fits) {
     return llvm::all_of(types, [&](Type type) {
       return isa<RankedTensorType>(type) && fits(getElementTypeOrSelf(type));
@@ -42,6 +42,11 @@ static bool hasKernelTypes(linalg::LinalgOp op) {
            getElementTypeOrSelf(types[0]) == getElementTypeOrSelf(types[2]);
   auto cast = op->getAttrOfType<linalg::TypeFnAttr>("cast");
   bool castsSigned = !cast || cast.getValue() == linalg::TypeFn::cast_signed;
+  // IREE's GPU code cannot mix widths, and a thread can.
+  if (unit.isGpu && castsSigned && all(types, [](Type type) {
+        return type.isSignlessInteger() && !type.isInteger(1);
+      }))
+    return true;
   return castsSigned && all(types.take_front(2), isNarrow) &&
          getElementTypeOrSelf(types[2]).isSignlessInteger(32);
 }
@@ -191,7 +196,7 @@ std::optional<Layer> tflower::matchLayer(Value result, const VectorUnit &unit) {
   }
   auto op = dyn_cast_if_present<linalg::LinalgOp>(producer);
   if (!op || op.getNumDpsInputs() != 2 || op->getNumResults() != 1 ||
-      !hasKernelTypes(op))
+      !hasKernelTypes(op, unit))
     return std::nullopt;
 
   Layer layer;

@@ -14,7 +14,7 @@ using namespace mlir::tflower;
 static void buildTFLToTosaPipeline(OpPassManager &manager) {
   OpPassManager &functions = manager.nest<func::FuncOp>();
   functions.addPass(createFoldWeightsPass());
-  functions.addPass(createResolveShapesPass());
+  functions.addPass(createResolveShapesPass({/*limitsSizes=*/true}));
   functions.addPass(createRecordInterfacePass());
   functions.addPass(createTFLToTosaPass());
   functions.addPass(createCSEPass());

@@ -48,6 +48,9 @@ static std::optional<SmallVector<Value>> getWordInputs(Operation *op) {
                arith::ConstantOp, linalg::YieldOp>(nested) &&
            llvm::all_of(nested.getOperandTypes(), isWord);
   };
+  if (auto fill = dyn_cast<linalg::FillOp>(op);
+      fill && fill.value().getType() != getElementTypeOrSelf(op->getResult(0)))
+    return std::nullopt;
   if (!loops || !llvm::all_of(*loops.getBlock(), isSimple))
     return std::nullopt;
   SmallVector<Value> inputs;
@@ -75,6 +78,8 @@ static void findKnown(Block &block, DenseSet<Value> &known) {
 static Value readWord(ImplicitLocOpBuilder &b, Value tensor) {
   if (auto packed = tensor.getDefiningOp<tensor::FromElementsOp>())
     return packed.getElements().front();
+  if (auto fill = tensor.getDefiningOp<linalg::FillOp>())
+    return fill.value();
   if (DenseElementsAttr values; matchPattern(tensor, m_Constant(&values)))
     return arith::ConstantOp::create(
         b, cast<TypedAttr>(values.getSplatValue<Attribute>()));
@@ -159,7 +164,8 @@ static void computeInBlock(Block &block, DenseSet<Value> &known) {
     if (inputs &&
         llvm::all_of(*inputs, [&](Value v) { return known.contains(v); })) {
       Value result = op.getResult(0);
-      if (!isa<tensor::FromElementsOp, arith::ConstantOp>(op)) {
+      // A fill stays, since it marks the start of a sum.
+      if (!isa<tensor::FromElementsOp, arith::ConstantOp, linalg::FillOp>(op)) {
         ImplicitLocOpBuilder b(op.getLoc(), &op);
         result = tensor::FromElementsOp::create(b, result.getType(),
                                                 computeWord(&op));

@@ -27,8 +27,9 @@ static bool isTFL(Operation *op) {
 namespace {
 class Resolver {
 public:
-  Resolver(func::FuncOp function, ShapeAnalysis &shapes)
-      : shapes(shapes), materializer(function), builder(function) {
+  Resolver(func::FuncOp function, ShapeAnalysis &shapes, bool limitsSizes)
+      : shapes(shapes), materializer(function), builder(function),
+        limitsSizes(limitsSizes) {
     emitChecks(function);
     for (Value argument : function.getArguments())
       limitSize(function, argument);
@@ -46,6 +47,7 @@ private:
   ShapeAnalysis &shapes;
   ExtentMaterializer materializer;
   OpBuilder builder;
+  bool limitsSizes;
   std::set<Extent::Key> checked;
   std::set<std::vector<Extent::Key>> limited;
   bool hasFailed = false;
@@ -89,6 +91,8 @@ static bool isFoundBy(Operation *op, const Extent &size,
 // The checks run in the order of the ops, and each size is a small formula of
 // sizes that have passed theirs. So no size can overflow.
 void Resolver::limitSize(Operation *op, Value tensor) {
+  if (!limitsSizes)
+    return;
   constexpr int64_t limit = int64_t{1} << 31;
   constexpr StringLiteral problem = "a tensor would have 2^31 elements or more";
   Shape shape = shapes.getShape(tensor);
@@ -181,6 +185,8 @@ LogicalResult Resolver::resolve(Block &block) {
 namespace {
 struct ResolveShapesPass
     : tflower::impl::ResolveShapesPassBase<ResolveShapesPass> {
+  using Base::Base;
+
   void runOnOperation() override {
     func::FuncOp function = getOperation();
     if (!TFL::containsTFL(function))
@@ -188,7 +194,8 @@ struct ResolveShapesPass
 
     ShapeAnalysis shapes(/*trustTypes=*/false);
     if (failed(shapes.run(function)) ||
-        failed(Resolver(function, shapes).resolve(function.front())))
+        failed(
+            Resolver(function, shapes, limitsSizes).resolve(function.front())))
       return signalPassFailure();
 
     eraseDeadOps(function);

@@ -244,3 +244,9 @@ def test_svdf():
     state = g.tensor("int16", [2, 24], quantization=(6e-4, 0), isVariable=True)
     y = g.op("SVDF", x, *operands, state, rank=2, fused_activation_function="RELU", quantization=(0.06, 3))
     check(g.build(y), *[(2, 5)] * 7, rejects=[(3, 5)])
+
+
+def test_a_fully_connected_layer_with_one_result():
+    g, x = start("int8", [1, 40])
+    y = g.op("FULLY_CONNECTED", x, *g.quantized_parameters(x, (1, 40), 0), quantization=(0.05, 3))
+    check(g.build(y), (1, 40))

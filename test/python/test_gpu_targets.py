@@ -13,6 +13,7 @@ from test_saved_models import rewrite, split
 import routes
 import tflower
 from benchmark_models import get_model
+from graph_builder import GraphBuilder
 from tflower._compiler import lower
 from tflower._iree import run_compiler
 from tflower._targets import resolve_targets
@@ -99,7 +100,9 @@ def test_a_file_for_another_target(convnet, cli):
 
 
 def test_the_features_that_the_code_uses_are_recorded(tmp_path):
-    tflower.compile(sample_models.classifier(), target="vulkan", gpu_arch="ampere").save(tmp_path / "m.vmfb")
+    g = GraphBuilder()
+    data = g.build(g.op("CAST", g.input([None], "int8"), dtype="float32"))
+    tflower.compile(data, target="vulkan", gpu_arch="ampere").save(tmp_path / "m.vmfb")
     needs = split((tmp_path / "m.vmfb").read_bytes())[1]["targets"]["vulkan"]
     assert "storageBuffer8BitAccess" in needs["features"]
     assert needs["subgroup_sizes"] == [32]

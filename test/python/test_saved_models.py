@@ -71,8 +71,8 @@ def test_every_cut_and_every_changed_byte_is_noticed(saved):
 
 
 def test_a_newer_format(saved):
-    rewrite(saved, format=2)
-    with pytest.raises(tflower.ModelFileError, match=r"format version 2.*upgrade"):
+    rewrite(saved, format=3)
+    with pytest.raises(tflower.ModelFileError, match=r"format version 3.*upgrade"):
         tflower.load(saved)
 
 
