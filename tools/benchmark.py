@@ -5,6 +5,7 @@ Each model is compiled once, with its sizes left dynamic. A ratio below 1 means 
 
 import argparse
 import itertools
+import json
 import statistics
 import sys
 import tempfile
@@ -41,6 +42,18 @@ def make_inputs(litert: LiteRT, shapes: Sequence[Sequence[int]], seed: int = 0) 
         else:
             arrays.append(rng.integers(0, 2 if dtype.kind == "b" else 8, shape).astype(dtype))
     return arrays
+
+
+def read_entry(path: Path) -> dict[str, Any]:
+    """What a `manifest.json` beside the model says about it."""
+    manifest = path.with_name("manifest.json")
+    entries = json.loads(manifest.read_text()) if manifest.exists() else []
+    return next((entry for entry in entries if entry["file"] == path.name), {})
+
+
+def get_sizes(path: Path, litert: LiteRT) -> list[list[list[int]]]:
+    """The input shapes of some calls: the manifest's `sizes`, or else the stored ones."""
+    return read_entry(path).get("sizes") or [[details["shape"].tolist() for details in litert.inputs]]
 
 
 def time_in_turn(
@@ -88,7 +101,7 @@ def measure(name: str, arguments: argparse.Namespace, peak: float) -> Row | None
     shape = benchmark_models.SIZES.get(name)
     data = benchmark_models.get_model(name) if shape else Path(name).read_bytes()
     litert = LiteRT(data, reference=False)
-    inputs = make_inputs(litert, [shape] if shape else [details["shape"] for details in litert.inputs])
+    inputs = make_inputs(litert, [shape] if shape else get_sizes(Path(name), litert)[0])
     if time_in_turn([litert], [inputs], 0)[0] < arguments.at_least / 1000:
         return None
 

@@ -4,6 +4,7 @@ See docs/saved-models.md. Every later release has to read what this one writes.
 """
 
 import json
+import re
 import struct
 import zlib
 from collections.abc import Sequence
@@ -35,10 +36,13 @@ class Program:
 
 @dataclass(frozen=True)
 class Artifact:
-    data: bytes
+    data: bytes | memoryview
     # The size of all programs together.
     program_size: int
     metadata: dict[str, Any]
+
+    def __reduce__(self) -> tuple[type["Artifact"], tuple[object, ...]]:
+        return Artifact, (bytes(self.data), self.program_size, self.metadata)
 
     def get_programs(self) -> list[Program]:
         targets = self.metadata.get("targets") or {self._guess_target(): {}}
@@ -51,7 +55,7 @@ class Artifact:
 
     def _guess_target(self) -> str:
         formats = {b"embedded-elf": "llvm-cpu", b"vulkan-spirv": "vulkan", b"cuda-nvptx": "cuda"}
-        return next((target for name, target in formats.items() if name in self.data), "llvm-cpu")
+        return next((target for name, target in formats.items() if re.search(name, self.data)), "llvm-cpu")
 
 
 def pack(programs: Sequence[Program]) -> Artifact:
@@ -71,10 +75,10 @@ def pack(programs: Sequence[Program]) -> Artifact:
     return Artifact(b"".join([code, text, footer]), len(code), metadata)
 
 
-def unpack(data: bytes, name: str) -> Artifact:
-    if len(data) < _FOOTER.size or not data.endswith(_MAGIC):
+def unpack(data: bytes | memoryview, name: str) -> Artifact:
+    if len(data) < _FOOTER.size or data[-len(_MAGIC) :] != _MAGIC:
         # Without this, a file that lost its trailer would also lose the check of its CPU features.
-        if data.startswith(b"PK") and not data[-_ZIP_END_SIZE:].startswith(_ZIP_END):
+        if data[:2] == b"PK" and data[-_ZIP_END_SIZE:][: len(_ZIP_END)] != _ZIP_END:
             raise ModelFileError(f"{name} is damaged: it is cut short, or has something after its end")
         return Artifact(data, len(data), {})
     end = len(data) - _FOOTER.size
@@ -82,7 +86,7 @@ def unpack(data: bytes, name: str) -> Artifact:
     if length > end or zlib.crc32(memoryview(data)[:end]) != checksum:
         raise ModelFileError(f"{name} is damaged: its checksum does not match")
     try:
-        metadata = json.loads(data[end - length : end])
+        metadata = json.loads(bytes(data[end - length : end]))
         is_newer = metadata["format"] > FORMAT_VERSION
     except (ValueError, KeyError, TypeError):
         raise ModelFileError(f"{name} is damaged: its metadata cannot be read") from None

@@ -1,6 +1,7 @@
 """Reading and writing whole files, with errors that name them."""
 
 import contextlib
+import io
 import os
 import secrets
 import stat
@@ -8,14 +9,38 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
+import numpy as np
+
 from ._errors import ModelFileError
 
 PathLike = str | os.PathLike[str]
 
+ALIGNMENT = 64
+
 
 def read_file(path: PathLike) -> bytes:
+    with _reading(path) as file:
+        return file.read()
+
+
+def read_aligned(path: PathLike) -> memoryview:
+    """For a compiled model, which IREE can then use in place. NumPy asks for huge pages, which fill faster."""
+    with _reading(path) as file:
+        size = os.fstat(file.fileno()).st_size
+        memory = np.empty(size + ALIGNMENT, np.uint8)
+        start = -memory.ctypes.data % ALIGNMENT
+        data = memory[start : start + size].data
+        data = data[: file.readinto(data)]
+        # A pipe has no size.
+        rest = file.read()
+        return memoryview(bytes(data) + rest) if rest else data
+
+
+@contextlib.contextmanager
+def _reading(path: PathLike) -> Iterator[io.BufferedReader]:
     try:
-        return Path(path).read_bytes()
+        with Path(path).open("rb") as file:
+            yield file
     except IsADirectoryError:
         raise ModelFileError(f"{os.fspath(path)} is a folder, not a file") from None
     except (OSError, ValueError) as error:

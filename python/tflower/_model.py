@@ -11,7 +11,7 @@ from typing import Any
 from . import _artifact
 from ._devices import Device, find_device
 from ._errors import InputError, ModelFileError, UnsupportedError
-from ._files import PathLike, read_file, replacing
+from ._files import PathLike, read_aligned, replacing
 from ._interface import Array, TensorInfo, bind, format_shape, read_tensor_info
 from ._runtime import load_program, resolve_threads
 from ._sessions import Sessions
@@ -128,7 +128,7 @@ def load(path: PathLike, threads: int | None = None, *, target: str | None = Non
     if not isinstance(path, str | os.PathLike):
         raise ModelFileError(f"load takes the path of a compiled model, not {type(path).__name__}")
     name = os.fspath(path)
-    data = read_file(path)
+    data = read_aligned(path)
     if data[4:8] == b"TFL3":
         raise ModelFileError(f"{name} is a TensorFlow Lite model; compile it first, with tflower.compile")
     model = Model(_artifact.unpack(data, name), name, resolve_threads(threads), target)

@@ -11,6 +11,7 @@ import numpy as np
 
 from ._devices import Device, summarize_status
 from ._errors import InputError, UnsupportedError
+from ._files import ALIGNMENT
 from ._formulas import fill_in
 from ._interface import Array, TensorInfo
 
@@ -48,6 +49,8 @@ def _get_vm() -> Any:
 
 def load_program(program: bytes | memoryview) -> Any:
     """Raises ValueError or RuntimeError unless IREE's verifier accepts the program."""
+    if np.frombuffer(program, np.uint8).ctypes.data % ALIGNMENT == 0:
+        return rt.VmModule.wrap_buffer(_get_vm(), program)
     return rt.VmModule.copy_buffer(_get_vm(), program)
 
 

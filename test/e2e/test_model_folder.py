@@ -4,25 +4,18 @@ A `manifest.json` there may list, for each `file`, the `sizes` of its inputs and
 """
 
 import functools
-import json
 
 import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
 
 import tflower
-from benchmark import make_inputs
+from benchmark import get_sizes, make_inputs, read_entry
 from litert_runner import LiteRT
 from oracle import assert_same, model_tolerance
 from routes import for_each_route
 
 DYNAMIC_RANGE_SHARE = 0.03
-
-
-def read_entry(path):
-    manifest = path.with_name("manifest.json")
-    entries = json.loads(manifest.read_text()) if manifest.exists() else []
-    return next((entry for entry in entries if entry["file"] == path.name), {})
 
 
 def clear_unused_detections(theirs):
@@ -44,16 +37,16 @@ def test_model(model_path, request):
         compare = functools.partial(model_tolerance, share=DYNAMIC_RANGE_SHARE)
 
     for model in for_each_route(model_path, request.config.getoption("--route") or ["kernels"]):
-        check_model(model, model_path, entry, compare)
+        check_model(model, model_path, compare)
 
 
-def check_model(model, model_path, entry, compare):
+def check_model(model, model_path, compare):
     data = model_path.read_bytes()
     custom = {code.customCode for code in schema.ModelT.InitFromPackedBuf(data).operatorCodes}
     # Only XNNPACK has a kernel for MediaPipe's operator.
     litert = LiteRT(data, reference=b"Convolution2DTransposeBias" not in custom)
     is_stateful = "tfl.stateful" in tflower.import_model(model_path).to_text()
-    for shapes in entry.get("sizes") or [[details["shape"] for details in litert.inputs]]:
+    for shapes in get_sizes(model_path, litert):
         for seed in range(4 if is_stateful else 1):
             inputs = make_inputs(litert, shapes, seed)
             ours, theirs = model(*inputs), litert(*inputs)

@@ -49,7 +49,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
         text = ""
     else:
         model = compile(arguments.model, **shape_options, **options.get_compile_options(arguments))
-        data = model._artifact.data
+        data = bytes(model._artifact.data)
         record["signatures"] = [
             {
                 "name": name,
