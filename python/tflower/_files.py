@@ -24,7 +24,7 @@ def read_file(path: PathLike) -> bytes:
 
 
 def read_aligned(path: PathLike) -> memoryview:
-    """For a compiled model, which IREE can then use in place. NumPy asks for huge pages, which fill faster."""
+    """For a model that IREE is to use in place. NumPy asks for huge pages, which fill faster."""
     with _reading(path) as file:
         size = os.fstat(file.fileno()).st_size
         memory = np.empty(size + ALIGNMENT, np.uint8)
