@@ -115,7 +115,10 @@ def measure(name: str, arguments: argparse.Namespace, peak: float) -> Row | None
         models |= {threads: tflower.load(path, threads) for threads in arguments.threads}
 
     for threads in arguments.threads:
-        runners = [LiteRT(data, reference=False, threads=threads), models[threads]]
+        runners: list[Callable[..., object]] = [
+            LiteRT(data, reference=False, threads=threads),
+            models[threads],
+        ]
         theirs, ours = time_in_turn(runners, [inputs], arguments.seconds)
         row[f"{threads} thread{'s' * (threads > 1)}"] = ours / theirs
         if shape and threads == 1:

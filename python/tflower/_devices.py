@@ -5,7 +5,7 @@ import functools
 import os
 import re
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import iree.runtime as rt
@@ -81,7 +81,7 @@ class _Gpu(Device):
         return np.array(staging.map().asarray(view.shape, info.dtype))
 
 
-def find_device(target: str, requirements: Mapping[str, Any], threads: int) -> "functools.partial[Device]":
+def find_device(target: str, requirements: Mapping[str, Any], threads: int) -> Callable[[], Device]:
     """Returns what opens a fitting device, or else raises UnsupportedError with the reason alone."""
     if target == "llvm-cpu":
         if requirements and (reason := Cpu.from_json(requirements).why_not_this_machine()):

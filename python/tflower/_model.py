@@ -129,7 +129,7 @@ def load(path: PathLike, threads: int | None = None, *, target: str | None = Non
         raise ModelFileError(f"load takes the path of a compiled model, not {type(path).__name__}")
     name = os.fspath(path)
     data = read_aligned(path)
-    if data[4:8] == b"TFL3":
+    if bytes(data[4:8]) == b"TFL3":
         raise ModelFileError(f"{name} is a TensorFlow Lite model; compile it first, with tflower.compile")
     model = Model(_artifact.unpack(data, name), name, resolve_threads(threads), target)
     if model._obstacle:

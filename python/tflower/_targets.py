@@ -159,7 +159,7 @@ def resolve_targets(text: str, iree_flags: Sequence[str], gpu_arch: str | None) 
     names, given = parse_target_names(text), _check_flags(iree_flags)
     architectures = _parse_architectures(gpu_arch, [name for name in names if name != "llvm-cpu"])
     kinds = {"vulkan": _VulkanTarget, "cuda": _CudaTarget}
-    targets = [
+    targets: list[Target] = [
         kinds[name](given, architectures.get(name)) if name in kinds else CpuTarget(given) for name in names
     ]
     for target in targets:
