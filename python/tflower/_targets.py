@@ -122,8 +122,8 @@ class _VulkanTarget(_GpuTarget):
     def compile(self, module: bytes, name: str) -> bytes:
         from ._empty_bindings import replace_empty_bindings
 
-        module = run_compiler(module, [*self.flags, "--compile-to=hal", "--emit-mlir-bytecode"], name)
-        return run_compiler(replace_empty_bindings(module), [*self.flags, "--compile-from=hal"], name)
+        module = run_compiler(module, (*self.flags, "--compile-to=hal", "--emit-mlir-bytecode"), name)
+        return run_compiler(replace_empty_bindings(module), (*self.flags, "--compile-from=hal"), name)
 
     def get_requirements(self, program: bytes) -> dict[str, object]:
         uses_subgroups = self._ask_iree(r"subgroup = ([\w|]+)") != "none"
@@ -213,4 +213,4 @@ def _override(flags: Sequence[str], overrides: Sequence[str]) -> tuple[str, ...]
 @functools.cache
 def _describe_target(flags: tuple[str, ...]) -> str:
     """IREE knows best what its flags mean: an empty module comes back with the target spelled out."""
-    return run_compiler(b"module {}", [*flags, "--compile-to=preprocessing"], "with these flags").decode()
+    return run_compiler(b"module {}", (*flags, "--compile-to=preprocessing"), "with these flags").decode()
