@@ -9,10 +9,6 @@
 using namespace mlir;
 using namespace mlir::tflower;
 
-static ArrayRef<int64_t> getShape(Value tensor) {
-  return cast<ShapedType>(tensor.getType()).getShape();
-}
-
 /// The sizes of the result, with `channels` last.
 static Sizes getResultSizes(ImplicitLocOpBuilder &b, Value image,
                             const Window &window, OpFoldResult channels) {

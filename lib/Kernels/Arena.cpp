@@ -12,12 +12,14 @@ using namespace mlir::tflower;
 
 /// What the plan takes each dynamic input size to be.
 constexpr int64_t typicalSize = 256;
+constexpr int32_t typicalThreads = 2;
 constexpr int64_t maxArenaGiB = 32;
 
 namespace {
 /// A tensor in the arena.
 struct Tenant {
   Value tensor;
+  SmallVector<Value> sizes;
   /// The dispatch that writes it, and the last that reads it.
   size_t first, last;
   double typicalBytes, typicalOffset = 0;
@@ -48,6 +50,8 @@ static int64_t getStaticBytes(Value tensor) {
 static EarlyScalars findEarlyScalars(Block &block) {
   EarlyScalars early;
   for (Operation &op : block) {
+    if (op.getName().getStringRef() == deviceQueryName)
+      early[op.getResult(1)] = Builder(&op).getI32IntegerAttr(typicalThreads);
     if (op.getNumResults() != 1 || op.getNumRegions() > 0 ||
         !op.getResult(0).getType().isIntOrIndex() || !isMemoryEffectFree(&op))
       continue;
@@ -81,16 +85,17 @@ static std::vector<Tenant> findTenants(Block &block,
       positions[dispatch.op] = position;
 
   std::vector<Tenant> tenants;
-  for (auto [position, dispatch] : llvm::enumerate(dispatches)) {
-    Value tensor = dispatch.op->getResult(0);
-    SmallVector<Value> sizes = DispatchOperands(dispatch.op).resultSizes;
-    if (!positions.contains(dispatch.op) || sizes.empty() ||
+  auto consider = [&](OpResult tensor, size_t position) {
+    SmallVector<Value> sizes =
+        DispatchOperands(tensor.getOwner()).getSizes(tensor);
+    if (sizes.empty() ||
         !llvm::all_of(sizes, [&](Value v) { return early.contains(v); }) ||
         !llvm::all_of(tensor.getUsers(),
                       [&](Operation *op) { return positions.contains(op); }))
-      continue;
+      return;
     Tenant &tenant = tenants.emplace_back();
     tenant.tensor = tensor;
+    tenant.sizes = sizes;
     tenant.first = tenant.last = position;
     for (Operation *user : tensor.getUsers())
       tenant.last = std::max(tenant.last, positions[user]);
@@ -100,7 +105,11 @@ static std::vector<Tenant> findTenants(Block &block,
       tenant.typicalBytes *= static_cast<double>(
           typical ? std::max<int64_t>(typical.getInt(), 1) : typicalSize);
     }
-  }
+  };
+  for (auto [position, dispatch] : llvm::enumerate(dispatches))
+    if (positions.contains(dispatch.op))
+      for (OpResult result : dispatch.op->getResults())
+        consider(result, position);
   for (size_t i = 0; i < tenants.size(); ++i)
     for (size_t j = i + 1;
          j < tenants.size() && tenants[j].first <= tenants[i].last; ++j) {
@@ -149,8 +158,7 @@ static Scalar computeOffsets(MutableArrayRef<Tenant> tenants,
       if (tenants[other].end)
         offset = max(offset, Scalar(b, tenants[other].end));
     Scalar bytes = Scalar::getIndex(b, getStaticBytes(tenant.tensor));
-    for (Value size :
-         DispatchOperands(tenant.tensor.getDefiningOp()).resultSizes)
+    for (Value size : tenant.sizes)
       bytes = bytes * Scalar(b, size);
     tenant.offset = offset;
     tenant.end = offset + ((bytes + (cacheLineBytes - 1)) & -cacheLineBytes);
@@ -164,18 +172,19 @@ static Scalar computeOffsets(MutableArrayRef<Tenant> tenants,
 static Value moveIn(Dispatch &dispatch, Value arena, Value arenaSize,
                     const DenseMap<Value, Value> &offsets) {
   Operation *op = dispatch.op;
-  Value result = op->getResult(0);
   Block &body = dispatch.function->front();
   ImplicitLocOpBuilder b(op->getLoc(), op);
   DispatchOperands operands(op);
-  BlockArgument output = body.getArguments().back();
-  Value binding = body.insertArgument(0U, output.getType(), op->getLoc());
-  auto turnIntoOffset = [&](BlockArgument argument) {
+  Value binding =
+      body.insertArgument(0U, getBindingType(b.getContext()), op->getLoc());
+  auto turnIntoOffset = [&](size_t from, size_t to) {
+    BlockArgument argument = body.getArgument(from);
+    Value offset = body.insertArgument(to, b.getIndexType(), op->getLoc());
     for (Operation *subspan : llvm::to_vector(argument.getUsers())) {
       subspan->setOperand(0, binding);
-      subspan->setOperand(1, argument);
+      subspan->setOperand(1, offset);
     }
-    argument.setType(b.getIndexType());
+    body.eraseArgument(argument.getArgNumber());
   };
 
   SmallVector<Value> sizes{arenaSize};
@@ -184,7 +193,7 @@ static Value moveIn(Dispatch &dispatch, Value arena, Value arenaSize,
     auto type = dyn_cast<ShapedType>(argument.getType());
     size_t count = type ? type.getNumDynamicDims() : 0;
     if (Value offset = offsets.lookup(argument)) {
-      turnIntoOffset(body.getArgument(position + 1));
+      turnIntoOffset(position + 1, position + 1);
       argument = offset;
     } else {
       llvm::append_range(sizes, rest.take_front(count));
@@ -197,20 +206,26 @@ static Value moveIn(Dispatch &dispatch, Value arena, Value arenaSize,
   // Even a kernel that only reads the arena gives a new one, so that no later
   // kernel runs beside it.
   SmallVector<Type> results{arena.getType()};
-  SmallVector<int64_t> ties{0};
-  if (Value offset = offsets.lookup(result)) {
-    turnIntoOffset(output);
-    operands.arguments.push_back(offset);
-    operands.resultSizes.clear();
-  } else {
-    results.push_back(result.getType());
-    ties.push_back(-1);
+  SmallVector<Value> kept;
+  sizes = {arenaSize};
+  for (OpResult result : op->getResults()) {
+    if (Value offset = offsets.lookup(result)) {
+      turnIntoOffset(operands.arguments.size() + kept.size(),
+                     operands.arguments.size());
+      operands.arguments.push_back(offset);
+    } else {
+      kept.push_back(result);
+      results.push_back(result.getType());
+      llvm::append_range(sizes, operands.getSizes(result));
+    }
   }
-  operands.resultSizes.insert(operands.resultSizes.begin(), arenaSize);
+  operands.resultSizes = sizes;
   dispatch.op = operands.createOp(b, results);
+  SmallVector<int64_t> ties(results.size(), -1);
+  ties.front() = 0;
   dispatch.op->setAttr("tied_operands", b.getIndexArrayAttr(ties));
-  if (results.size() > 1)
-    result.replaceAllUsesWith(dispatch.op->getResult(1));
+  for (auto [index, result] : llvm::enumerate(kept))
+    result.replaceAllUsesWith(dispatch.op->getResult(index + 1));
   return dispatch.op->getResult(0);
 }
 
@@ -275,7 +290,7 @@ void Arena::adopt(func::FuncOp function, MutableArrayRef<Dispatch> dispatches) {
   auto [arena, size] = load();
   SmallVector<Operation *> replaced;
   for (Dispatch &dispatch : dispatches) {
-    if (!isTenant(dispatch.op->getResult(0)) &&
+    if (llvm::none_of(dispatch.op->getResults(), isTenant) &&
         llvm::none_of(dispatch.op->getOperands(), isTenant))
       continue;
     replaced.push_back(dispatch.op);

@@ -55,8 +55,8 @@ Dispatch tflower::generateBatchedKernel(const Group &group,
     Scalars sums(tileRows * vectors,
                  kernel.spread(Scalar::get(kernel, type, 0), width));
     storeTile(kernel, group, buildLoop(0, depth, 1, sums, step), vectors, width,
-              [&](Scalar row, int64_t v) -> Position {
-                return {{getRow(row)}, {{column + v * width, width > 1}}};
+              column, [&](Scalar row, const Lanes &lanes) -> Position {
+                return {{getRow(row)}, {lanes}};
               });
   };
 

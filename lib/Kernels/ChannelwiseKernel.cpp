@@ -20,15 +20,13 @@ constexpr int64_t tilePixels = 5;
 namespace {
 class ChannelwiseKernel {
 public:
-  ChannelwiseKernel(const Group &group, const VectorUnit &unit)
-      : group(group), layer(*group.layer),
-        kernel(layer.kind == Layer::Kind::Depthwise ? "depthwise" : "pool",
-               group.result, unit),
+  ChannelwiseKernel(Kernel &kernel, const Group &group, LineFinder findLine)
+      : group(group), layer(*group.layer), kernel(kernel), findLine(findLine),
         down(kernel, layer, 0), across(kernel, layer, 1),
         input(kernel.bind(layer.input)),
-        width(std::min(layer.channels, unit.getLanes())) {}
+        width(std::min(layer.channels, kernel.unit.getLanes())) {}
 
-  Dispatch generate();
+  void computeLine(Scalar lineImage, Scalar lineY);
 
 private:
   /// Folds the taps of one row of the window into the running values. It gets
@@ -45,11 +43,12 @@ private:
 
   const Group &group;
   const Layer &layer;
-  Kernel kernel;
+  Kernel &kernel;
+  LineFinder findLine;
   WindowAxis down, across;
   Buffer input;
   int64_t width;
-  /// The workgroup's row.
+  /// The row being computed.
   Scalar image, y;
 };
 } // namespace
@@ -83,7 +82,7 @@ void ChannelwiseKernel::computePixels(Scalar x, int64_t count, bool mayOverhang,
   Scalar left = across.getStart(x);
   auto taps = down.getTaps(top);
   auto getOffset = [&](Scalar row) {
-    row = row + image * down.inputSize;
+    row = findLine(row + image * down.inputSize);
     return (row * across.inputSize + left) * layer.channels;
   };
   // The loads jump too much for the CPU to see that the next tile's newest rows
@@ -112,12 +111,14 @@ void ChannelwiseKernel::computePixels(Scalar x, int64_t count, bool mayOverhang,
         });
     // A pixel past the edge goes first, to the place of one that follows.
     std::reverse(values.begin(), values.end());
-    storeTile(kernel, group, values, 1, width, [&](Scalar i, int64_t) {
+    auto locate = [&](Scalar i, const Lanes &lanes) {
       Scalar column = x + (count - 1 - i);
       return locatePixel(
           group, down, across, image, y,
-          mayOverhang ? min(column, across.outputSize - 1) : column, channel);
-    });
+          mayOverhang ? min(column, across.outputSize - 1) : column, lanes);
+    };
+    storeTile(kernel, group, values, 1, width, channel, locate,
+              /*isRare=*/mayOverhang);
   });
 }
 
@@ -169,11 +170,9 @@ void ChannelwiseKernel::computeWide(Scalar x) {
       });
 }
 
-Dispatch ChannelwiseKernel::generate() {
-  Scalar line = kernel.getWorkgroup(0);
-  image = line.apply<arith::DivUIOp>(down.outputSize);
-  y = line - image * down.outputSize;
-
+void ChannelwiseKernel::computeLine(Scalar lineImage, Scalar lineY) {
+  image = lineImage;
+  y = lineY;
   if (across.size > maxUnrolledTaps) {
     buildLoop(0, across.outputSize, 1, [&](Scalar x) { computeWide(x); });
   } else {
@@ -191,11 +190,23 @@ Dispatch ChannelwiseKernel::generate() {
           [&] { computeTile(x, tile, false); });
     });
   }
-  Scalar images = kernel.getHostSize(layer.result, 0);
-  return kernel.dispatch({images * kernel.getHostSize(layer.result, 1)});
+}
+
+void tflower::computeChannelwiseLine(Kernel &kernel, const Group &group,
+                                     Scalar image, Scalar y,
+                                     LineFinder findLine) {
+  ChannelwiseKernel(kernel, group, findLine).computeLine(image, y);
 }
 
 Dispatch tflower::generateChannelwiseKernel(const Group &group,
                                             const VectorUnit &unit) {
-  return ChannelwiseKernel(group, unit).generate();
+  const Layer &layer = *group.layer;
+  Kernel kernel(layer.kind == Layer::Kind::Depthwise ? "depthwise" : "pool",
+                group.result, unit);
+  Scalar line = kernel.getWorkgroup(0);
+  Scalar height = kernel.getSize(layer.result, 1);
+  Scalar image = line.apply<arith::DivUIOp>(height);
+  computeChannelwiseLine(kernel, group, image, line - image * height,
+                         [](Scalar inputLine) { return inputLine; });
+  return kernel.dispatch({kernel.getHostElementCount(layer.result, 0, 2)});
 }

@@ -26,8 +26,10 @@ constexpr int64_t tilesPerBlock = 24;
 namespace {
 class DenseKernel {
 public:
-  DenseKernel(const Group &group, const VectorUnit &unit);
+  DenseKernel(Kernel &kernel, const Group &group);
   Dispatch generate();
+  /// All channels of the rows from `begin` to `end`.
+  void computeRows(Scalar begin, Scalar end);
 
 private:
   /// An output pixel, as the start of its image and of its window.
@@ -53,7 +55,8 @@ private:
     return first + overlap(block % groupBlocks * tile.getChannels());
   }
 
-  void computeTile(Scalar firstRow, Scalar firstBlock, int64_t count);
+  void computeTile(Scalar firstRow, Scalar lastRow, Scalar firstBlock,
+                   int64_t count);
   Scalars getInitialSums(Scalar channel);
   Scalars multiply(const Scalars &sums, ArrayRef<Scalar> rows, Scalar block);
   Scalars convolveInside(Scalars sums, const Pixel &first, Scalar block);
@@ -68,7 +71,7 @@ private:
 
   const Group &group;
   const Layer &layer;
-  Kernel kernel;
+  Kernel &kernel;
   Scalar hostRows;
   Tile tile;
   int64_t groupChannels, groupBlocks, blocks;
@@ -80,12 +83,11 @@ private:
 };
 } // namespace
 
-DenseKernel::DenseKernel(const Group &group, const VectorUnit &unit)
-    : group(group), layer(*group.layer),
-      kernel(layer.window.empty() ? "matmul" : "convolution", group.result,
-             unit),
+DenseKernel::DenseKernel(Kernel &kernel, const Group &group)
+    : group(group), layer(*group.layer), kernel(kernel),
       hostRows(Scalar::getIndex(kernel.host, 1)),
       groupChannels(layer.channels / layer.groups) {
+  const VectorUnit &unit = kernel.unit;
   for (int64_t axis : llvm::seq<int64_t>(layer.window.empty() ? 1 : 3))
     hostRows = hostRows * kernel.getHostSize(layer.result, axis);
   bool isFloat = getElementTypeOrSelf(layer.result).isF32();
@@ -100,13 +102,11 @@ DenseKernel::DenseKernel(const Group &group, const VectorUnit &unit)
   groupBlocks = llvm::divideCeilSigned(groupChannels, tile.getChannels());
   blocks = layer.groups * groupBlocks;
 
-  input = kernel.bind(layer.bytes ? layer.bytes : layer.input);
+  input = kernel.bind(layer.getStoredInput());
   weights = kernel.bind(packWeights());
-  areWeightsLarge =
-      blocks > 1 && blocks * layer.getTaps() * layer.depth *
-                            tile.getChannels() *
-                            weights.elementType.getIntOrFloatBitWidth() / 8 >
-                        cachedWeightBytes;
+  int64_t weightBytes = llvm::product_of(getShape(layer.weights)) *
+                        weights.elementType.getIntOrFloatBitWidth() / 8;
+  areWeightsLarge = blocks > 1 && weightBytes > cachedWeightBytes;
   for (int64_t axis : llvm::seq<int64_t>(layer.window.size()))
     window.emplace_back(kernel, layer, axis);
 }
@@ -285,9 +285,8 @@ Scalars DenseKernel::convolveAtBorder(Scalars sums, ArrayRef<Pixel> pixels,
   return buildLoop(0, kernel.getIndex(layer.getTaps()), 1, sums, convolveTap);
 }
 
-void DenseKernel::computeTile(Scalar firstRow, Scalar firstBlock,
-                              int64_t count) {
-  Scalar lastRow = kernel.pass(hostRows) - 1;
+void DenseKernel::computeTile(Scalar firstRow, Scalar lastRow,
+                              Scalar firstBlock, int64_t count) {
   Scalars rows{firstRow};
   for (int64_t row = 1; row < tile.rows; ++row)
     rows.push_back(min(firstRow + row, lastRow));
@@ -325,11 +324,17 @@ void DenseKernel::computeTile(Scalar firstRow, Scalar firstBlock,
           });
     }
 
-    storeTile(kernel, group, sums, tile.vectors, tile.width,
-              [&](Scalar row, int64_t v) -> Position {
-                return {{min(firstRow + row, lastRow)},
-                        {{channel + v * tile.width, /*isRamp=*/true}}};
+    storeTile(kernel, group, sums, tile.vectors, tile.width, channel,
+              [&](Scalar row, const Lanes &lanes) -> Position {
+                return {{min(firstRow + row, lastRow)}, {lanes}};
               });
+  });
+}
+
+void DenseKernel::computeRows(Scalar begin, Scalar end) {
+  Scalar last = end - 1;
+  buildLoop(begin, end, tile.rows, [&](Scalar row) {
+    computeTile(row, last, kernel.getIndex(0), blocks);
   });
 }
 
@@ -339,13 +344,14 @@ Dispatch DenseKernel::generate() {
       tile.rows * (areWeightsLarge ? tilesPerBlock
                                    : llvm::divideCeilSigned(workgroupCost,
                                                             blocks * tileCost));
-  Scalar firstBlock =
-      areWeightsLarge ? kernel.getWorkgroup(0) : kernel.getIndex(0);
   Scalar begin = kernel.getWorkgroup(1) * bandRows;
-  buildLoop(begin, min(begin + bandRows, kernel.pass(hostRows)), tile.rows,
-            [&](Scalar row) {
-              computeTile(row, firstBlock, areWeightsLarge ? 1 : blocks);
-            });
+  Scalar end = min(begin + bandRows, kernel.pass(hostRows));
+  if (areWeightsLarge)
+    buildLoop(begin, end, tile.rows, [&](Scalar row) {
+      computeTile(row, end - 1, kernel.getWorkgroup(0), 1);
+    });
+  else
+    computeRows(begin, end);
   return kernel.dispatch(
       {Scalar::getIndex(kernel.host, areWeightsLarge ? blocks : 1),
        divideRoundingUp(hostRows, bandRows)});
@@ -353,5 +359,12 @@ Dispatch DenseKernel::generate() {
 
 Dispatch tflower::generateDenseKernel(const Group &group,
                                       const VectorUnit &unit) {
-  return DenseKernel(group, unit).generate();
+  Kernel kernel(group.layer->window.empty() ? "matmul" : "convolution",
+                group.result, unit);
+  return DenseKernel(kernel, group).generate();
+}
+
+void tflower::computeDenseRows(Kernel &kernel, const Group &group, Scalar begin,
+                               Scalar end) {
+  DenseKernel(kernel, group).computeRows(begin, end);
 }

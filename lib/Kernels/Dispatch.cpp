@@ -1,6 +1,7 @@
 //===- Dispatch.cpp - Hands kernels to IREE -------------------------------===//
 
 #include "Dispatch.h"
+#include "tflower/Builders/Scalar.h"
 #include "tflower/Dialect/IREEDialects.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -12,8 +13,20 @@ using namespace mlir;
 using namespace mlir::tflower;
 
 constexpr StringLiteral segmentsName = "operandSegmentSizes";
-/// IREE passes at most 64 words to a kernel, and an argument may take two.
-constexpr size_t maxArguments = 28;
+/// IREE passes at most 64 words to a kernel, and the arena takes a few.
+constexpr size_t maxWords = 58;
+
+/// An index takes two, and so does the offset of a binding.
+static size_t countWords(func::FuncOp function) {
+  size_t words = 0;
+  for (Type type : function.front().getArgumentTypes())
+    words += type.isIntOrFloat() && type.getIntOrFloatBitWidth() <= 32 ? 1 : 2;
+  return words;
+}
+
+bool Dispatch::hasTooManyArguments() const {
+  return countWords(function.get()) > maxWords;
+}
 
 DispatchOperands::DispatchOperands(Operation *op) {
   OperandRange rest = op->getOperands();
@@ -42,6 +55,31 @@ Operation *DispatchOperands::createOp(ImplicitLocOpBuilder &b,
   Operation *op = createOpaque(b, "flow.dispatch", {}, results);
   assignTo(op);
   return op;
+}
+
+SmallVector<Value> DispatchOperands::getSizes(OpResult result) const {
+  ArrayRef<Value> rest = resultSizes;
+  auto countSizes = [](Value tensor) {
+    return cast<ShapedType>(tensor.getType()).getNumDynamicDims();
+  };
+  for (Value earlier :
+       result.getOwner()->getResults().take_front(result.getResultNumber()))
+    rest = rest.drop_front(countSizes(earlier));
+  return SmallVector<Value>(rest.take_front(countSizes(result)));
+}
+
+Value tflower::queryThreads(ImplicitLocOpBuilder &b) {
+  Value device =
+      createOpaque(b, "hal.devices.get", Value(Scalar::getIndex(b, 0)),
+                   OpaqueType::get(b.getStringAttr("hal"), "device"))
+          ->getResult(0);
+  Value threads =
+      createOpaque(b, deviceQueryName, device, {b.getI1Type(), b.getI32Type()},
+                   {{"category", b.getStringAttr("hal.dispatch")},
+                    {"key", b.getStringAttr("concurrency")},
+                    {"default_value", b.getI32IntegerAttr(1)}})
+          ->getResult(1);
+  return max(Scalar(b, threads).toIndex(), 1);
 }
 
 Type tflower::getBindingType(MLIRContext *context) {
@@ -87,7 +125,8 @@ static LogicalResult unify(ArrayRef<Dispatch *> alike) {
       uses[ArrayAttr::get(op.getContext(), values)].push_back(op);
   }
   size_t count = DispatchOperands(alike.front()->op).arguments.size();
-  if (!uses.empty() && count + uses.size() > maxArguments)
+  if (!uses.empty() &&
+      countWords(*alike.front()->function) + uses.size() > maxWords)
     return failure();
 
   for (auto &[values, ops] : uses) {

@@ -11,6 +11,8 @@ namespace mlir::tflower {
 /// A kernel and the `flow.dispatch` op that is to run it. The function takes
 /// the op's arguments, and then a binding for each result that is not tied.
 struct Dispatch {
+  bool hasTooManyArguments() const;
+
   Operation *op;
   OwningOpRef<func::FuncOp> function;
 };
@@ -21,6 +23,8 @@ struct DispatchOperands {
   explicit DispatchOperands(Operation *op);
   void assignTo(Operation *op) const;
   Operation *createOp(ImplicitLocOpBuilder &b, TypeRange results) const;
+  /// The dynamic sizes of one of the op's results.
+  SmallVector<Value> getSizes(OpResult result) const;
 
   SmallVector<Value> workgroups, arguments;
   /// The dynamic sizes of the tensors, one after the other.
@@ -28,6 +32,10 @@ struct DispatchOperands {
 };
 
 Type getBindingType(MLIRContext *context);
+
+constexpr StringLiteral deviceQueryName = "hal.device.query";
+/// How many workgroups the device runs at once, as an index.
+Value queryThreads(ImplicitLocOpBuilder &b);
 
 /// Makes executables of the kernels, and points the ops to them. Kernels that
 /// are equal, or differ only in a few integers, share one.

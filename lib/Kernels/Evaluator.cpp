@@ -278,11 +278,18 @@ Scalar Evaluator::evaluate(Value tensor, const Position &position) {
 }
 
 void Evaluator::store(const Position &position, Scalar fromLayer) {
+  // What was read from memory stays valid.
+  for (auto entry = evaluated.begin(); entry != evaluated.end();) {
+    Operation *op =
+        Value::getFromOpaquePointer(entry->first.front()).getDefiningOp();
+    entry =
+        group.inlined.contains(op) ? evaluated.erase(entry) : std::next(entry);
+  }
   if (group.layer || group.join)
     known[group.layer ? group.layer->result : group.join->getResult(0)] =
         fromLayer;
   Scalar value = kernel.spread(evaluate(group.result, position), width);
   Position flat = position;
   merge(group.result, flat, 0);
-  kernel.store(kernel.getOutput(), flat.leading.value, value);
+  kernel.store(kernel.bind(group.result), flat.leading.value, value);
 }

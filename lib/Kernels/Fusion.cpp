@@ -372,9 +372,8 @@ void Planner::addGroups(Block &block, SmallVectorImpl<Group> &groups) {
       continue;
     if (!group.layer)
       grow(group);
-    if (const std::optional<Layer> &layer = group.layer)
-      pinned.insert(skipReshapes(layer->bytes ? layer->bytes : layer->input)
-                        .getDefiningOp());
+    if (group.layer)
+      pinned.insert(group.layer->getStoredInput().getDefiningOp());
     groups.push_back(std::move(group));
   }
 }

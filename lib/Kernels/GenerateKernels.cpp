@@ -34,6 +34,29 @@ static Dispatch generate(const Group &group, const VectorUnit &unit) {
                                            : generateDenseKernel(group, unit);
 }
 
+/// Returns each chain's dispatch by its result, and leaves only its last group
+/// in `groups`. `top` inserts at the start of the function.
+static DenseMap<Value, Dispatch> generateChains(SmallVectorImpl<Group> &groups,
+                                                const VectorUnit &unit,
+                                                ImplicitLocOpBuilder &top) {
+  std::vector<Chain> chains = findChains(groups, unit);
+  Value threads = chains.empty() ? Value() : queryThreads(top);
+  DenseMap<Value, Dispatch> dispatches;
+  DenseSet<Value> inner;
+  for (const Chain &chain : chains) {
+    Dispatch dispatch = generateChainKernel(chain, unit, threads);
+    if (dispatch.hasTooManyArguments()) {
+      dispatch.op->erase();
+      continue;
+    }
+    inner.insert_range(chain.inner);
+    dispatches[chain.getLast().result] = std::move(dispatch);
+  }
+  llvm::erase_if(
+      groups, [&](const Group &group) { return inner.contains(group.result); });
+  return dispatches;
+}
+
 /// Returns the dispatches in the order of their ops.
 static std::vector<Dispatch> generateKernels(func::FuncOp function,
                                              const VectorUnit &unit) {
@@ -45,17 +68,25 @@ static std::vector<Dispatch> generateKernels(func::FuncOp function,
     return llvm::is_contained(getShape(group.result), 0) ||
            (unit.isGpu && isLeftToIREE(group));
   });
-  std::vector<Dispatch> dispatches;
+  auto top =
+      ImplicitLocOpBuilder::atBlockBegin(function.getLoc(), &function.front());
   Value hiddenZero;
-  if (unit.isGpu && !groups.empty()) {
-    auto b = ImplicitLocOpBuilder::atBlockBegin(function.getLoc(),
-                                                &function.front());
-    hiddenZero = createBarrier(b, Scalar::getIndex(b, 0));
+  if (unit.isGpu && !groups.empty())
+    hiddenZero = createBarrier(top, Scalar::getIndex(top, 0));
+
+  DenseMap<Value, Dispatch> chained;
+  if (!unit.isGpu)
+    chained = generateChains(groups, unit, top);
+
+  std::vector<Dispatch> dispatches;
+  for (const Group &group : llvm::reverse(groups)) {
+    if (chained.contains(group.result))
+      dispatches.push_back(std::move(chained[group.result]));
+    else
+      dispatches.push_back(unit.isGpu
+                               ? generateThreadKernel(group, unit, hiddenZero)
+                               : generate(group, unit));
   }
-  for (const Group &group : llvm::reverse(groups))
-    dispatches.push_back(unit.isGpu
-                             ? generateThreadKernel(group, unit, hiddenZero)
-                             : generate(group, unit));
   for (auto [group, dispatch] :
        llvm::zip_equal(llvm::reverse(groups), dispatches))
     Value(group.result).replaceAllUsesWith(dispatch.op->getResult(0));

@@ -7,6 +7,7 @@
 #ifndef TFLOWER_LIB_KERNELS_GENERATORS_H
 #define TFLOWER_LIB_KERNELS_GENERATORS_H
 
+#include "Chains.h"
 #include "Evaluator.h"
 
 namespace mlir::tflower {
@@ -17,6 +18,9 @@ constexpr int64_t workgroupCost = 1 << 15;
 
 /// For matrix products and dense convolutions.
 Dispatch generateDenseKernel(const Group &group, const VectorUnit &unit);
+/// Some rows of such a layer, which has one for each pixel.
+void computeDenseRows(Kernel &kernel, const Group &group, Scalar begin,
+                      Scalar end);
 
 /// Whether a dense layer is quicker with Winograd's algorithm.
 bool suitsWinograd(const Layer &layer, const VectorUnit &unit);
@@ -24,6 +28,15 @@ Dispatch generateWinogradKernel(const Group &group, const VectorUnit &unit);
 
 /// For depthwise convolutions and pools.
 Dispatch generateChannelwiseKernel(const Group &group, const VectorUnit &unit);
+/// A line is a row of an image, counted through the batch. This says where one
+/// of the input is stored.
+using LineFinder = function_ref<Scalar(Scalar)>;
+void computeChannelwiseLine(Kernel &kernel, const Group &group, Scalar image,
+                            Scalar y, LineFinder findLine);
+
+/// `threads` is how many the device has, on the host.
+Dispatch generateChainKernel(const Chain &chain, const VectorUnit &unit,
+                             Value threads);
 
 Dispatch generateBatchedKernel(const Group &group, const VectorUnit &unit);
 
@@ -46,11 +59,13 @@ Scalar combine(linalg::ReduceOp op, Scalar a, Scalar b);
 void coverRun(Kernel &kernel, const Group &group, Scalar begin, Scalar end,
               function_ref<void(Scalar, int64_t)> store);
 
-/// Stores what a layer has computed in registers, row by row. `locate` gives
-/// the position of a row's vector.
+/// Stores what a layer has computed in registers: rows of `vectors` each.
+/// `locate` gives the position of some columns in a row. With `isRare`, short
+/// code matters more than quick code.
 void storeTile(Kernel &kernel, const Group &group, ArrayRef<Scalar> values,
-               int64_t vectors, int64_t width,
-               function_ref<Position(Scalar, int64_t)> locate);
+               int64_t vectors, int64_t width, Scalar firstColumn,
+               function_ref<Position(Scalar, Lanes)> locate,
+               bool isRare = false);
 
 /// One spatial axis of a layer, inside its kernel.
 struct WindowAxis : Layer::Axis {
@@ -76,7 +91,7 @@ struct WindowAxis : Layer::Axis {
 /// The position of a vector of channels in the result of a layer with a window.
 Position locatePixel(const Group &group, const WindowAxis &down,
                      const WindowAxis &across, Scalar image, Scalar y, Scalar x,
-                     Scalar channel);
+                     Lanes lanes);
 
 } // namespace mlir::tflower
 

@@ -26,7 +26,7 @@ Kernel::Kernel(StringRef name, Value result, const VectorUnit &unit,
       getLoc(), name, getFunctionType(getBindingType(getContext()), {}));
   setInsertionPointToStart(function->addEntryBlock());
   prologueEnd = getIndex(0).operator Value().getDefiningOp();
-  output = getBuffer(function->getArgument(0), result);
+  place(result, getBuffer(function->getArgument(0), result));
 }
 
 Value Kernel::computeHostSize(Value tensor, int64_t axis) {
@@ -87,7 +87,7 @@ Scalar Kernel::getHostElementCount(Value tensor, int64_t begin, int64_t end) {
 }
 
 Value Kernel::addArgument(Value operand, Type type) {
-  // The binding of the output stays last.
+  // The bindings of the results stay last.
   operands.push_back(operand);
   return function->front().insertArgument(operands.size() - 1, type, getLoc());
 }
@@ -99,8 +99,7 @@ Scalar Kernel::pass(Value scalar) {
   if (matchPattern(scalar, m_Constant()))
     inside =
         atTop([&] { return clone(*scalar.getDefiningOp())->getResult(0); });
-  else if (unit.isGpu && scalar.getType().isIndex())
-    // An index would take two of the 32 words that any Vulkan device can pass.
+  else if (narrowsIndices && scalar.getType().isIndex())
     inside = atTop([&] {
       Value narrow = Scalar(host, scalar).to(getI32Type());
       return Scalar(*this, addArgument(narrow, getI32Type())).toIndex();
@@ -111,9 +110,12 @@ Scalar Kernel::pass(Value scalar) {
 }
 
 Buffer Kernel::getBuffer(Value binding, Value tensor) {
-  Type elementType = getElementTypeOrSelf(tensor);
-  Value length =
-      unit.checksBounds ? pass(getHostElementCount(tensor)) : Value();
+  return getBuffer(binding, getElementTypeOrSelf(tensor),
+                   unit.checksBounds ? getHostElementCount(tensor) : Value());
+}
+
+Buffer Kernel::getBuffer(Value binding, Type elementType, Value hostLength) {
+  Value length = unit.checksBounds ? pass(hostLength) : Value();
   // IREE may add an offset. CUDA drops one that the type does not declare, and
   // SPIR-V refuses to declare one that it knows to be 0.
   MemRefLayoutAttrInterface layout;
@@ -133,12 +135,22 @@ Buffer Kernel::getBuffer(Value binding, Value tensor) {
 }
 
 Buffer Kernel::bind(Value tensor) {
-  tensor = skipReshapes(tensor);
+  if (!buffers.contains(tensor))
+    tensor = skipReshapes(tensor);
   Buffer &buffer = buffers[tensor];
   if (!buffer.memref)
     buffer =
         getBuffer(addArgument(tensor, getBindingType(getContext())), tensor);
   return buffer;
+}
+
+Buffer Kernel::allocateShared(Scalar hostCount, Type elementType) {
+  sharedTypes.push_back(
+      RankedTensorType::get(ShapedType::kDynamic, elementType));
+  sharedSizes.push_back(hostCount);
+  return getBuffer(
+      function->front().addArgument(getBindingType(getContext()), getLoc()),
+      elementType, hostCount);
 }
 
 Buffer Kernel::allocate(int64_t count, Type elementType) {
@@ -158,16 +170,24 @@ Buffer Kernel::choose(Scalar condition, const Buffer &a, const Buffer &b) {
   return {memref, a.elementType, pick(a.length, b.length)};
 }
 
-void Kernel::checkBounds(const Buffer &buffer, Scalar offset, int64_t width) {
-  if (!unit.checksBounds)
-    return;
-  Scalar isBefore = offset < 0;
-  buildIf(isBefore | (offset + width > Scalar(*this, buffer.length)),
-          [&] { createOpaque(*this, "llvm.intr.trap"); });
+static Scalar getWithin(const Buffer &buffer, Scalar offset) {
+  return buffer.origin ? offset - Scalar(offset.getBuilder(), buffer.origin)
+                       : offset;
+}
+
+Value Kernel::locate(const Buffer &buffer, Scalar offset, int64_t width) {
+  offset = getWithin(buffer, offset);
+  if (unit.checksBounds) {
+    Scalar isBefore = offset < 0;
+    buildIf(isBefore | (offset + width > Scalar(*this, buffer.length)),
+            [&] { createOpaque(*this, "llvm.intr.trap"); });
+  }
+  return offset;
 }
 
 void Kernel::prefetch(const Buffer &buffer, Scalar offset) {
-  memref::PrefetchOp::create(*this, buffer.memref, Value(offset),
+  memref::PrefetchOp::create(*this, buffer.memref,
+                             Value(getWithin(buffer, offset)),
                              /*isWrite=*/false, /*localityHint=*/2,
                              /*isDataCache=*/true);
 }
@@ -180,8 +200,7 @@ Scalar Kernel::getWorkgroup(int64_t dimension) {
 }
 
 Scalar Kernel::load(const Buffer &buffer, Scalar offset, int64_t width) {
-  checkBounds(buffer, offset, width);
-  Value index = offset;
+  Value index = locate(buffer, offset, width);
   Value loaded;
   if (width == 1)
     loaded = memref::LoadOp::create(*this, buffer.memref, index);
@@ -203,10 +222,9 @@ Scalar Kernel::gather(const Buffer &buffer, Scalar offsets) {
 }
 
 void Kernel::store(const Buffer &buffer, Scalar offset, Scalar value) {
-  Value index = offset;
   Value stored = value.to(getElementTypeOrSelf(buffer.memref));
   auto vector = dyn_cast<VectorType>(stored.getType());
-  checkBounds(buffer, offset, vector ? vector.getNumElements() : 1);
+  Value index = locate(buffer, offset, vector ? vector.getNumElements() : 1);
   if (vector)
     vector::StoreOp::create(*this, stored, buffer.memref, index);
   else
@@ -272,5 +290,8 @@ Dispatch Kernel::dispatch(ArrayRef<Scalar> workgroups) {
   all.arguments = operands;
   all.argumentSizes = getDynamicSizes(operands);
   all.resultSizes = getDynamicSizes(result);
-  return {all.createOp(host, result.getType()), std::move(function)};
+  llvm::append_range(all.resultSizes, sharedSizes);
+  SmallVector<Type> types{result.getType()};
+  llvm::append_range(types, sharedTypes);
+  return {all.createOp(host, types), std::move(function)};
 }

@@ -22,6 +22,8 @@ struct Buffer {
   Type elementType;
   /// In elements. It may be null unless bounds are checked.
   Value length;
+  /// If it holds only a part of a tensor: the offset that its start stands for.
+  Value origin = {};
 };
 
 /// The most that IREE allows by default.
@@ -46,11 +48,15 @@ public:
   Scalar getSize(Value tensor, int64_t axis) {
     return pass(getHostSize(tensor, axis));
   }
+  /// Where the kernel reads or writes `tensor`.
   Buffer bind(Value tensor);
+  /// From now on, `tensor` is in `buffer`.
+  void place(Value tensor, const Buffer &buffer) { buffers[tensor] = buffer; }
+  /// Memory that lives as long as the dispatch. All workgroups get the same.
+  Buffer allocateShared(Scalar hostCount, Type elementType);
   /// Elements on the stack, of which a kernel has `stackBytes`.
   Buffer allocate(int64_t count, Type elementType);
   Buffer choose(Scalar condition, const Buffer &a, const Buffer &b);
-  const Buffer &getOutput() const { return output; }
   Scalar getWorkgroup(int64_t dimension);
 
   Scalar getIndex(int64_t value) { return Scalar::getIndex(*this, value); }
@@ -74,11 +80,16 @@ public:
 
   ImplicitLocOpBuilder host;
   const VectorUnit unit;
+  /// Whether an index is passed in one word instead of two. Any Vulkan device
+  /// can pass only 32.
+  bool narrowsIndices = unit.isGpu;
 
 private:
   Value addArgument(Value operand, Type type);
   Buffer getBuffer(Value binding, Value tensor);
-  void checkBounds(const Buffer &buffer, Scalar offset, int64_t width);
+  Buffer getBuffer(Value binding, Type elementType, Value hostLength);
+  /// The index in the buffer's memory, checked if bounds are.
+  Value locate(const Buffer &buffer, Scalar offset, int64_t width);
   Value computeHostSize(Value tensor, int64_t axis);
   /// Makes the builder insert at the top of the body, for a while.
   template <typename Function>
@@ -93,8 +104,10 @@ private:
   Value bindingOffset;
   OwningOpRef<func::FuncOp> function;
   Operation *prologueEnd;
-  Buffer output;
   SmallVector<Value> operands;
+  /// The shared memory, as further results of the dispatch.
+  SmallVector<Type> sharedTypes;
+  SmallVector<Value> sharedSizes;
   DenseMap<Value, Value> scalars;
   DenseMap<Value, Buffer> buffers;
   DenseMap<std::pair<Value, int64_t>, Value> hostSizes;

@@ -4,6 +4,7 @@
 #define TFLOWER_LIB_KERNELS_LAYER_H
 
 #include "VectorUnit.h"
+#include "tflower/Builders/Generic.h"
 
 #include "mlir/IR/BuiltinAttributes.h"
 #include "mlir/IR/OpDefinition.h"
@@ -12,9 +13,8 @@
 
 namespace mlir::tflower {
 
-inline ArrayRef<int64_t> getShape(Value tensor) {
-  return cast<ShapedType>(tensor.getType()).getShape();
-}
+/// The tensor that holds the memory of `tensor`.
+Value skipReshapes(Value tensor);
 
 /// A convolution, a pool or a matrix product. It sums in float32, or narrow
 /// integers in int32. Its channel counts are static, unless it is batched.
@@ -59,6 +59,8 @@ struct Layer {
   /// `channel * weightStrides[0] + (tap * depth + k) * weightStrides[1]`.
   std::array<int64_t, 2> weightStrides{};
 
+  /// The tensor that its kernel reads.
+  Value getStoredInput() const { return skipReshapes(bytes ? bytes : input); }
   int64_t getTaps() const {
     return window.empty() ? 1 : window[0].size * window[1].size;
   }
@@ -73,9 +75,6 @@ struct Centring {
   int64_t zeroPoint;
 };
 std::optional<Centring> matchCentring(Value result);
-
-/// The tensor that holds the memory of `tensor`.
-Value skipReshapes(Value tensor);
 
 } // namespace mlir::tflower
 

@@ -70,8 +70,11 @@ Scalar Reducer::foldLanes(Scalar lanes) {
   for (int64_t width = cast<VectorType>(lanes.getType()).getNumElements() / 2;
        width > 0; width /= 2) {
     auto getHalf = [&](int64_t first) {
-      return Scalar(kernel, vector::ExtractStridedSliceOp::create(
-                                kernel, lanes, first, width, 1));
+      // IREE's MLIR spells a strided slice differently.
+      return Scalar(kernel,
+                    vector::ShuffleOp::create(
+                        kernel, lanes, lanes,
+                        llvm::to_vector(llvm::seq(first, first + width))));
     };
     Scalar low = getHalf(0);
     lanes = combine(low, getHalf(width));
@@ -116,7 +119,8 @@ void Reducer::foldColumns(Scalar resultRow, Scalar rowsPerIndex) {
                       return {fold(running[0], firstRow + k * rowsPerIndex,
                                    column, width)};
                     })[0];
-      kernel.store(kernel.getOutput(), resultRow * length + column, total);
+      kernel.store(kernel.bind(group.result), resultRow * length + column,
+                   total);
     });
     begin = end;
   }
@@ -163,7 +167,7 @@ Dispatch tflower::generateReductionKernel(const Group &group,
     if (!op)
       normalizeRow(kernel, group, row, kernel.getSize(whole, last));
     else if (axis == last)
-      kernel.store(kernel.getOutput(), row,
+      kernel.store(kernel.bind(group.result), row,
                    Reducer(kernel, group, op).foldRow(row));
     else
       Reducer(kernel, group, op).foldColumns(row, kernel.pass(rowsPerIndex));

@@ -5,36 +5,55 @@
 using namespace mlir;
 using namespace mlir::tflower;
 
-/// Longer code is not repeated for each row: it would take LLVM long to
+/// About how many ops of the maps a tile may repeat. More would take long to
 /// compile, and gain little over a trip through the stack.
-constexpr size_t maxRepeatedOps = 16;
+constexpr int64_t maxRepeatedOps = 130;
 
 void tflower::storeTile(Kernel &kernel, const Group &group,
                         ArrayRef<Scalar> values, int64_t vectors, int64_t width,
-                        function_ref<Position(Scalar, int64_t)> locate) {
+                        Scalar firstColumn,
+                        function_ref<Position(Scalar, Lanes)> locate,
+                        bool isRare) {
   auto count = static_cast<int64_t>(values.size());
-  if (count == vectors || countOps(group) <= maxRepeatedOps) {
-    for (int64_t i = 0; i < count; ++i)
-      Evaluator(kernel, group, width)
-          .store(locate(kernel.getIndex(i / vectors), i % vectors), values[i]);
+  int64_t rows = count / vectors;
+  int64_t repeats = maxRepeatedOps /
+                    std::max<int64_t>(static_cast<int64_t>(countOps(group)), 1);
+  repeats = std::max<int64_t>(isRare && repeats < 16 ? 1 : repeats, 1);
+
+  // One evaluator reads a column's bias and the like only once.
+  auto storeColumn = [&](Scalar v, function_ref<Scalar(int64_t)> getValue) {
+    Lanes column{firstColumn + v * width, width > 1};
+    Evaluator evaluator(kernel, group, width);
+    for (int64_t row : llvm::seq(rows))
+      evaluator.store(locate(kernel.getIndex(row), column), getValue(row));
+  };
+  if (count <= repeats) {
+    for (int64_t v : llvm::seq(vectors))
+      storeColumn(kernel.getIndex(v),
+                  [&](int64_t row) { return values[row * vectors + v]; });
     return;
   }
+
   Buffer spilled =
       kernel.allocate(count * width, getElementTypeOrSelf(group.layer->result));
-  for (int64_t i = 0; i < count; ++i)
+  for (int64_t i : llvm::seq(count))
     kernel.store(spilled, kernel.getIndex(i * width), values[i]);
-  buildLoop(0, kernel.getIndex(count / vectors), 1, [&](Scalar row) {
-    for (int64_t v = 0; v < vectors; ++v)
-      Evaluator(kernel, group, width)
-          .store(locate(row, v),
-                 kernel.load(spilled, (row * vectors + v) * width, width));
+  buildLoop(0, kernel.getIndex(vectors), 1, [&](Scalar v) {
+    auto reload = [&](const Operand &row) {
+      return kernel.load(spilled, (v.like(row) * vectors + v) * width, width);
+    };
+    if (rows <= repeats)
+      return storeColumn(v, reload);
+    Lanes column{firstColumn + v * width, width > 1};
+    buildLoop(0, kernel.getIndex(rows), 1, [&](Scalar row) {
+      Evaluator(kernel, group, width).store(locate(row, column), reload(row));
+    });
   });
 }
 
 Position tflower::locatePixel(const Group &group, const WindowAxis &down,
                               const WindowAxis &across, Scalar image, Scalar y,
-                              Scalar x, Scalar channel) {
-  Lanes lanes{channel, /*isRamp=*/true};
+                              Scalar x, Lanes lanes) {
   if (llvm::any_of(
           group.inlined,
           llvm::IsaPred<tensor::ExpandShapeOp, tensor::CollapseShapeOp>))

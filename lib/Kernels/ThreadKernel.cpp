@@ -127,7 +127,7 @@ static Scalar computeReduction(Kernel &kernel, const Group &group,
 
 static void computeElement(Kernel &kernel, const Group &group, Scalar index) {
   if (group.reduction)
-    return kernel.store(kernel.getOutput(), index,
+    return kernel.store(kernel.bind(group.result), index,
                         computeReduction(kernel, group, index));
   Scalar leading;
   if (group.layer) {

@@ -266,7 +266,7 @@ void WinogradKernel::transformSums(Scalar slot, const Square &square) {
       Evaluator(kernel, group, tile.width)
           .store(locatePixel(group, down, across, square.image,
                              i % 2 ? square.y : below, i / 2 ? square.x : right,
-                             firstChannel + column),
+                             {firstChannel + column, /*isRamp=*/true}),
                  value);
   });
 }

@@ -26,7 +26,7 @@ void tflower::registerDialects(DialectRegistry &registry) {
   registry.insert<
       affine::AffineDialect, arith::ArithDialect, cf::ControlFlowDialect,
       complex::ComplexDialect, CodegenDialect, ThreadsDialect, FlowDialect,
-      func::FuncDialect, index::IndexDialect, IntrinsicsDialect,
+      func::FuncDialect, HALDialect, index::IndexDialect, IntrinsicsDialect,
       linalg::LinalgDialect, math::MathDialect, memref::MemRefDialect,
       ml_program::MLProgramDialect, quant::QuantDialect, scf::SCFDialect,
       StreamDialect, tensor::TensorDialect, TFL::TFLDialect, tosa::TosaDialect,

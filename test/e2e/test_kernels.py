@@ -72,7 +72,17 @@ def build_integer_layers():
     x = layer("CONV_2D", x, (19, 3, 2, 5), activation="RELU")
     y = g.op("PAD", layer("CONV_2D", x, (22, 1, 1, 19)), [[0, 0], [1, 1], [1, 1], [0, 0]])
     y = layer("DEPTHWISE_CONV_2D", y, (1, 3, 3, 22), stride=2, padding="VALID")
+    y = layer("CONV_2D", y, (17, 1, 1, 22))
     return g.build(x, y), [(*size, 5) for size in IMAGE_SIZES]
+
+
+def build_chains():
+    """Wide images take several bands and turns of the ring."""
+    g = GraphBuilder()
+    x = g.conv(g.pool("MAX_POOL_2D", g.conv(g.input([None, None, None, 2]), 9, size=(2, 3)), 3), 7)
+    x = g.op("ADD", x, g.conv(g.depthwise(g.conv(x, 50, activation="RELU6"), size=(5, 3)), 7))
+    x = g.conv(g.depthwise(g.conv(x, 35), stride=2, padding="VALID", size=(2, 1)), 5)
+    return g.build(x), [(*size, 2) for size in [*IMAGE_SIZES[1:], (2, 37, 301), (1, 70, 5), (1, 9, 1500)]]
 
 
 def build_attention():
@@ -102,7 +112,7 @@ def compile_checked(source, options="", flags=""):
         f"tfl-to-tosa-pipeline,tosa-to-linalg-pipeline,tflower-generate-kernels{{check-bounds {options}}}"
     )
     tflower.PassManager.parse(f"builtin.module({passes})").run(module)
-    return tflower.compile(module, iree_flags=flags.split())
+    return tflower.compile(module, threads=3, iree_flags=flags.split())
 
 
 def emulate(model, folder, *arrays):
@@ -123,9 +133,10 @@ def emulate(model, folder, *arrays):
     ("build", "cpu"),
     [
         (build, cpu)
-        for build in (build_float_layers, build_integer_layers, build_attention)
+        for build in (build_float_layers, build_integer_layers, build_chains, build_attention)
         for cpu in CPUS
         if cpu != "neon-usdot" or build is build_integer_layers
+        if cpu in ("avx2", "wide-tiles") or build is not build_chains
     ],
 )
 def test_against_the_plain_route(build, cpu, tmp_path):

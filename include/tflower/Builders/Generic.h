@@ -5,10 +5,15 @@
 
 #include "tflower/Builders/Scalar.h"
 
+#include "mlir/IR/BuiltinTypes.h"
+
 namespace mlir::tflower {
 
 using Sizes = SmallVector<OpFoldResult, 4>;
 
+inline ArrayRef<int64_t> getShape(Value tensor) {
+  return cast<ShapedType>(tensor.getType()).getShape();
+}
 Sizes getSizes(ImplicitLocOpBuilder &b, Value tensor);
 Scalar getSize(ImplicitLocOpBuilder &b, Value tensor, int64_t axis);
 Scalar extract(ImplicitLocOpBuilder &b, Value tensor, ArrayRef<Scalar> indices);

@@ -25,6 +25,8 @@ inline Operation *createOpaque(ImplicitLocOpBuilder &b, StringRef name,
   return b.OpBuilder::create(state);
 }
 
+/// What a function has under this name, the runtime can read.
+constexpr StringLiteral reflectionAttrName = "iree.reflection";
 constexpr StringLiteral barrierName = "util.optimization_barrier";
 
 /// `value`, of which IREE then knows nothing.
@@ -63,6 +65,12 @@ struct FlowDialect : OpaqueDialect<FlowDialect> {
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(FlowDialect)
   static constexpr StringLiteral getDialectNamespace() { return "flow"; }
   explicit FlowDialect(MLIRContext *context) : OpaqueDialect(context) {}
+};
+
+struct HALDialect : OpaqueDialect<HALDialect> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(HALDialect)
+  static constexpr StringLiteral getDialectNamespace() { return "hal"; }
+  explicit HALDialect(MLIRContext *context) : OpaqueDialect(context) {}
 };
 
 /// Stands in for the LLVM dialect, of which a kernel needs two ops.

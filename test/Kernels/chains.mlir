@@ -1,0 +1,32 @@
+// RUN: tflower-opt %s --tfl-to-tosa-pipeline --tosa-to-linalg-pipeline --tflower-generate-kernels \
+// RUN:   | FileCheck %s --implicit-check-not='"flow.dispatch"'
+
+!narrow = tensor<1x?x?x8xf32>
+!wide = tensor<1x?x?x32xf32>
+
+// CHECK-LABEL: func.func @block
+// CHECK: "flow.dispatch"{{.*}}@chain
+func.func @block(%x: !narrow, %up: tensor<32x1x1x8xf32>, %taps: tensor<1x3x3x32xf32>,
+                 %down: tensor<8x1x1x32xf32>) -> !narrow {
+  %none = "tfl.no_value"() {value} : () -> none
+  %0 = "tfl.conv_2d"(%x, %up, %none) {padding = "SAME", stride_h = 1 : i32, stride_w = 1 : i32}
+      : (!narrow, tensor<32x1x1x8xf32>, none) -> !wide
+  %1 = "tfl.depthwise_conv_2d"(%0, %taps, %none) {padding = "SAME", stride_h = 1 : i32, stride_w = 1 : i32}
+      : (!wide, tensor<1x3x3x32xf32>, none) -> !wide
+  %2 = "tfl.conv_2d"(%1, %down, %none) {padding = "SAME", stride_h = 1 : i32, stride_w = 1 : i32}
+      : (!wide, tensor<8x1x1x32xf32>, none) -> !narrow
+  return %2 : !narrow
+}
+
+// A tensor that is also a result has to exist whole.
+// CHECK-LABEL: func.func @shared
+// CHECK: "flow.dispatch"{{.*}}@depthwise
+// CHECK: "flow.dispatch"{{.*}}@matmul
+func.func @shared(%x: !wide, %taps: tensor<1x3x3x32xf32>, %down: tensor<8x1x1x32xf32>) -> (!wide, !narrow) {
+  %none = "tfl.no_value"() {value} : () -> none
+  %0 = "tfl.depthwise_conv_2d"(%x, %taps, %none) {padding = "SAME", stride_h = 1 : i32, stride_w = 1 : i32}
+      : (!wide, tensor<1x3x3x32xf32>, none) -> !wide
+  %1 = "tfl.conv_2d"(%0, %down, %none) {padding = "SAME", stride_h = 1 : i32, stride_w = 1 : i32}
+      : (!wide, tensor<8x1x1x32xf32>, none) -> !narrow
+  return %0, %1 : !wide, !narrow
+}
