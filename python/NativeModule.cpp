@@ -8,6 +8,7 @@
 #include "tflower/Pipelines/Registration.h"
 
 #include "mlir/Bytecode/BytecodeWriter.h"
+#include "mlir/IR/Action.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
@@ -18,6 +19,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <chrono>
 #include <set>
 
 namespace nb = nanobind;
@@ -57,6 +59,44 @@ private:
   }
 
   std::string text;
+};
+
+/// Lets Python handle signals between passes and patterns, while it lives. Once
+/// a handler has raised, as for Ctrl-C, the rest of them are skipped.
+class SignalWatch {
+public:
+  explicit SignalWatch(MLIRContext *context) : context(context) {
+    context->registerActionHandler(
+        [this](function_ref<void()> step, const tracing::Action &) {
+          poll();
+          if (!raised)
+            step();
+        });
+  }
+  SignalWatch(const SignalWatch &) = delete;
+  ~SignalWatch() { context->registerActionHandler(nullptr); }
+
+  void check() const {
+    if (raised)
+      std::rethrow_exception(raised);
+  }
+
+private:
+  using Clock = std::chrono::steady_clock;
+
+  void poll() {
+    // Taking the lock may mean waiting for another thread.
+    if (raised || Clock::now() < nextPoll)
+      return;
+    nb::gil_scoped_acquire locked;
+    if (PyErr_CheckSignals() != 0)
+      raised = std::make_exception_ptr(nb::python_error());
+    nextPoll = Clock::now() + std::chrono::milliseconds(100);
+  }
+
+  MLIRContext *context;
+  Clock::time_point nextPoll;
+  std::exception_ptr raised;
 };
 
 std::unique_ptr<MLIRContext> createContext() {
@@ -109,7 +149,10 @@ public:
     static_cast<OpPassManager &>(manager) = parsePipeline(pipeline);
     ErrorLog log(context.get());
     OwningOpRef<ModuleOp> copy = op->clone();
-    log.check(manager.run(*copy));
+    SignalWatch signals(context.get());
+    LogicalResult result = manager.run(*copy);
+    signals.check();
+    log.check(result);
     op = std::move(copy);
   }
 

@@ -37,8 +37,8 @@ def ResolveShapesPass : Pass<"tfl-resolve-shapes", "func::FuncOp"> {
   }];
   let options = [
     Option<"limitsSizes", "limit-sizes", "bool", "false",
-           "Also checks that each tensor has fewer than 2^31 elements, as the "
-           "pipeline does">
+           "Also checks that each tensor has fewer than 2^31 elements, and that "
+           "no size overflows, as the pipeline does">
   ];
   let dependentDialects = [
     "arith::ArithDialect", "cf::ControlFlowDialect", "tensor::TensorDialect"
@@ -118,6 +118,9 @@ def PrepareForIREEPass : Pass<"tflower-prepare-for-iree", "func::FuncOp"> {
       dynamic length. Such an input gets a barrier too.
     - It runs a loop's counter on the device, and waits for it in each turn.
       One-element integer tensors are computed on the host where they can be.
+
+    A function with a loop on the host gets `tflower.loops` in its
+    `iree.reflection` attribute.
   }];
   let dependentDialects = [
     "affine::AffineDialect", "arith::ArithDialect", "cf::ControlFlowDialect",
@@ -146,7 +149,8 @@ def GenerateKernelsPass : Pass<"tflower-generate-kernels", "ModuleOp"> {
     chain of maps, in float32 or integers. A layer's kernel takes in the padding
     before it and the maps after it, such as bias, activation, requantisation
     and a residual sum. For a CPU, weights are packed in the order that it reads
-    them, and tensors of dynamic size between kernels share one arena.
+    them, a depthwise convolution shares a kernel with the layers around it, and
+    tensors of dynamic size between kernels share one arena.
 
     Kernels become `stream.executable` ops, and their calls `flow.dispatch` ops,
     which stock IREE compiles. Equal layers share a kernel. The pass leaves
@@ -171,7 +175,7 @@ def GenerateKernelsPass : Pass<"tflower-generate-kernels", "ModuleOp"> {
   ];
   let dependentDialects = [
     "affine::AffineDialect", "arith::ArithDialect", "FlowDialect",
-    "CodegenDialect", "ThreadsDialect",
+    "CodegenDialect", "HALDialect", "ThreadsDialect",
     "IntrinsicsDialect", "cf::ControlFlowDialect", "math::MathDialect",
     "memref::MemRefDialect", "scf::SCFDialect", "StreamDialect", "UtilDialect",
     "vector::VectorDialect"

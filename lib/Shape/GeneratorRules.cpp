@@ -78,9 +78,9 @@ static LogicalResult inferRange(RangeOp op, ShapeAnalysis &shapes) {
     return success();
   }
 
-  Extent start = shapes.getElements(op.getStart(), 1, "start")[0];
-  Extent limit = shapes.getElements(op.getLimit(), 1, "limit")[0];
-  Extent delta = shapes.getElements(op.getDelta(), 1, "delta")[0];
+  Extent start = shapes.getWideElements(op.getStart(), 1, "start")[0];
+  Extent limit = shapes.getWideElements(op.getLimit(), 1, "limit")[0];
+  Extent delta = shapes.getWideElements(op.getDelta(), 1, "delta")[0];
   shapes.require(select(isLess(0, delta), isAtLeast(limit, start),
                         both(isLess(delta, 0), isAtLeast(start, limit))),
                  "steps of {} do not lead from {} to {}",

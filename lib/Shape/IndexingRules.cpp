@@ -6,6 +6,13 @@ using namespace mlir;
 using namespace mlir::tflower;
 using namespace mlir::TFL;
 
+/// LiteRT takes any index that is not negative if the slices are empty.
+static GatherPlan planGather(Shape input, int64_t batches, int64_t axis) {
+  Extent size = input[axis];
+  input.erase(input.begin() + axis);
+  return {batches, axis, select(isEqual(product(input), 0), INT32_MAX, size)};
+}
+
 static LogicalResult inferGather(GatherOp op, ShapeAnalysis &shapes) {
   Shape input = shapes.getShape(op.getInput());
   Shape indices = shapes.getShape(op.getIndices());
@@ -27,20 +34,16 @@ static LogicalResult inferGather(GatherOp op, ShapeAnalysis &shapes) {
   llvm::append_range(shape, ArrayRef(input).drop_front(*axis + 1));
   shapes.require(either(isLess(0, input[*axis]), isEqual(product(shape), 0)),
                  "cannot gather from an empty axis");
-  // LiteRT takes any index that is not negative if the slices are empty.
-  Shape slice = input;
-  slice.erase(slice.begin() + *axis);
-  Extent readsNothing = isEqual(product(slice), 0);
+  GatherPlan plan = planGather(input, batches, *axis);
   // Checked here, known indices are checked even if nothing uses the result.
   for (const Extent &index :
        shapes.getTrackedContents(op.getIndices()).value_or(Shape()))
     if (index.followsFromInputSizes())
-      shapes.require(both(isAtLeast(index, 0),
-                          either(readsNothing, isLess(index, input[*axis]))),
+      shapes.require(both(isAtLeast(index, 0), isLess(index, plan.limit)),
                      "index {} is outside its axis, of size {}",
                      {index, input[*axis]});
   shapes.setShape(op, shape);
-  shapes.setPlan(op, AxesPlan{{batches, *axis}});
+  shapes.setPlan(op, plan);
 
   if (batches != 0)
     return success();
@@ -94,6 +97,7 @@ static LogicalResult inferGatherNd(GatherNdOp op, ShapeAnalysis &shapes) {
 static LogicalResult inferEmbeddingLookup(EmbeddingLookupOp op,
                                           ShapeAnalysis &shapes) {
   Shape shape = shapes.getShape(op.getInput());
+  shapes.setPlan(op, planGather(shape, 0, 0));
   shape.front() = shapes.getShape(op.getLookup()).front();
   shapes.setShape(op, shape);
   requireSomethingToRead(op.getInput(), op, shapes);

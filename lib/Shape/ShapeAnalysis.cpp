@@ -178,6 +178,21 @@ std::optional<Shape> ShapeAnalysis::getTrackedContents(Value tensor) {
 
 Shape ShapeAnalysis::getElements(Value parameter, int64_t count,
                                  const Twine &what) {
+  constexpr int64_t limit = int64_t{1} << 31;
+  Shape elements = getWideElements(parameter, count, what);
+  for (Extent &element : elements) {
+    Bounds bounds = element.getBounds();
+    if (std::optional<int64_t> constant = element.getConstant())
+      element = std::clamp(*constant, -limit, limit);
+    else if (element.readsElements() &&
+             (bounds.min < -limit || bounds.max > limit))
+      element = max(min(element, limit), -limit);
+  }
+  return elements;
+}
+
+Shape ShapeAnalysis::getWideElements(Value parameter, int64_t count,
+                                     const Twine &what) {
   Shape shape = getShape(parameter);
   requireEqual(product(shape), count, what + " has {} elements instead of {}");
   if (shape.size() > 1 && !tflower::getConstants(ArrayRef(shape).drop_front()))

@@ -26,9 +26,11 @@ static Shape slideWindow(ArrayRef<Extent> input, StringRef padding, bool isPool,
                      {reach, size});
       count = floorDiv(max(size + stride - reach, 0), stride);
       // A pool gives up at too short a width, before it looks at the height.
-      if (isPool && positions.empty())
-        count = select(isLess(plan.sizes[1] - 2 * plan.strides[1], input[1]),
-                       count, 0);
+      if (isPool && positions.empty()) {
+        plan.isWideEnough =
+            isLess(plan.sizes[1] - 2 * plan.strides[1], input[1]);
+        count = select(plan.isWideEnough, count, 0);
+      }
     }
     Extent total = (count - 1) * stride + reach - size;
     Extent before = padding == "VALID" ? 0 : floorDiv(max(total, 0), 2);

@@ -133,6 +133,19 @@ static void keepReducedSizes(func::FuncOp function) {
   });
 }
 
+/// Tells the runtime that a call hands work to the device over and over.
+static void recordHostLoops(func::FuncOp function) {
+  NamedAttrList reflection(
+      function->getAttrOfType<DictionaryAttr>(reflectionAttrName));
+  function.walk([&](LoopLikeOpInterface loop) {
+    if (isOnDevice(loop) || !function.isPublic())
+      return;
+    reflection.set("tflower.loops", StringAttr::get(loop.getContext(), "true"));
+    function->setAttr(reflectionAttrName,
+                      reflection.getDictionary(loop.getContext()));
+  });
+}
+
 static LogicalResult lowerHostControlFlow(func::FuncOp function) {
   RewritePatternSet patterns(function.getContext());
   populateSCFToControlFlowConversionPatterns(patterns);
@@ -155,6 +168,7 @@ struct PrepareForIREEPass
     reads.add(readThroughSlice);
     walkAndApplyPatterns(getOperation(), std::move(reads));
     keepReducedSizes(getOperation());
+    recordHostLoops(getOperation());
     if (failed(lowerHostControlFlow(getOperation())))
       signalPassFailure();
   }

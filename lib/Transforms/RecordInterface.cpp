@@ -1,6 +1,7 @@
 //===- RecordInterface.cpp - Describes inputs and outputs as JSON ---------===//
 
 #include "tflower/Dialect/DataTypes.h"
+#include "tflower/Dialect/IREEDialects.h"
 #include "tflower/Passes.h"
 
 #include "mlir/Dialect/Quant/IR/QuantTypes.h"
@@ -12,9 +13,9 @@ namespace mlir::tflower {
 } // namespace mlir::tflower
 
 using namespace mlir;
+using namespace mlir::tflower;
 namespace json = llvm::json;
 
-constexpr StringLiteral reflectionAttrName = "iree.reflection";
 constexpr StringLiteral interfaceKey = "tflower.interface";
 
 static json::Value describe(RankedTensorType type, DictionaryAttr attrs,

@@ -41,6 +41,7 @@ public:
 private:
   void emitChecks(Operation *op);
   void limitSize(Operation *op, Value tensor);
+  void limitContents(OpResult result);
   void refineType(Value value);
   void replaceByContents(OpResult result);
 
@@ -50,6 +51,7 @@ private:
   bool limitsSizes;
   std::set<Extent::Key> checked;
   std::set<std::vector<Extent::Key>> limited;
+  std::set<std::pair<Extent::Key, unsigned>> limitedElements;
   bool hasFailed = false;
 };
 } // namespace
@@ -135,6 +137,39 @@ void Resolver::limitSize(Operation *op, Value tensor) {
                        getEscapedLayerName(op) + ": " + problem.str());
 }
 
+// The analysis reasons about whole numbers, where the model's own arithmetic on
+// sizes would wrap around.
+void Resolver::limitContents(OpResult result) {
+  std::optional<Shape> contents = shapes.getTrackedContents(result);
+  if (!limitsSizes || !contents)
+    return;
+  Operation *op = result.getOwner();
+  unsigned width = cast<ShapedType>(result.getType()).getElementTypeBitWidth();
+  for (const Extent &element : *contents) {
+    if (width == 1 || element.getConstant() || element.readsElements())
+      continue;
+    Bounds bounds = element.getBounds();
+    bool fits = width == 64
+                    ? bounds.min > -INT64_MAX && bounds.max < INT64_MAX
+                    : bounds.min >= INT32_MIN && bounds.max <= INT32_MAX;
+    if (fits || limitedElements.count({element.getKey(), width}))
+      continue;
+    builder.setInsertionPointAfter(op);
+    if (isa<func::FuncOp>(op->getParentOp())) {
+      limitedElements.insert({element.getKey(), width});
+      materializer.hoist(builder, element);
+    }
+    Value number = materializer.get(builder, op->getLoc(), element);
+    ImplicitLocOpBuilder b(op->getLoc(), builder);
+    Scalar value(b, number);
+    Scalar holds = value >= std::max(bounds.min, llvm::minIntN(width));
+    holds = holds & (value <= std::min(bounds.max, llvm::maxIntN(width)));
+    cf::AssertOp::create(b, holds,
+                         getEscapedLayerName(op) +
+                             ": its arithmetic on sizes overflows");
+  }
+}
+
 void Resolver::refineType(Value value) {
   auto stored = cast<TensorType>(value.getType());
   value.setType(stored.clone(getStaticShape(shapes.getShape(value))));
@@ -176,6 +211,7 @@ LogicalResult Resolver::resolve(Block &block) {
       if (op->getNumRegions() == 0)
         limitSize(op, result);
       refineType(result);
+      limitContents(result);
       replaceByContents(result);
     }
   }

@@ -8,14 +8,13 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-import iree.runtime as rt
 import numpy as np
-from iree.runtime._binding import create_hal_driver
 
 from . import _vulkan
 from ._cpu import Cpu
 from ._errors import UnsupportedError
 from ._interface import Array, TensorInfo
+from ._iree_runtime import rt
 
 # Below this, copying an output is quicker than keeping IREE's buffer alive.
 _MIN_SHARED_BYTES = 1 << 15
@@ -28,6 +27,7 @@ class Device(abc.ABC):
     """IREE's device is `hal`."""
 
     hal: Any
+    has_threads = True
 
     @abc.abstractmethod
     def download(self, view: Any, info: TensorInfo, earlier: Sequence[Array]) -> Array:
@@ -49,6 +49,7 @@ class _SharedOutput:
 
 class _Host(Device):
     def __init__(self, threads: int) -> None:
+        self.has_threads = threads > 1
         # Fresh pages cost more than most layers do, so buffers are kept between calls.
         self.hal = _get_cpu_driver(threads, os.getpid()).create_default_device(allocators=["caching"])
 
@@ -115,13 +116,13 @@ def summarize_status(status: str) -> str:
 def _get_cpu_driver(threads: int, process: int) -> Any:
     """Models share a pool of workers. A forked process has lost its parent's, and makes its own."""
     if threads == 1:
-        return create_hal_driver("local-sync")
+        return rt.create_hal_driver("local-sync")
     # IREE takes the number of workers from a global flag.
     with _driver_lock:
-        rt.flags.parse_flags(f"--task_topology_group_count={threads}")
-        return create_hal_driver("local-task")
+        rt.parse_flags(f"--task_topology_group_count={threads}")
+        return rt.create_hal_driver("local-task")
 
 
 @functools.cache
 def _get_gpu_driver(target: str) -> Any:
-    return create_hal_driver(target)
+    return rt.create_hal_driver(target)

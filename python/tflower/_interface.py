@@ -15,6 +15,7 @@ Array = NDArray[Any]
 
 # LiteRT holds sizes as int32, and the compiled size arithmetic relies on it.
 _MAX_SIZE = 2**31 - 1
+_MAX_KEY_LENGTH = 16_000
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,10 @@ class TensorInfo:
 
 def format_shape(shape: Sequence[int | None]) -> str:
     return "x".join("?" if size is None else str(size) for size in shape) or "scalar"
+
+
+def format_interface(inputs: Sequence[TensorInfo], outputs: Sequence[TensorInfo]) -> str:
+    return " -> ".join(f"({', '.join(map(str, infos))})" for infos in (inputs, outputs))
 
 
 def read_tensor_info(record: Mapping[str, Any]) -> TensorInfo:
@@ -121,7 +126,8 @@ def get_unique_names(tensors: Sequence[TensorInfo]) -> list[str]:
     """Keys for a dictionary or a `.npz` file. A model may give two tensors one name, or none."""
     names: list[str] = []
     for position, info in enumerate(tensors):
-        name = info.signature_name or info.name
+        # A zip archive ends a name at a zero byte, and has no room for a very long one.
+        name = (info.signature_name or info.name).replace("\0", "\\0")[:_MAX_KEY_LENGTH]
         while name in names:
             name = f"{name}_{position}"
         names.append(name)

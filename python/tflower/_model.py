@@ -12,9 +12,10 @@ from . import _artifact
 from ._devices import Device, find_device
 from ._errors import InputError, ModelFileError, UnsupportedError
 from ._files import PathLike, read_aligned, replacing
-from ._interface import Array, TensorInfo, bind, format_shape, read_tensor_info
+from ._interface import Array, TensorInfo, bind, format_interface, format_shape, read_tensor_info
 from ._runtime import load_program, resolve_threads
 from ._sessions import Sessions
+from ._sources import is_tflite
 from ._targets import parse_target_names
 
 
@@ -66,7 +67,11 @@ class Model:
             if "tflower.interface" in function.reflection
         }
         self._is_stateful = any(interface.get("stateful") for interface in interfaces.values())
-        self._sessions = Sessions(program, open_device, self._is_stateful)
+        open_alone = None
+        has_loops = any("tflower.loops" in function.reflection for function in functions.values())
+        if has_loops and threads > 1 and chosen.target == "llvm-cpu" and not self._obstacle:
+            open_alone = find_device(chosen.target, {}, 1)
+        self._sessions = Sessions(program, open_device, self._is_stateful, open_alone)
         entries = {
             symbol: Signature(functions[symbol], interface, self._sessions)
             for symbol, interface in interfaces.items()
@@ -113,8 +118,7 @@ class Model:
         return Model, (self._artifact, self._name, self._threads, self._wanted_target)
 
     def __repr__(self) -> str:
-        inputs, outputs = (", ".join(map(str, infos)) for infos in (self.inputs, self.outputs))
-        return f"<tflower.Model ({inputs}) -> ({outputs})>"
+        return f"<tflower.Model {format_interface(self.inputs, self.outputs)}>"
 
 
 def load(path: PathLike, threads: int | None = None, *, target: str | None = None) -> Model:
@@ -129,7 +133,7 @@ def load(path: PathLike, threads: int | None = None, *, target: str | None = Non
         raise ModelFileError(f"load takes the path of a compiled model, not {type(path).__name__}")
     name = os.fspath(path)
     data = read_aligned(path)
-    if bytes(data[4:8]) == b"TFL3":
+    if is_tflite(data):
         raise ModelFileError(f"{name} is a TensorFlow Lite model; compile it first, with tflower.compile")
     model = Model(_artifact.unpack(data, name), name, resolve_threads(threads), target)
     if model._obstacle:

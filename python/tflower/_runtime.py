@@ -1,12 +1,12 @@
 """Runs a compiled program on IREE's runtime."""
 
+import ctypes
 import functools
 import os
 import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import iree.runtime as rt
 import numpy as np
 
 from ._devices import Device, summarize_status
@@ -14,6 +14,7 @@ from ._errors import InputError, UnsupportedError
 from ._files import ALIGNMENT
 from ._formulas import fill_in
 from ._interface import Array, TensorInfo
+from ._iree_runtime import rt
 
 _MAX_THREADS = 64
 
@@ -58,6 +59,8 @@ class Session:
     """A program on a device, with its buffers. One call may use it at a time."""
 
     def __init__(self, program: Any, open_device: Callable[[], Device]) -> None:
+        self._context: Any = None
+        self._process = os.getpid()
         try:
             self._device = open_device()
             self._context = rt.VmContext(
@@ -70,9 +73,20 @@ class Session:
         self._shapes: list[tuple[int, ...]] = []
 
     def __del__(self) -> None:
+        if self._context and not self.is_usable:
+            # Freeing it would wait for the threads.
+            ctypes.pythonapi.Py_IncRef(ctypes.py_object((self._context, self._device)))
         self._context = None
 
-    def call(self, function: Any, inputs: Sequence[Array], outputs: Sequence[TensorInfo]) -> list[Array]:
+    @property
+    def is_usable(self) -> bool:
+        """A forked process lacks the threads of its parent's device."""
+        return not self._device.has_threads or self._process == os.getpid()
+
+    def call(
+        self, function: Any, inputs: Sequence[Array], outputs: Sequence[TensorInfo], may_share: bool
+    ) -> list[Array]:
+        """Unless `may_share`, the outputs are copies: one of them might be a variable."""
         shapes = [array.shape for array in inputs]
         if shapes != self._shapes:
             # The cache only reuses a buffer at exactly its size.
@@ -91,10 +105,11 @@ class Session:
         arrays: list[Array] = []
         for position, info in enumerate(outputs):
             view = results.get_as_object(position, rt.HalBufferView)
-            is_empty = 0 in view.shape
-            arrays.append(
-                np.empty(view.shape, info.dtype) if is_empty else self._device.download(view, info, arrays)
-            )
+            if 0 in view.shape:
+                arrays.append(np.empty(view.shape, info.dtype))
+            else:
+                array = self._device.download(view, info, arrays)
+                arrays.append(array if may_share or array.flags.owndata else array.copy())
         return arrays
 
     def _upload(self, array: Array) -> Any:

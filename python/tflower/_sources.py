@@ -101,7 +101,7 @@ def read_source(
     )
 
 
-def is_tflite(data: bytes) -> bool:
+def is_tflite(data: bytes | memoryview) -> bool:
     return data[4:8] == b"TFL3"
 
 

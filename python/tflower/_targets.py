@@ -8,12 +8,18 @@ from collections.abc import Sequence
 from . import _vulkan
 from ._cpu import Cpu
 from ._errors import CompileError, UnsupportedError
+from ._ir import Module
 from ._iree import run_compiler
 
 TARGETS = ("llvm-cpu", "vulkan", "cuda")
 
 # Right answers depend on these, so no flag of the user's replaces them.
-_FIXED_FLAGS = ("--iree-opt-strip-assertions=false",)
+_FIXED_FLAGS = (
+    "--iree-opt-strip-assertions=false",
+    "--iree-spirv-index-bits=32",
+    "--iree-stream-resource-index-bits=64",
+    "--iree-vm-target-index-bits=64",
+)
 _DEFAULT_FLAGS = (
     "--iree-input-demote-f64-to-f32=false",
     # What follows from constants is computed once, at load, so weights stay narrow in the file.
@@ -43,8 +49,8 @@ class Target(abc.ABC):
     def get_requirements(self, program: bytes) -> dict[str, object]:
         """What a machine needs to run the program, as a saved model records it."""
 
-    def compile(self, module: bytes, name: str) -> bytes:
-        return run_compiler(module, self.flags, name)
+    def compile(self, module: Module) -> bytes:
+        return run_compiler(module.to_bytecode(), self.flags, module._name)
 
     def _ask_iree(self, pattern: str) -> str:
         found = re.search(pattern, _describe_target(self.flags))
@@ -83,6 +89,12 @@ class CpuTarget(Target):
         text = " ".join(f"{key}={value}".lower() for key, value in options.items())
         return [f"tflower-generate-kernels{{{text}}}"]
 
+    def compile(self, module: Module) -> bytes:
+        # Verifying after each pass takes a quarter of the time. It is worth that where IREE generates code.
+        names = {name for name in module._native.operation_names() if name.startswith("linalg.")}
+        flags = ["--verify=false"] if names <= {"linalg.fill", "linalg.yield"} else []
+        return run_compiler(module.to_bytecode(), (*self.flags, *flags), module._name)
+
     def get_requirements(self, program: bytes) -> dict[str, object]:
         return self._get_cpu().to_json()
 
@@ -119,11 +131,14 @@ class _VulkanTarget(_GpuTarget):
         if not architecture and "--iree-vulkan-target" not in _names(given):
             self.flags = _override(self.flags, [f"--iree-hal-target-device={_vulkan.COMMON_DEVICE}"])
 
-    def compile(self, module: bytes, name: str) -> bytes:
+    def compile(self, module: Module) -> bytes:
         from ._empty_bindings import replace_empty_bindings
 
-        module = run_compiler(module, (*self.flags, "--compile-to=hal", "--emit-mlir-bytecode"), name)
-        return run_compiler(replace_empty_bindings(module), (*self.flags, "--compile-from=hal"), name)
+        name = module._name
+        hal = run_compiler(
+            module.to_bytecode(), (*self.flags, "--compile-to=hal", "--emit-mlir-bytecode"), name
+        )
+        return run_compiler(replace_empty_bindings(hal), (*self.flags, "--compile-from=hal"), name)
 
     def get_requirements(self, program: bytes) -> dict[str, object]:
         uses_subgroups = self._ask_iree(r"subgroup = ([\w|]+)") != "none"

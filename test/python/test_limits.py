@@ -1,6 +1,7 @@
 """Sizes that are too large, long runs, and other threads."""
 
 import resource
+import signal
 import sys
 import threading
 import time
@@ -12,6 +13,7 @@ from sample_models import make_array
 
 import tflower
 from graph_builder import GraphBuilder
+from scaling import STAGES, build_deep
 
 TOO_LARGE = r"operator \d+ \({}.*2\^31 elements"
 
@@ -27,12 +29,21 @@ def test_sizes_from_data_cannot_overflow(sizes):
     np.testing.assert_array_equal(model(np.array([2, 1, 3, 1], "int32"))[0], np.ones((2, 1, 3, 1)))
 
 
-@pytest.mark.parametrize("flags", [[], ["--iree-opt-level=O3", "--iree-opt-strip-assertions=true"]])
-def test_a_broadcast_past_the_limit(flags):
+@pytest.mark.parametrize(
+    ("target", "flags"),
+    [
+        ("llvm-cpu", ""),
+        ("llvm-cpu", "--iree-opt-level=O3 --iree-opt-strip-assertions=true --iree-vm-target-index-bits=32"),
+        ("vulkan", "--iree-stream-resource-index-bits=32"),
+    ],
+)
+def test_a_broadcast_past_the_limit(target, flags):
     g = GraphBuilder()
     data = g.build(g.op("ADD", g.input([None, 1]), g.input([1, None])))
+    model = tflower.compile(data, target, iree_flags=flags.split())
     with pytest.raises(tflower.InputError, match=TOO_LARGE.format("ADD")):
-        tflower.compile(data, iree_flags=flags)(make_array(2**16, 1), make_array(1, 2**15))
+        model(make_array(2**16, 1), make_array(1, 2**16))
+    assert model([[1], [2]], [[10, 20]])[0].tolist() == [[11, 21], [12, 22]]
     with pytest.raises(tflower.CompileError, match=TOO_LARGE.format("ADD")):
         tflower.compile(data, input_shapes=[(2**16, 1), (1, 2**15)])
 
@@ -92,3 +103,55 @@ def test_a_long_run_from_four_threads_stays_right_and_flat():
         before = get_resident_bytes()
         assert sum(pool.map(count_right, [range(n, 100_000, 4) for n in range(4)])) == 100_000
     assert get_resident_bytes() - before < 4 << 20
+
+
+@pytest.mark.parametrize(("dtype", "length"), [("int32", 300), ("int64", 60_000)])
+def test_arithmetic_on_sizes_cannot_overflow(dtype, length):
+    """Wrapped around, the start would be negative where the analysis has proven that it is not."""
+    g = GraphBuilder()
+    x = g.input([None])
+    size = g.op("CAST", g.shape(x), dtype=dtype)
+    square = g.op("MUL", size, size)
+    start = g.op("MINIMUM", g.op("MUL", square, square), g.constant([1], dtype))
+    model = tflower.compile(g.build(g.op("SLICE", x, start, g.constant([1], dtype))))
+    with pytest.raises(tflower.InputError, match=r"operator 3 \(MUL.*overflows"):
+        model(make_array(length))
+    assert model([4, 5, 6])[0].tolist() == [5]
+
+
+def test_int64_parameters_cannot_overflow():
+    g = GraphBuilder()
+    x, most = g.input([None]), 2**63 - 1
+    begin, size, padding = g.input([1], "int64"), g.input([1], "int64"), g.input([1, 2], "int64")
+    model = tflower.compile(g.build(g.op("SLICE", x, begin, size), g.op("PAD", x, padding)))
+    for arguments in ([most], [5], [[0, 0]]), ([-most], [-1], [[0, 0]]), ([0], [1], [[most, most]]):
+        with pytest.raises(tflower.InputError, match=r"SLICE|PAD"):
+            model([4, 5], *arguments)
+    assert [array.tolist() for array in model([4, 5], [1], [1], [[1, 0]])] == [[5], [0, 4, 5]]
+
+
+def test_the_number_of_operators_has_a_limit(monkeypatch):
+    """Each subgraph calls the next twice, so a small file stands for a huge model."""
+    monkeypatch.setattr("tflower._importer.subgraphs.MAX_OPERATORS", 1000)
+    graphs = [GraphBuilder()]
+    graphs += [GraphBuilder(parent=graphs[0]) for _ in range(30)]
+    for g in reversed(graphs):
+        x = g.input([1])
+        for _ in range(2 if g is not graphs[-1] else 0):
+            x = g.op("STABLEHLO_COMPOSITE", x, decomposition_subgraph_index=g.index + 1)
+        g.returns(x)
+    with pytest.raises(tflower.ModelFileError, match="more than 1,000 operators"):
+        tflower.import_model(g.build(x))
+
+
+def test_ctrl_c_stops_our_passes():
+    module = tflower.import_model(build_deep(600))
+    before = module.to_bytecode()
+    previous = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    try:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0.03)
+        with pytest.raises(KeyboardInterrupt):
+            tflower.PassManager.parse(f"builtin.module({','.join(STAGES)})").run(module)
+    finally:
+        signal.signal(signal.SIGVTALRM, previous)
+    assert module.to_bytecode() == before

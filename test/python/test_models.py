@@ -12,8 +12,10 @@ import sample_models
 from sample_models import make_array
 
 import tflower
+from graph_builder import GraphBuilder
 from litert_runner import LiteRT
 from oracle import model_tolerance
+from tflower._race import Race
 
 A, B = make_array(4, 3), make_array(4, 3)[::-1].copy()
 
@@ -131,6 +133,39 @@ def test_threads_share_a_model(subtraction):
 def test_a_model_goes_to_a_worker_process(subtraction):
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         np.testing.assert_array_equal(pool.submit(subtraction, A, B).result(), [A - B])
+
+
+def test_a_model_that_was_called_works_after_a_fork(subtraction, tmp_path):
+    subtraction.save(tmp_path / "m.vmfb")
+    code = """if True:
+        import os, signal, sys, numpy as np, tflower
+        model, x = tflower.load("m.vmfb", threads=2), np.ones((50_000, 3), "f")
+        (kept,) = model(x, x)
+        if os.fork():
+            sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))
+        signal.alarm(60)
+        assert (model(x, -x)[0] == 2).all()
+        del kept, model
+    """
+    assert subprocess.run([sys.executable, "-c", code], cwd=tmp_path).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("alone_seconds", "ways"), [(0.5, "000111111"), (1.2, "000111000"), (9, "000110000")]
+)
+def test_a_race_tries_both_ways_and_keeps_the_quicker(alone_seconds, ways):
+    race = Race()
+    for way in ways:
+        assert race.goes_alone(1000) == (way == "1")
+        race.record(1000, way == "1", alone_seconds if way == "1" else 1)
+    assert not race.goes_alone(100_000)
+
+
+def test_a_model_with_a_loop_is_right_both_ways():
+    g = GraphBuilder()
+    model, x = tflower.compile(g.build(g.op("CUMSUM", g.input([None], "int32"), 0)), threads=2), range(40)
+    assert [model(list(x))[0].tolist() for _ in range(6)] == [np.cumsum(x).tolist()] * 6
+    assert all(model._sessions._idle.values())
 
 
 def test_neither_litert_nor_tensorflow_is_needed(tmp_path):

@@ -1,6 +1,3 @@
-import contextlib
-import random
-
 import numpy as np
 import pytest
 
@@ -101,16 +98,3 @@ def test_one_spec_or_a_list_of_them():
     assert list_specs("1x2") == ["1x2"]
     assert list_specs([1, "n"]) == [[1, "n"]]
     assert list_specs([(1, 2), "1x3", {"x": [1]}]) == [(1, 2), "1x3", {"x": [1]}]
-
-
-def test_random_text_is_read_or_refused():
-    rng = random.Random(0)
-    pieces = [*"x×,;:=[](){}?-'\" 0\0²٣\n", "image", MASK.name, "1x2x", "h", "9" * 30, "1x2x2x3", "image:"]
-    accepted = 0
-    for _ in range(20_000):
-        text = "".join(rng.choices(pieces, k=rng.randrange(8)))
-        with contextlib.suppress(tflower.InputError):
-            (sizes,) = read_spec(text, [IMAGE])
-            assert len(sizes) == 4, text
-            accepted += 1
-    assert accepted

@@ -40,6 +40,14 @@ struct WindowPlan {
   Shape padBefore;
   /// Negative where the last window ends before the input does.
   Shape padAfter;
+  /// The condition under which a pool looks at the rows at all.
+  Extent isWideEnough = 1;
+};
+
+struct GatherPlan {
+  int64_t batches, axis;
+  /// What each index has to stay below.
+  Extent limit;
 };
 
 /// Values that the op reads from its operands, such as start indices.

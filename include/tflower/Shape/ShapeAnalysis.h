@@ -81,7 +81,10 @@ public:
   Shape requireBroadcastable(ArrayRef<Extent> a, ArrayRef<Extent> b);
 
   /// The `count` elements of a parameter, which may have to be read from data.
+  /// They are sizes or indices, so an int64 beyond any of those counts as 2^31.
   Shape getElements(Value parameter, int64_t count, const Twine &what);
+  /// The same for numbers of any magnitude, whose sums may wrap around.
+  Shape getWideElements(Value parameter, int64_t count, const Twine &what);
   /// All the elements of a parameter. Their number has to be static.
   FailureOr<Shape> getElements(Value parameter, const Twine &what);
   /// The elements of a parameter that has to be constant.

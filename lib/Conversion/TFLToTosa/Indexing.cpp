@@ -11,41 +11,40 @@ using namespace mlir;
 using namespace mlir::tflower;
 using namespace mlir::TFL;
 
-static Tensor gather(const Tensor &input, const Tensor &indices,
-                     int64_t batches, int64_t axis, const Shape &shape,
-                     Emitter &e) {
-  Shape slice = input.shape;
-  slice.erase(slice.begin() + axis);
-  e.requireIndices(indices, select(isEqual(product(slice), 0), INT32_MAX,
-                                   input.shape[axis]));
-  int64_t indexAxes = indices.getRank() - batches;
+/// `read` gives the input's element at some indices.
+static Tensor gather(const Tensor &input, const Tensor &indices, Value result,
+                     function_ref<Scalar(Scalars)> read, Emitter &e) {
+  const GatherPlan &plan = e.getPlan<GatherPlan>(result);
+  int64_t axis = plan.axis;
+  e.requireIndices(indices, plan.limit);
+  int64_t indexAxes = indices.getRank() - plan.batches;
   Scalar last = e.getIndex(input.shape[axis] - 1);
-  return e.generate(shape, input.getElementType(), [&](Scalars i) {
-    Scalars position(ArrayRef<Scalar>(i).take_front(batches));
-    llvm::append_range(position, ArrayRef(i).slice(axis, indexAxes));
-    Scalar index = clamp(e.extract(indices, position).toIndex(), 0, last);
-    i.insert(i.erase(i.begin() + axis, i.begin() + axis + indexAxes), index);
-    return e.extract(input, i);
-  });
+  return e.generate(
+      e.getShape(result), getStorageType(result.getType()), [&](Scalars i) {
+        Scalars position(ArrayRef<Scalar>(i).take_front(plan.batches));
+        llvm::append_range(position, ArrayRef(i).slice(axis, indexAxes));
+        Scalar index = clamp(e.extract(indices, position).toIndex(), 0, last);
+        i.insert(i.erase(i.begin() + axis, i.begin() + axis + indexAxes),
+                 index);
+        return read(i);
+      });
 }
 
 static Tensor lowerGather(GatherOp op, Emitter &e) {
-  ArrayRef<int64_t> axes = e.getPlan<AxesPlan>(op).axes;
-  return gather(e[op.getInput()], e[op.getIndices()], axes[0], axes[1],
-                e.getShape(op), e);
+  Tensor input = e[op.getInput()];
+  return gather(
+      input, e[op.getIndices()], op,
+      [&](const Scalars &i) { return e.extract(input, i); }, e);
 }
 
 static Tensor lowerEmbeddingLookup(EmbeddingLookupOp op, Emitter &e) {
   Tensor table = e[op.getInput()];
-  Tensor rows = e[op.getLookup()];
-  if (haveSameDataType({op.getInput(), op.getOutput()}))
-    return gather(table, rows, 0, 0, e.getShape(op), e);
-  e.requireIndices(rows, table.shape[0]);
-  Scalar last = e.getIndex(table.shape[0] - 1);
-  return e.generate(e.getShape(op), e.getF32Type(), [&](Scalars i) {
-    i[0] = clamp(e.extract(rows, i[0]).toIndex(), 0, last);
-    return readReal(op.getInput(), table, i, e);
-  });
+  auto read = [&](const Scalars &i) {
+    return haveSameDataType({op.getInput(), op.getOutput()})
+               ? e.extract(table, i)
+               : readReal(op.getInput(), table, i, e);
+  };
+  return gather(table, e[op.getLookup()], op, read, e);
 }
 
 void tflower::requirePositions(const Tensor &indices, ArrayRef<Extent> sizes,

@@ -195,8 +195,8 @@ template <typename Op>
 static Tensor getPooledImage(Op op, Emitter &e) {
   Tensor image = e[op.getInput()];
   const WindowPlan &plan = e.getPlan<WindowPlan>(op);
-  Extent fits = isLess(plan.sizes[1] - 2 * plan.strides[1], image.shape[2]);
-  if (op.getPadding() != "VALID" || fits.getConstant())
+  const Extent &fits = plan.isWideEnough;
+  if (fits.getConstant())
     return image;
   return e.slice(image, 1, 0, select(fits, image.shape[1], 0));
 }

@@ -5,7 +5,7 @@ import sys
 
 from .._compiler import STAGES, compile, lower
 from .._files import replacing
-from .._interface import TensorInfo
+from .._interface import TensorInfo, format_interface
 from .._sources import import_model
 from .._targets import resolve_targets
 from . import options
@@ -58,8 +58,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
             }
             for name, entry in model.signatures.items()
         ]
-        inputs, outputs = (", ".join(map(str, infos)) for infos in (model.inputs, model.outputs))
-        text = f"{output}: ({inputs}) -> ({outputs})"
+        text = f"{output}: {format_interface(model.inputs, model.outputs)}"
 
     if output == "-":
         return Outcome(data, {})

@@ -2,15 +2,27 @@
 
 from __future__ import annotations
 
+import contextlib
 import struct
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .._errors import ModelFileError
+
 
 class FormatError(Exception):
     """The file breaks the rules of its format."""
+
+
+@contextlib.contextmanager
+def naming_file(name: str) -> Iterator[None]:
+    try:
+        yield
+    except FormatError as error:
+        raise ModelFileError(f"{name} is damaged or truncated: {error}") from None
 
 
 def _read(data: bytes, code: str, position: int) -> Any:

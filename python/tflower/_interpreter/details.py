@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .._errors import ModelFileError
 from .._importer import schema
-from .._importer.flatbuffer import FormatError, Table
+from .._importer.flatbuffer import Table, naming_file
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,7 @@ class SignatureDef:
 
 def read_details(data: bytes, name: str) -> tuple[list[Subgraph], dict[str, SignatureDef]]:
     """The importer's graph has no use for the stored sizes of dynamic axes, so this reads the tables."""
-    try:
+    with naming_file(name):
         model = Table(data, 0)
         subgraphs = [
             Subgraph(
@@ -43,8 +42,6 @@ def read_details(data: bytes, name: str) -> tuple[list[Subgraph], dict[str, Sign
             table.string(2): SignatureDef(table.scalar(4, "I"), _read_names(table, 0), _read_names(table, 1))
             for table in model.tables(7)
         }
-    except FormatError as error:
-        raise ModelFileError(f"{name} is damaged or truncated: {error}") from None
     return subgraphs, dict(sorted(signatures.items()))
 
 

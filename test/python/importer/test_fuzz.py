@@ -1,24 +1,22 @@
 """Damaged models may only raise `tflower.Error`.
 
-For a longer run: PYTHONPATH=tools python test/python/importer/test_fuzz.py FIRST_SEED COUNT
+For 20 minutes of it: PYTHONPATH=test:tools python test/python/importer/test_fuzz.py
 """
 
-import os
-import random
-import resource
-import subprocess
-import sys
-import warnings
+import contextlib
 
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from flatbuffers import flexbuffers
 from test_files import build_sparse, make_dense_level, make_sparse_level
 
+import fuzzing
 import tflower
 from graph_builder import GraphBuilder, get_window_options
+from random_graphs import RandomGraph
+from tflower import _tflite_objects
 
-MEMORY_LIMIT = 4 << 30
+PIPELINE = "builtin.module(tfl-to-tosa-pipeline,tosa-to-linalg-pipeline,tflower-generate-kernels)"
 EDGE_VALUES = [0, 1, 2, 3, 4, 255, -1, -2, 2**16, 2**31 - 1, -(2**31)]
 
 
@@ -88,7 +86,7 @@ def build_sparse_blocks():
     return build_sparse(12, [make_dense_level(2), columns, make_dense_level(2), make_dense_level(3)], [0, 1])
 
 
-def mutate(model, rng):
+def change_bytes(model, rng):
     data = bytearray(model)
     for _ in range(rng.randint(1, 3)):
         position = rng.randrange(8, len(data) - 3)
@@ -100,34 +98,67 @@ def mutate(model, rng):
     return bytes(data)
 
 
-def fuzz(seeds):
-    """Prints each seed before it runs, and then its outcome."""
-    resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_LIMIT, MEMORY_LIMIT))
-    warnings.simplefilter("error", RuntimeWarning)
+def change_fields(data, rng):
+    """Leaves a well-formed file, so that the damage gets past the reader."""
+    model = _tflite_objects.unpack(data)
+    for _ in range(rng.randint(1, 2)):
+        subgraph = rng.choice(model.subgraphs)
+        tensor, operator = (
+            rng.choice(subgraph.tensors),
+            rng.choice(subgraph.operators or [schema.OperatorT()]),
+        )
+        number = rng.choice([*EDGE_VALUES, *range(-3, 9)])
+
+        def change_one(items, value):
+            items = _tflite_objects.to_list(items)
+            position = rng.randrange(len(items) + 1)
+            items[position : position + 1] = [value] * rng.choice([0, 1, 1, 1, 2])
+            return items
+
+        match rng.randrange(7):
+            case 0:
+                tensor.shape = change_one(tensor.shape, number)
+                tensor.shapeSignature = rng.choice([None, change_one(tensor.shape, -1)])
+            case 1:
+                tensor.type = rng.randrange(19)
+            case 2:
+                operator.inputs = change_one(operator.inputs, rng.randrange(-1, len(subgraph.tensors)))
+            case 3:
+                code = model.operatorCodes[operator.opcodeIndex]
+                code.builtinCode, code.deprecatedBuiltinCode = rng.randrange(162), 0
+            case 4 if operator.builtinOptions and vars(operator.builtinOptions):
+                field, old = rng.choice(sorted(vars(operator.builtinOptions).items()))
+                new = change_one(old, number) if isinstance(old, np.ndarray | None) else number
+                setattr(operator.builtinOptions, field, new)
+            case 5 if tensor.quantization:
+                tensor.quantization.scale = [rng.choice([1e-38, 1e-9, 1, 1e9, 3e38])]
+            case _:
+                small = [b for b in model.buffers if b.data is not None and len(b.data) in range(4, 65, 4)]
+                for buffer in rng.sample(small, min(len(small), 1)):
+                    words = buffer.data.copy().view(np.int32)
+                    words[rng.randrange(len(words))] = number
+                    buffer.data = words.view(np.uint8)
+    # A number may not fit its field.
+    with contextlib.suppress(TypeError):
+        data = _tflite_objects.pack(model)
+    return data
+
+
+def make_models():
     models = [build_pyramid(), build_quantized(), build_indexing(), build_stateful_loop()]
     models += [build_detector(), build_counter(), build_sparse_blocks()]
-    pipeline = tflower.PassManager.parse("builtin.module(tfl-to-tosa-pipeline)")
-    for model in models:
-        pipeline.run(tflower.import_model(model))
-    for seed in seeds:
-        print(f"seed {seed}:", end=" ", flush=True)
-        try:
-            pipeline.run(tflower.import_model(mutate(models[seed % len(models)], random.Random(seed))))
-            print("lowered")
-        except tflower.Error as error:
-            print(type(error).__name__)
+    return models + [RandomGraph(seed, is_quantized=seed % 4 == 3).model for seed in range(8)]
+
+
+def attempt(model, rng):
+    damaged = rng.choice([change_bytes, change_fields])(model, rng)
+    tflower.PassManager.parse(PIPELINE).run(tflower.import_model(damaged))
 
 
 def test_mutated_models():
-    # In a process of its own, so that a crash is a failure with its seed.
-    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
-    command = [sys.executable, __file__, "0", "700"]
-    done = subprocess.run(command, capture_output=True, text=True, env=environment, timeout=300)
-    assert done.returncode == 0, done.stdout[-40:] + done.stderr
-    outcomes = {line.split()[-1] for line in done.stdout.splitlines()}
-    assert outcomes == {"lowered", "CompileError", "ModelFileError", "UnsupportedError"}
+    outcomes = fuzzing.run_briefly(__file__, 400)
+    assert outcomes == {"accepted", "CompileError", "ModelFileError", "UnsupportedError"}
 
 
 if __name__ == "__main__":
-    first, count = map(int, sys.argv[1:])
-    fuzz(range(first, first + count))
+    fuzzing.main(attempt, make_models)

@@ -83,3 +83,13 @@ def test_invalid_quantization(fields, problem):
     vars(g.subgraph.tensors[weights.index].quantization).update(fields)
     model = g.build(g.op("FULLY_CONNECTED", g.input([None, 4]), weights, None))
     assert f"tensor 'weights' {problem}" in get_refusal(model)
+
+
+def test_data_in_another_file_is_never_read(tmp_path):
+    (tmp_path / "weights.bin").write_bytes(bytes(8))
+    g = GraphBuilder()
+    group, buffer = schema.ExternalBufferGroupT(), schema.ExternalBufferT()
+    group.name, buffer.id, buffer.length = str(tmp_path / "weights.bin"), 1, 8
+    g.model.externalBufferGroups, g.model.externalBuffers = [group], [buffer]
+    y = g.op("ADD", g.input([2]), g.tensor(shape=[2], name="weights", externalBuffer=1))
+    assert "tensor 'weights' has its data in another file" in get_refusal(g.build(y))
