@@ -13,6 +13,9 @@ namespace mlir::tflower {
 /// sizes are explicit.
 constexpr StringLiteral sizesResolvedAttrName = "tflower.sizes_resolved";
 
+/// Marks a `cf.assert` that the ops after it do not rely on to be safe.
+constexpr StringLiteral mayWaitAttrName = "tflower.may_wait";
+
 #define GEN_PASS_DECL
 #define GEN_PASS_REGISTRATION
 #include "tflower/Passes.h.inc"

@@ -118,6 +118,9 @@ def PrepareForIREEPass : Pass<"tflower-prepare-for-iree", "func::FuncOp"> {
       dynamic length. Such an input gets a barrier too.
     - It runs a loop's counter on the device, and waits for it in each turn.
       One-element integer tensors are computed on the host where they can be.
+    - It waits for the device at each check on data, and takes very long to
+      compile many such waits. A `cf.assert` with `tflower.may_wait` moves down
+      to the next place where the host waits anyway.
 
     A function with a loop on the host gets `tflower.loops` in its
     `iree.reflection` attribute.

@@ -91,7 +91,9 @@ void ChannelwiseKernel::computePixels(Scalar x, int64_t count, bool mayOverhang,
   int64_t lineElements =
       cacheLineBytes * 8 / input.elementType.getIntOrFloatBitWidth();
   Scalars ahead;
-  for (int64_t row = 0; row < std::min(down.stride, down.size); ++row)
+  bool isDense = std::max(down.stride, across.stride) <= maxUnrolledTaps;
+  for (int64_t row = 0; isDense && row < std::min(down.stride, down.size);
+       ++row)
     ahead.push_back(getOffset(top + (down.getReach() - 1 - row)) +
                     (span + across.getReach()) * layer.channels);
 

@@ -13,10 +13,18 @@ using namespace mlir::TFL;
 /// returns the number of positions on each axis.
 static Shape slideWindow(ArrayRef<Extent> input, StringRef padding, bool isPool,
                          WindowPlan &plan, ShapeAnalysis &shapes) {
+  // With this, the size of a padded image cannot overflow.
+  constexpr int64_t maxPaddedCells = 1 << 24;
+  int64_t cells = 1;
   Shape positions;
   for (auto [size, window, stride, dilation] :
        llvm::zip_equal(input, plan.sizes, plan.strides, plan.dilations)) {
     int64_t reach = (window - 1) * dilation + 1;
+    cells = std::min(cells * std::min(reach, maxPaddedCells + 1),
+                     maxPaddedCells + 1);
+    shapes.require(padding == "VALID" || cells <= maxPaddedCells,
+                   "a padded window may span at most {} cells",
+                   {maxPaddedCells});
     Extent count = ceilDiv(size, stride);
     if (padding == "VALID") {
       // LiteRT's quotient rounds towards zero, so a slightly short input gives

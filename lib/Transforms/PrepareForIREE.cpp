@@ -133,6 +133,42 @@ static void keepReducedSizes(func::FuncOp function) {
   });
 }
 
+/// The read, the comparison and the assertion, if `op` starts a check that may
+/// wait.
+static SmallVector<Operation *> matchWaitingCheck(Operation *op) {
+  SmallVector<Operation *> check{op};
+  while (isa<tensor::ExtractOp>(op) && check.size() < 3 &&
+         check.back()->hasOneUse())
+    check.push_back(*check.back()->user_begin());
+  if (check.size() < 3 || !check.back()->hasAttr(mayWaitAttrName))
+    check.clear();
+  return check;
+}
+
+/// Moves checks on data down to where the host next waits for the device, or
+/// does something that lasts.
+static void delayChecks(Block &block) {
+  SetVector<Operation *> waiting;
+  for (Operation *op : llvm::to_vector(llvm::make_pointer_range(block))) {
+    waiting.insert_range(matchWaitingCheck(op));
+    if (waiting.contains(op))
+      continue;
+    op->removeAttr(mayWaitAttrName);
+    bool isControlFlow = isa<scf::SCFDialect>(op->getDialect());
+    for (Region &region :
+         isControlFlow ? op->getRegions() : MutableArrayRef<Region>())
+      llvm::for_each(region, delayChecks);
+    if (!isControlFlow && !isa<tensor::ExtractOp>(op) &&
+        isMemoryEffectFree(op) && !op->hasTrait<OpTrait::IsTerminator>())
+      continue;
+    for (Operation *part : waiting) {
+      part->moveBefore(op);
+      part->removeAttr(mayWaitAttrName);
+    }
+    waiting.clear();
+  }
+}
+
 /// Tells the runtime that a call hands work to the device over and over.
 static void recordHostLoops(func::FuncOp function) {
   NamedAttrList reflection(
@@ -160,6 +196,7 @@ struct PrepareForIREEPass
     : tflower::impl::PrepareForIREEPassBase<PrepareForIREEPass> {
   void runOnOperation() override {
     computeScalarsOnHost(getOperation());
+    llvm::for_each(getOperation().getBody(), delayChecks);
     RewritePatternSet patterns(&getContext());
     patterns.add(keepSizeOnHost).add(readInputsByIndex);
     walkAndApplyPatterns(getOperation(), std::move(patterns));

@@ -63,3 +63,17 @@ func.func @read_from_slice(%x: tensor<?x3xf32>, %out: tensor<?xf32>, %n: index) 
   } -> tensor<?xf32>
   return %1 : tensor<?xf32>
 }
+
+// CHECK-LABEL: func.func @checks_wait
+// CHECK: linalg.exp
+// CHECK: tensor.extract
+// CHECK: cf.assert %{{.*}}, "an index"{{$}}
+// CHECK-NEXT: return
+func.func @checks_wait(%faults: tensor<i32>, %x: tensor<4xf32>) -> tensor<4xf32> {
+  %zero = arith.constant 0 : i32
+  %count = tensor.extract %faults[] : tensor<i32>
+  %holds = arith.cmpi eq, %count, %zero : i32
+  cf.assert %holds, "an index" {tflower.may_wait}
+  %0 = linalg.exp ins(%x : tensor<4xf32>) outs(%x : tensor<4xf32>) -> tensor<4xf32>
+  return %0 : tensor<4xf32>
+}

@@ -216,7 +216,7 @@ def test_float16_weights():
 
 def test_complex_numbers():
     g, a, b = two_inputs("complex64")
-    product = g.op("MUL", a, b)
+    product = g.op("MUL", a, b, fused_activation_function="RELU6")
     parts = [g.op(name, product, dtype="float32") for name in ("REAL", "IMAG", "COMPLEX_ABS", "CAST")]
     check(g.build(product, *parts, g.op("CAST", parts[0], dtype="complex64")), *BROADCASTS[:5])
 

@@ -155,3 +155,14 @@ def test_ctrl_c_stops_our_passes():
     finally:
         signal.signal(signal.SIGVTALRM, previous)
     assert module.to_bytecode() == before
+
+
+def test_huge_strides_and_windows():
+    def build(**window):
+        g = GraphBuilder()
+        return g.build(g.pool("MAX_POOL_2D", g.input([1, None, None, 1]), **window))
+
+    image = np.arange(12, dtype="float32").reshape(1, 3, 4, 1)
+    assert tflower.compile(build(stride=2**31 - 1))(image)[0].tolist() == [[[[5]]]]
+    with pytest.raises(tflower.CompileError, match=r"MAX_POOL_2D.*may span at most"):
+        tflower.compile(build(size=2**31 - 1), kernels=False)

@@ -21,7 +21,9 @@ static Tensor compute(Operation *op, Emitter &e,
   for (Value operand : op->getOperands())
     operands.push_back(widen(operand, e));
   Tensor result = recipe(operands);
-  if (auto fused = op->getAttrOfType<StringAttr>("fused_activation_function"))
+  // LiteRT ignores the activation of a complex product.
+  auto fused = op->getAttrOfType<StringAttr>("fused_activation_function");
+  if (fused && !isa<ComplexType>(result.getElementType()))
     result = e.activate(result, fused);
   return narrow(result, op->getResult(0), e);
 }

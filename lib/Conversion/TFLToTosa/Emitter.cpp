@@ -1,6 +1,7 @@
 //===- Emitter.cpp - Sizes, checks and arithmetic on tensors --------------===//
 
 #include "Emitter.h"
+#include "tflower/Passes.h"
 
 #include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
@@ -46,7 +47,9 @@ void Emitter::requireEach(const Tensor &tensor,
       getZero(getI32Type()), [&](Scalars seen, Scalar element) -> Scalars {
         return {max(seen[0], isNot(holds(element)).to(getI32Type()))};
       })[0];
-  require(isEqual(tflower::extract(*this, faults, {}), 0), problem);
+  cf::AssertOp::create(*this, isEqual(tflower::extract(*this, faults, {}), 0),
+                       getEscapedLayerName(op) + ": " + problem.str())
+      ->setAttr(mayWaitAttrName, getUnitAttr());
 }
 
 void Emitter::requireIndices(const Tensor &indices, const Extent &size) {

@@ -59,7 +59,8 @@ public:
 
   /// Stops the run, naming the layer, unless `condition` holds.
   void require(Scalar condition, const Twine &problem);
-  /// The same for a condition on each element.
+  /// The same for a condition on each element. The run may go on for a while
+  /// first, so the lowering has to be safe for any element.
   void requireEach(const Tensor &tensor, function_ref<Scalar(Scalar)> holds,
                    const Twine &problem);
   /// The same for indices, which have to lie in [0, size).

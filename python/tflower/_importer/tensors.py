@@ -70,10 +70,10 @@ def get_stored_value(tensor: Tensor) -> ir.Attribute:
 
 def get_splat(tensor: Tensor, number: int) -> ir.Attribute:
     """`number` in each element of the tensor's storage type."""
-    literal = {"BOOL": "false", "COMPLEX64": "(0.0, 0.0)"}.get(
-        tensor.type, "0.0" if "FLOAT" in tensor.type else number
-    )
-    return ir.Attribute.parse(f"dense<{literal}> : {get_storage_type(tensor)}")
+    if tensor.type == "BOOL":
+        return ir.DenseElementsAttr.get_splat(get_storage_type(tensor), ir.BoolAttr.get(bool(number)))
+    element = np.array([number]).astype(schema.ELEMENT_TYPES[tensor.type].numpy)
+    return ir.DenseElementsAttr.get(element.view(np.uint8), type=get_storage_type(tensor))
 
 
 def create_constant(tensor: Tensor) -> ir.Value:

@@ -108,3 +108,19 @@ func.func @svdf(%arg0: tensor<?x4xf32>, %arg1: tensor<?x6xf32>) -> tensor<?x2xf3
       : (tensor<?x4xf32>, tensor<2x4xf32>, tensor<2x3xf32>, tensor<2xf32>, tensor<?x6xf32>) -> tensor<?x2xf32>
   return %0 : tensor<?x2xf32>
 }
+
+!narrow = !quant.uniform<i8:f32, 0.1>
+!wide = !quant.uniform<i16:f32, 0.01>
+
+// CHECK-LABEL: func.func @quantized_svdf(
+// CHECK-SAME: -> tensor<?x2xi8>
+// CHECK: tosa.rescale
+// CHECK: tosa.reduce_sum
+// CHECK: tosa.rescale
+func.func @quantized_svdf(%x: tensor<?x4x!narrow>, %features: tensor<2x4x!narrow>, %time: tensor<2x3x!wide>,
+                          %bias: tensor<2xi32>, %state: tensor<?x6x!wide>) -> tensor<?x2x!narrow> {
+  %0 = "tfl.svdf"(%x, %features, %time, %bias, %state) {fused_activation_function = "RELU", rank = 1 : i32}
+      : (tensor<?x4x!narrow>, tensor<2x4x!narrow>, tensor<2x3x!wide>, tensor<2xi32>, tensor<?x6x!wide>)
+      -> tensor<?x2x!narrow>
+  return %0 : tensor<?x2x!narrow>
+}

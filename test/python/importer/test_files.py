@@ -142,3 +142,10 @@ def test_tensor_returned_under_two_names():
     g, y = build_sum()
     g.add_signature("serve", {}, {"first": y, "second": y})
     assert re.findall(r'tfl\.signature_name = "(\w+)"', get_ir(g.build(y, y))) == ["first", "second"]
+
+
+@pytest.mark.parametrize(("dtype", "zero"), [("complex64", "(0.0"), ("bool", "false"), ("float16", "0.0")])
+def test_a_variable_tensor_starts_as_zeros(dtype, zero):
+    g = GraphBuilder()
+    model = g.build(g.op("RESHAPE", g.tensor(dtype, [2, 3], isVariable=True), [6]))
+    assert f"@state.0(dense<{zero}" in get_ir(model)
