@@ -145,6 +145,22 @@ static SmallVector<Operation *> matchWaitingCheck(Operation *op) {
   return check;
 }
 
+static void runChecksBefore(Operation *next, ArrayRef<Operation *> parts) {
+  // IREE may reorder them, so each fails only if the earlier ones hold.
+  ImplicitLocOpBuilder b(next->getLoc(), next);
+  Value hasFailed;
+  for (Operation *part : parts) {
+    if (auto check = dyn_cast<cf::AssertOp>(part)) {
+      Scalar holds(b, check.getArg());
+      Scalar earlier = hasFailed ? Scalar(b, hasFailed) : holds.like(0);
+      check.getArgMutable().set(holds | earlier);
+      hasFailed = isNot(holds) | earlier;
+      check->removeAttr(mayWaitAttrName);
+    }
+    part->moveBefore(next);
+  }
+}
+
 /// Moves checks on data down to where the host next waits for the device, or
 /// does something that lasts.
 static void delayChecks(Block &block) {
@@ -161,10 +177,7 @@ static void delayChecks(Block &block) {
     if (!isControlFlow && !isa<tensor::ExtractOp>(op) &&
         isMemoryEffectFree(op) && !op->hasTrait<OpTrait::IsTerminator>())
       continue;
-    for (Operation *part : waiting) {
-      part->moveBefore(op);
-      part->removeAttr(mayWaitAttrName);
-    }
+    runChecksBefore(op, waiting.getArrayRef());
     waiting.clear();
   }
 }

@@ -68,7 +68,6 @@ func.func @read_from_slice(%x: tensor<?x3xf32>, %out: tensor<?xf32>, %n: index) 
 // CHECK: linalg.exp
 // CHECK: tensor.extract
 // CHECK: cf.assert %{{.*}}, "an index"{{$}}
-// CHECK-NEXT: return
 func.func @checks_wait(%faults: tensor<i32>, %x: tensor<4xf32>) -> tensor<4xf32> {
   %zero = arith.constant 0 : i32
   %count = tensor.extract %faults[] : tensor<i32>

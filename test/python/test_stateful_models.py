@@ -1,6 +1,7 @@
 import pickle
 
 import numpy as np
+import pytest
 from ai_edge_litert.interpreter import Interpreter as LiteRTInterpreter
 from ai_edge_litert.schema_py_generated import TensorType
 from sample_models import make_array
@@ -80,3 +81,17 @@ def test_a_resize_clears_the_state_of_a_recurrent_layer_as_in_litert():
     results = (run(kind(model_content=data)) for kind in (tflower.Interpreter, LiteRTInterpreter))
     for ours, theirs in zip(*results, strict=True):
         model_tolerance(ours, theirs)
+
+
+def test_a_refused_call_leaves_the_variables_alone():
+    g = GraphBuilder()
+    state, table = g.tensor(shape=[2], isVariable=True), g.input([None])
+    picks = [g.op("GATHER", table, g.input([2], "int32")) for _ in range(3)]
+    total = g.op("ADD", state, g.op("ADD_N", *picks))
+    g.add_operator("RESHAPE", [total, [2]], [state])
+    model = tflower.compile(g.build(total))
+    for position in range(3):
+        indices = [[0, 9 if other == position else 1] for other in range(3)]
+        with pytest.raises(tflower.InputError, match=f"operator {position} "):
+            model([1, 2], *indices)
+    assert [model([1, 2], *[[0, 1]] * 3)[0].tolist() for _ in range(2)] == [[3, 6], [6, 12]]
