@@ -100,6 +100,18 @@ def TosaToLinalgPass : Pass<"convert-tosa-to-linalg", "func::FuncOp"> {
   ];
 }
 
+def ResolveDimsPass : Pass<"tflower-resolve-dims", "func::FuncOp"> {
+  let summary = "Replaces the size of a result by arithmetic on earlier sizes";
+  let description = [{
+    Does the work of upstream's `resolve-shaped-type-result-dims` in one sweep.
+    That pass follows each `tensor.dim` back to the inputs on its own, which
+    takes quadratic time.
+  }];
+  let dependentDialects = [
+    "affine::AffineDialect", "arith::ArithDialect", "tensor::TensorDialect"
+  ];
+}
+
 def PrepareForIREEPass : Pass<"tflower-prepare-for-iree", "func::FuncOp"> {
   let summary = "Rewrites what IREE 3.14 would miscompile or reject";
   let description = [{

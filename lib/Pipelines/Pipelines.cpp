@@ -24,7 +24,7 @@ static void buildTosaToLinalgPipeline(OpPassManager &manager) {
   OpPassManager &functions = manager.nest<func::FuncOp>();
   functions.addPass(createRecordInterfacePass());
   functions.addPass(createTosaToLinalgPass());
-  functions.addPass(memref::createResolveShapedTypeResultDimsPass());
+  functions.addPass(createResolveDimsPass());
   functions.addPass(createCanonicalizerPass());
   functions.addPass(createCSEPass());
   functions.addPass(createPrepareForIREEPass());
