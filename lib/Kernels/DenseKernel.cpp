@@ -136,11 +136,18 @@ Value DenseKernel::packWeights() {
     size_t size = type.getIntOrFloatBitWidth() / 8;
     const char *bytes = known.getRawData().data();
     std::vector<char> packed(total * size, 0);
-    for (int64_t i = 0; i < total; ++i)
-      if (int64_t k = getDepth(i); k < layer.depth)
-        std::memcpy(&packed[i * size],
-                    bytes + (known.isSplat() ? 0 : getSource(i, k) * size),
-                    size);
+    for (int64_t line : llvm::seq(total / packedDepth)) {
+      int64_t first =
+          line / columns * columns * packedDepth + line % columns * stepDepth;
+      int64_t source = getSource(first, int64_t{0});
+      for (int64_t k : llvm::seq(layer.depth)) {
+        int64_t inStep = k & (stepDepth - 1);
+        int64_t from =
+            known.isSplat() ? 0 : source + k * layer.weightStrides[1];
+        std::memcpy(&packed[(first + (k - inStep) * columns + inStep) * size],
+                    bytes + from * size, size);
+      }
+    }
     return arith::ConstantOp::create(
         host, DenseElementsAttr::getFromRawBuffer(
                   RankedTensorType::get(total, type), packed));
