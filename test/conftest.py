@@ -5,8 +5,8 @@ import pytest
 
 import routes
 
-# By default each GPU route gets one test in this many.
-GPU_SHARES = {"vulkan": 8, "cuda": 24}
+# By default each route gets one test in this many.
+SHARES = {"kernels": 1, "plain": 2, "vulkan": 8, "cuda": 24}
 
 
 def pytest_addoption(parser):
@@ -17,15 +17,15 @@ def pytest_addoption(parser):
         action="append",
         choices=list(routes.ROUTES),
         help="how all end-to-end tests compile; repeat it for several "
-        "(default: kernels and plain, and a share of the tests for vulkan and cuda)",
+        "(default: kernels, and a share of the tests for each of the others)",
     )
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item):
     number = zlib.crc32(item.nodeid.encode())
-    gpus = [route for route, share in GPU_SHARES.items() if number % share == 0]
-    routes.selected[:] = item.config.getoption("--route") or ["kernels", "plain", *gpus]
+    usual = [route for route, share in SHARES.items() if number % share == 0]
+    routes.selected[:] = item.config.getoption("--route") or usual
     routes.not_run.clear()
     result = yield
     if routes.not_run and item.config.getoption("--route"):

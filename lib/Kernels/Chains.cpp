@@ -76,7 +76,9 @@ std::vector<Chain> tflower::findChains(ArrayRef<Group> groups,
          before->layer->depth < layer.channels) &&
         link(*before, group))
       taken.insert(chain.before = before);
-    if (chain.before || chain.after)
+    // Integers save too little in half a chain to pay for compiling it.
+    if (chain.before ||
+        (chain.after && getElementTypeOrSelf(layer.result).isF32()))
       chains.push_back(std::move(chain));
   }
   return chains;

@@ -3,7 +3,7 @@
 #include "Fusion.h"
 #include "tflower/Builders/Window.h"
 #include "tflower/Dialect/IREEDialects.h"
-#include "tflower/Transforms/DeadOps.h"
+#include "tflower/Transforms/ResolveDims.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Affine/Utils.h"
@@ -72,5 +72,6 @@ void tflower::normalizeForFusion(func::FuncOp function) {
       centreBeforePadding(&op);
     }
   }
-  eraseDeadOps(function);
+  // A tensor whose size is asked for would have to be stored.
+  resolveDims(function);
 }

@@ -1,5 +1,6 @@
 //===- ResolveDims.cpp - Computes sizes without their tensors -------------===//
 
+#include "tflower/Transforms/ResolveDims.h"
 #include "tflower/Passes.h"
 #include "tflower/Transforms/DeadOps.h"
 
@@ -86,13 +87,15 @@ void DimResolver::resolve(Block &block) {
   }
 }
 
+void tflower::resolveDims(func::FuncOp function) {
+  DimResolver resolver;
+  for (Block &block : function)
+    resolver.resolve(block);
+  eraseDeadOps(function);
+}
+
 namespace {
 struct ResolveDimsPass : tflower::impl::ResolveDimsPassBase<ResolveDimsPass> {
-  void runOnOperation() override {
-    DimResolver resolver;
-    for (Block &block : getOperation())
-      resolver.resolve(block);
-    eraseDeadOps(getOperation());
-  }
+  void runOnOperation() override { resolveDims(getOperation()); }
 };
 } // namespace

@@ -30,3 +30,20 @@ func.func @shared(%x: !wide, %taps: tensor<1x3x3x32xf32>, %down: tensor<8x1x1x32
       : (!wide, tensor<8x1x1x32xf32>, none) -> !narrow
   return %0, %1 : !wide, !narrow
 }
+
+!bytes = !quant.uniform<i8:f32, 0.1:-128>
+!weights = !quant.uniform<i8:f32, 0.01>
+
+// Padding with the zero point, by amounts that depend on the size, does not break a chain.
+// CHECK-LABEL: func.func @quantized
+// CHECK: "flow.dispatch"{{.*}}@map
+// CHECK: "flow.dispatch"{{.*}}@chain
+func.func @quantized(%x: tensor<1x?x?x8x!bytes>, %up: tensor<32x1x1x8x!weights>,
+                     %taps: tensor<1x3x3x32x!weights>) -> tensor<1x?x?x32x!bytes> {
+  %none = "tfl.no_value"() {value} : () -> none
+  %0 = "tfl.conv_2d"(%x, %up, %none) {padding = "SAME", stride_h = 1 : i32, stride_w = 1 : i32}
+      : (tensor<1x?x?x8x!bytes>, tensor<32x1x1x8x!weights>, none) -> tensor<1x?x?x32x!bytes>
+  %1 = "tfl.depthwise_conv_2d"(%0, %taps, %none) {padding = "SAME", stride_h = 2 : i32, stride_w = 2 : i32}
+      : (tensor<1x?x?x32x!bytes>, tensor<1x3x3x32x!weights>, none) -> tensor<1x?x?x32x!bytes>
+  return %1 : tensor<1x?x?x32x!bytes>
+}
