@@ -54,6 +54,13 @@ static auto broadcasting(Evaluator evaluator = nullptr) {
   };
 }
 
+static LogicalResult inferMul(MulOp op, ShapeAnalysis &shapes) {
+  shapes.require(op.getFusedActivationFunction() == "NONE" ||
+                     !isa<ComplexType>(op.getType().getElementType()),
+                 "a complex product cannot have an activation");
+  return broadcasting(product)(op, shapes);
+}
+
 static LogicalResult inferSelect(SelectOp op, ShapeAnalysis &shapes) {
   FailureOr<Shape> shape = shapes.requireSameShape({op.getX(), op.getY()});
   if (failed(shape))
@@ -117,7 +124,7 @@ void tflower::addElementwiseRules(ShapeRules &rules) {
   using X = ArrayRef<Extent>;
   rules.add<AddOp>(broadcasting(sum));
   rules.add<SubOp>(broadcasting([](X x) { return x[0] - x[1]; }));
-  rules.add<MulOp>(broadcasting(product));
+  rules.add<MulOp>(inferMul);
   rules.add<DivOp>(broadcasting([](X x) { return truncDiv(x[0], x[1]); }));
   rules.add<FloorDivOp>(broadcasting([](X x) { return floorDiv(x[0], x[1]); }));
   rules.add<FloorModOp>(broadcasting([](X x) { return floorMod(x[0], x[1]); }));

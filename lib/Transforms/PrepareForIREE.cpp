@@ -164,9 +164,12 @@ static void runChecksBefore(Operation *next, ArrayRef<Operation *> parts) {
 /// Moves checks on data down to where the host next waits for the device, or
 /// does something that lasts.
 static void delayChecks(Block &block) {
+  // IREE may merge them into one dispatch, which can have only 32 buffers.
+  constexpr size_t maxChecks = 8, opsPerCheck = 3;
   SetVector<Operation *> waiting;
   for (Operation *op : llvm::to_vector(llvm::make_pointer_range(block))) {
-    waiting.insert_range(matchWaitingCheck(op));
+    if (waiting.size() < maxChecks * opsPerCheck)
+      waiting.insert_range(matchWaitingCheck(op));
     if (waiting.contains(op))
       continue;
     op->removeAttr(mayWaitAttrName);

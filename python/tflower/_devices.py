@@ -28,6 +28,12 @@ class Device(abc.ABC):
 
     hal: Any
     has_threads = True
+    # The program has to outlive `hal`. A worker thread that freed it would wait for the GIL, whose holder
+    # waits for that thread to close the device.
+    program: Any = None
+
+    def __del__(self) -> None:
+        self.hal = None
 
     @abc.abstractmethod
     def download(self, view: Any, info: TensorInfo, earlier: Sequence[Array]) -> Array:
@@ -37,14 +43,15 @@ class Device(abc.ABC):
 class _SharedOutput:
     """Lends NumPy the memory of an output, and keeps the allocator alive for as long."""
 
-    def __init__(self, mapped: Array, device: Any) -> None:
+    def __init__(self, mapped: Array, device: Device) -> None:
         self.__array_interface__ = mapped.__array_interface__
         self._mapped: Array | None = mapped
-        self._device = device
+        self._hal, self._program = device.hal, device.program
 
     def __del__(self) -> None:
         # The buffer goes back to the device's allocator, so it has to go first.
         self._mapped = None
+        self._hal = None
 
 
 class _Host(Device):
@@ -62,7 +69,7 @@ class _Host(Device):
             or any(np.may_share_memory(mapped, other) for other in earlier)
         ):
             return mapped.copy()
-        return np.asarray(_SharedOutput(mapped, self.hal))
+        return np.asarray(_SharedOutput(mapped, self))
 
 
 class _Gpu(Device):

@@ -63,6 +63,7 @@ class Session:
         self._process = os.getpid()
         try:
             self._device = open_device()
+            self._device.program = program
             self._context = rt.VmContext(
                 _get_vm(), [rt.create_hal_module(_get_vm(), self._device.hal), program]
             )
@@ -75,7 +76,7 @@ class Session:
     def __del__(self) -> None:
         if self._context and not self.is_usable:
             # Freeing it would wait for the threads.
-            ctypes.pythonapi.Py_IncRef(ctypes.py_object((self._context, self._device)))
+            ctypes.pythonapi.Py_IncRef(ctypes.py_object((self._context, self._device, self._device.hal)))
         self._context = None
 
     @property

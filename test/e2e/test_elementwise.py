@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import tflower
 from graph_builder import GraphBuilder
 from oracle import check, exact, random_array
 
@@ -216,9 +217,15 @@ def test_float16_weights():
 
 def test_complex_numbers():
     g, a, b = two_inputs("complex64")
-    product = g.op("MUL", a, b, fused_activation_function="RELU6")
+    product = g.op("MUL", a, b)
     parts = [g.op(name, product, dtype="float32") for name in ("REAL", "IMAG", "COMPLEX_ABS", "CAST")]
     check(g.build(product, *parts, g.op("CAST", parts[0], dtype="complex64")), *BROADCASTS[:5])
+
+
+def test_a_complex_product_has_no_activation():
+    g, a, b = two_inputs("complex64")
+    with pytest.raises(tflower.CompileError, match=r"MUL.*cannot have an activation"):
+        tflower.compile(g.build(g.op("MUL", a, b, fused_activation_function="RELU6")))
 
 
 def test_fake_quant():

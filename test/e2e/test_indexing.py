@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from graph_builder import GraphBuilder
@@ -120,3 +121,12 @@ def test_gather_of_empty_slices_takes_any_index():
     x, indices = g.input([None, None]), g.input([None], "int32")
     model = g.build(g.op("GATHER", x, indices, axis=1), g.op("GATHER", x, [2], axis=1))
     check(model, [(0, 1), [5]], [(2, 3), [1]], rejects=[[(2, 3), [3]], [(2, 2), [0]]])
+
+
+def test_many_checks_on_single_indices():
+    """IREE merges scalar work into one dispatch, however many buffers that takes."""
+    g = GraphBuilder()
+    indices, table = g.input([40], "int32"), g.weights(5, 3)
+    parts = g.ops("UNPACK", [indices], ["int32"] * 40, num=40)
+    model = g.build(g.op("ADD_N", *(g.op("GATHER", table, part) for part in parts)))
+    check(model, np.arange(40) % 5, rejects=[np.arange(40) % 5 + (np.arange(40) == 34)], match="operator 35 ")

@@ -121,6 +121,23 @@ def test_a_model_is_collected_along_with_its_error(subtraction, tmp_path):
     assert subprocess.run([sys.executable, "-c", code], cwd=tmp_path).returncode == 0
 
 
+def test_a_model_can_be_dropped_right_after_a_call(tmp_path):
+    """A worker thread may still hold its weights then, which once led to a deadlock."""
+    g = GraphBuilder()
+    x = g.conv(g.input([1, None, None, 8]), 16, 3)
+    model = tflower.compile(g.build(g.conv(x, 8), g.op("GATHER", x, g.input([None], "int32"), axis=1)))
+    model.save(tmp_path / "m.vmfb")
+    code = """if True:
+        import contextlib, numpy as np, tflower
+        for turn in range(1000):
+            model = tflower.load("m.vmfb", threads=2)
+            with contextlib.suppress(tflower.InputError):
+                model(np.ones((1, 9, 9, 8), "f"), [turn % 2 * 99])
+            del model
+    """
+    assert subprocess.run([sys.executable, "-c", code], cwd=tmp_path, timeout=120).returncode == 0
+
+
 def test_threads_share_a_model(subtraction):
     def call(rows):
         a = make_array(rows % 37 + 1, 3)

@@ -21,9 +21,7 @@ static Tensor compute(Operation *op, Emitter &e,
   for (Value operand : op->getOperands())
     operands.push_back(widen(operand, e));
   Tensor result = recipe(operands);
-  // LiteRT ignores the activation of a complex product.
-  auto fused = op->getAttrOfType<StringAttr>("fused_activation_function");
-  if (fused && !isa<ComplexType>(result.getElementType()))
+  if (auto fused = op->getAttrOfType<StringAttr>("fused_activation_function"))
     result = e.activate(result, fused);
   return narrow(result, op->getResult(0), e);
 }
