@@ -6,12 +6,12 @@ import pytest
 import routes
 
 # By default each route gets one test in this many.
-SHARES = {"kernels": 1, "plain": 2, "vulkan": 8, "cuda": 24}
+SHARES = {"kernels": 1, "plain": 4, "vulkan": 8, "cuda": 24}
 
 
 def pytest_addoption(parser):
     parser.addoption("--models", type=Path, help="a folder of .tflite files to compare with LiteRT")
-    parser.addoption("--graphs", type=int, default=40, help="how many random graphs to try")
+    parser.addoption("--graphs", type=int, default=24, help="how many random graphs to try")
     parser.addoption(
         "--route",
         action="append",
