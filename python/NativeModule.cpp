@@ -61,8 +61,9 @@ private:
   std::string text;
 };
 
-/// Lets Python handle signals between passes and patterns, while it lives. Once
-/// a handler has raised, as for Ctrl-C, the rest of them are skipped.
+/// Lets Python handle signals between passes, patterns and kernels, while it
+/// lives. Once a handler has raised, as for Ctrl-C, the rest of them are
+/// skipped.
 class SignalWatch {
 public:
   explicit SignalWatch(MLIRContext *context) : context(context) {

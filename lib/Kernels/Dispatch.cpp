@@ -3,6 +3,7 @@
 #include "Dispatch.h"
 #include "tflower/Builders/Scalar.h"
 #include "tflower/Dialect/IREEDialects.h"
+#include "tflower/Transforms/Interruption.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -181,11 +182,13 @@ static SymbolRefAttr createExecutable(OwningOpRef<func::FuncOp> function,
   return SymbolRefAttr::get(name, {FlatSymbolRefAttr::get(name)});
 }
 
-void tflower::createExecutables(MutableArrayRef<Dispatch> dispatches,
-                                SymbolTable &symbols) {
+LogicalResult tflower::createExecutables(MutableArrayRef<Dispatch> dispatches,
+                                         SymbolTable &symbols) {
   llvm::StringMap<size_t> positions;
   std::vector<SmallVector<Dispatch *>> kinds;
   for (Dispatch &dispatch : dispatches) {
+    if (isInterrupted(dispatch.op->getContext()))
+      return failure();
     auto [entry, isNew] = positions.try_emplace(
         printWithoutIntegers(*dispatch.function), kinds.size());
     (isNew ? kinds.emplace_back() : kinds[entry->second]).push_back(&dispatch);
@@ -204,4 +207,5 @@ void tflower::createExecutables(MutableArrayRef<Dispatch> dispatches,
     else
       llvm::for_each(alike, share);
   }
+  return success();
 }

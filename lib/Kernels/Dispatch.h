@@ -38,9 +38,10 @@ constexpr StringLiteral deviceQueryName = "hal.device.query";
 Value queryThreads(ImplicitLocOpBuilder &b);
 
 /// Makes executables of the kernels, and points the ops to them. Kernels that
-/// are equal, or differ only in a few integers, share one.
-void createExecutables(MutableArrayRef<Dispatch> dispatches,
-                       SymbolTable &symbols);
+/// are equal, or differ only in a few integers, share one. It fails only if it
+/// is interrupted.
+LogicalResult createExecutables(MutableArrayRef<Dispatch> dispatches,
+                                SymbolTable &symbols);
 
 } // namespace mlir::tflower
 

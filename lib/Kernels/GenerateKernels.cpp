@@ -1,10 +1,11 @@
-//===- GenerateKernels.cpp - The pass that makes CPU kernels --------------===//
+//===- GenerateKernels.cpp - The pass that makes kernels ------------------===//
 
 #include "Arena.h"
 #include "Generators.h"
 #include "tflower/Dialect/IREEDialects.h"
 #include "tflower/Passes.h"
 #include "tflower/Transforms/DeadOps.h"
+#include "tflower/Transforms/Interruption.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
@@ -44,6 +45,8 @@ static DenseMap<Value, Dispatch> generateChains(SmallVectorImpl<Group> &groups,
   DenseMap<Value, Dispatch> dispatches;
   DenseSet<Value> inner;
   for (const Chain &chain : chains) {
+    if (isInterrupted(top.getContext()))
+      break;
     Dispatch dispatch = generateChainKernel(chain, unit, threads);
     if (dispatch.hasTooManyArguments()) {
       dispatch.op->erase();
@@ -58,8 +61,8 @@ static DenseMap<Value, Dispatch> generateChains(SmallVectorImpl<Group> &groups,
 }
 
 /// Returns the dispatches in the order of their ops.
-static std::vector<Dispatch> generateKernels(func::FuncOp function,
-                                             const VectorUnit &unit) {
+static FailureOr<std::vector<Dispatch>>
+generateKernels(func::FuncOp function, const VectorUnit &unit) {
   normalizeForFusion(function);
   SmallVector<Group, 0> groups = findGroups(function, unit);
 
@@ -80,6 +83,8 @@ static std::vector<Dispatch> generateKernels(func::FuncOp function,
 
   std::vector<Dispatch> dispatches;
   for (const Group &group : llvm::reverse(groups)) {
+    if (isInterrupted(function.getContext()))
+      return failure();
     if (chained.contains(group.result))
       dispatches.push_back(std::move(chained[group.result]));
     else
@@ -130,12 +135,15 @@ struct GenerateKernelsPass
     for (auto function : llvm::to_vector(module.getOps<func::FuncOp>())) {
       if (function.isExternal())
         continue;
-      std::vector<Dispatch> dispatches = generateKernels(function, unit);
+      auto dispatches = generateKernels(function, unit);
+      if (failed(dispatches))
+        return signalPassFailure();
       if (!isGpu)
-        arena.adopt(function, dispatches);
-      llvm::move(dispatches, std::back_inserter(all));
+        arena.adopt(function, *dispatches);
+      llvm::move(*dispatches, std::back_inserter(all));
     }
-    createExecutables(all, symbols);
+    if (failed(createExecutables(all, symbols)))
+      signalPassFailure();
   }
 };
 } // namespace

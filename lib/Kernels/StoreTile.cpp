@@ -8,6 +8,8 @@ using namespace mlir::tflower;
 /// About how many ops of the maps a tile may repeat. More would take long to
 /// compile, and gain little over a trip through the stack.
 constexpr int64_t maxRepeatedOps = 130;
+/// A tile that rarely runs repeats its maps only if they are this short.
+constexpr int64_t maxRareOps = 8;
 
 void tflower::storeTile(Kernel &kernel, const Group &group,
                         ArrayRef<Scalar> values, int64_t vectors, int64_t width,
@@ -16,9 +18,10 @@ void tflower::storeTile(Kernel &kernel, const Group &group,
                         bool isRare) {
   auto count = static_cast<int64_t>(values.size());
   int64_t rows = count / vectors;
-  int64_t repeats = maxRepeatedOps /
-                    std::max<int64_t>(static_cast<int64_t>(countOps(group)), 1);
-  repeats = std::max<int64_t>(isRare && repeats < 16 ? 1 : repeats, 1);
+  int64_t ops = std::max<int64_t>(static_cast<int64_t>(countOps(group)), 1);
+  int64_t repeats = isRare && ops > maxRareOps
+                        ? 1
+                        : std::max<int64_t>(maxRepeatedOps / ops, 1);
 
   // One evaluator reads a column's bias and the like only once.
   auto storeColumn = [&](Scalar v, function_ref<Scalar(int64_t)> getValue) {

@@ -1,5 +1,6 @@
 """Sizes that are too large, long runs, and other threads."""
 
+import itertools
 import resource
 import signal
 import sys
@@ -144,15 +145,24 @@ def test_the_number_of_operators_has_a_limit(monkeypatch):
         tflower.import_model(g.build(x))
 
 
-def test_ctrl_c_stops_our_passes():
-    module = tflower.import_model(build_deep(600))
-    before = module.to_bytecode()
-    previous = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+@pytest.mark.parametrize("first", [0, len(STAGES) - 1])
+def test_ctrl_c_stops_our_passes(first):
+    """Its handler raises the third time, so it has to run within a pass, and not only after each."""
+    module = tflower.import_model(build_deep(2000))
+    tflower.PassManager.parse(f"builtin.module({','.join(STAGES[:first])})").run(module)
+    before, turns = module.to_bytecode(), itertools.count(1)
+
+    def interrupt(number, frame):
+        if next(turns) == 3:
+            raise KeyboardInterrupt
+
+    previous = signal.signal(signal.SIGVTALRM, interrupt)
     try:
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0.03)
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0.01, 0.01)
         with pytest.raises(KeyboardInterrupt):
-            tflower.PassManager.parse(f"builtin.module({','.join(STAGES)})").run(module)
+            tflower.PassManager.parse(f"builtin.module({','.join(STAGES[first:])})").run(module)
     finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         signal.signal(signal.SIGVTALRM, previous)
     assert module.to_bytecode() == before
 
