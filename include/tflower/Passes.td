@@ -37,8 +37,8 @@ def ResolveShapesPass : Pass<"tfl-resolve-shapes", "func::FuncOp"> {
   }];
   let options = [
     Option<"limitsSizes", "limit-sizes", "bool", "false",
-           "Also checks that each tensor has fewer than 2^31 elements, and that "
-           "no size overflows, as the pipeline does">
+           "Also checks the limits on a tensor's elements and a call's memory, "
+           "and that no size overflows, as the pipeline does">
   ];
   let dependentDialects = [
     "arith::ArithDialect", "cf::ControlFlowDialect", "tensor::TensorDialect"
@@ -132,7 +132,7 @@ def PrepareForIREEPass : Pass<"tflower-prepare-for-iree", "func::FuncOp"> {
       One-element integer tensors are computed on the host where they can be.
     - It waits for the device at each check on data, and takes very long to
       compile many such waits. A `cf.assert` with `tflower.may_wait` moves down
-      to the next place where the host waits anyway.
+      to the next place where the host waits anyway, up to eight at a time.
 
     A function with a loop on the host gets `tflower.loops` in its
     `iree.reflection` attribute.

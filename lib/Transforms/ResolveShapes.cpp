@@ -1,6 +1,6 @@
 //===- ResolveShapes.cpp - Writes the shape analysis into the IR ----------===//
 
-#include "tflower/Builders/Scalar.h"
+#include "SizeLimits.h"
 #include "tflower/Dialect/TFLOps.h"
 #include "tflower/Passes.h"
 #include "tflower/Shape/ExtentMaterializer.h"
@@ -28,31 +28,27 @@ namespace {
 class Resolver {
 public:
   Resolver(func::FuncOp function, ShapeAnalysis &shapes, bool limitsSizes)
-      : shapes(shapes), materializer(function), builder(function),
-        limitsSizes(limitsSizes) {
-    emitChecks(function);
-    for (Value argument : function.getArguments())
-      limitSize(function, argument);
+      : function(function), shapes(shapes), materializer(function),
+        builder(function) {
+    if (limitsSizes)
+      limits.emplace(function, shapes, materializer);
   }
 
-  /// Fails if a tensor is too large in every run.
-  LogicalResult resolve(Block &block);
+  /// Fails if every run is past a limit.
+  LogicalResult run();
 
 private:
+  LogicalResult resolve(Block &block);
   void emitChecks(Operation *op);
-  void limitSize(Operation *op, Value tensor);
-  void limitContents(OpResult result);
   void refineType(Value value);
   void replaceByContents(OpResult result);
 
+  func::FuncOp function;
   ShapeAnalysis &shapes;
   ExtentMaterializer materializer;
   OpBuilder builder;
-  bool limitsSizes;
+  std::optional<SizeLimits> limits;
   std::set<Extent::Key> checked;
-  std::set<std::vector<Extent::Key>> limited;
-  std::set<std::pair<Extent::Key, unsigned>> limitedElements;
-  bool hasFailed = false;
 };
 } // namespace
 
@@ -71,102 +67,6 @@ void Resolver::emitChecks(Operation *op) {
     Value holds =
         materializer.getCondition(builder, op->getLoc(), check.condition);
     cf::AssertOp::create(builder, op->getLoc(), holds, check.message);
-  }
-}
-
-/// Whether only running `op` tells the size.
-static bool isFoundBy(Operation *op, const Extent &size,
-                      DenseSet<const Atom *> &seen) {
-  if (size.followsFromInputSizes())
-    return false;
-  for (const Extent::Term &term : size.getTerms())
-    for (const Atom *atom : term.factors)
-      if (seen.insert(atom).second &&
-          ((atom->value && atom->value.getDefiningOp() == op) ||
-           llvm::any_of(atom->operands, [&](const Extent &operand) {
-             return isFoundBy(op, operand, seen);
-           })))
-        return true;
-  return false;
-}
-
-// The checks run in the order of the ops, and each size is a small formula of
-// sizes that have passed theirs. So no size can overflow.
-void Resolver::limitSize(Operation *op, Value tensor) {
-  if (!limitsSizes)
-    return;
-  constexpr int64_t limit = int64_t{1} << 31;
-  constexpr StringLiteral problem = "a tensor would have 2^31 elements or more";
-  Shape shape = shapes.getShape(tensor);
-  std::vector<Extent::Key> key;
-  int64_t known = 1;
-  DenseSet<const Atom *> seen;
-  for (const Extent &size : shape) {
-    if (isFoundBy(op, size, seen))
-      return;
-    key.push_back(size.getKey());
-    known = std::min(
-        known * std::clamp<int64_t>(size.getConstant().value_or(1), 1, limit),
-        limit);
-  }
-  if (known == limit && !std::exchange(hasFailed, true))
-    emitError(op->getLoc(), problem);
-  if (getConstants(shape) || limited.count(key))
-    return;
-
-  builder.setInsertionPoint(op);
-  if (isa<func::FuncOp>(op) || isa<func::FuncOp>(op->getParentOp())) {
-    limited.insert(key);
-    if (llvm::all_of(shape, std::mem_fn(&Extent::followsFromInputSizes)))
-      materializer.hoist(builder, 0);
-  } else if (llvm::any_of(op->getOperands(), [&](Value operand) {
-               return isa<TensorType>(operand.getType()) &&
-                      shapes.getShape(operand) == shape;
-             })) {
-    return;
-  }
-  SmallVector<Value> sizes;
-  for (const Extent &size : shape)
-    if (!size.getConstant())
-      sizes.push_back(materializer.get(builder, op->getLoc(), size));
-  ImplicitLocOpBuilder b(op->getLoc(), builder);
-  Scalar count = Scalar::getIndex(b, known);
-  for (Value size : sizes)
-    count = min(count * clamp({b, size}, 1, limit), limit);
-  cf::AssertOp::create(b, count < limit,
-                       getEscapedLayerName(op) + ": " + problem.str());
-}
-
-// The analysis reasons about whole numbers, where the model's own arithmetic on
-// sizes would wrap around.
-void Resolver::limitContents(OpResult result) {
-  std::optional<Shape> contents = shapes.getTrackedContents(result);
-  if (!limitsSizes || !contents)
-    return;
-  Operation *op = result.getOwner();
-  unsigned width = cast<ShapedType>(result.getType()).getElementTypeBitWidth();
-  for (const Extent &element : *contents) {
-    if (width == 1 || element.getConstant() || element.readsElements())
-      continue;
-    Bounds bounds = element.getBounds();
-    bool fits = width == 64
-                    ? bounds.min > -INT64_MAX && bounds.max < INT64_MAX
-                    : bounds.min >= INT32_MIN && bounds.max <= INT32_MAX;
-    if (fits || limitedElements.count({element.getKey(), width}))
-      continue;
-    builder.setInsertionPointAfter(op);
-    if (isa<func::FuncOp>(op->getParentOp())) {
-      limitedElements.insert({element.getKey(), width});
-      materializer.hoist(builder, element);
-    }
-    Value number = materializer.get(builder, op->getLoc(), element);
-    ImplicitLocOpBuilder b(op->getLoc(), builder);
-    Scalar value(b, number);
-    Scalar holds = value >= std::max(bounds.min, llvm::minIntN(width));
-    holds = holds & (value <= std::min(bounds.max, llvm::maxIntN(width)));
-    cf::AssertOp::create(b, holds,
-                         getEscapedLayerName(op) +
-                             ": its arithmetic on sizes overflows");
   }
 }
 
@@ -208,14 +108,25 @@ LogicalResult Resolver::resolve(Block &block) {
     for (OpResult result : op->getResults()) {
       if (!isa<TensorType>(result.getType()))
         continue;
-      if (op->getNumRegions() == 0)
-        limitSize(op, result);
+      if (limits && op->getNumRegions() == 0 &&
+          failed(limits->limitElements(op, result)))
+        return failure();
       refineType(result);
-      limitContents(result);
+      if (limits)
+        limits->limitContents(result);
       replaceByContents(result);
     }
   }
-  return failure(hasFailed);
+  return success();
+}
+
+LogicalResult Resolver::run() {
+  emitChecks(function);
+  for (Value argument : function.getArguments())
+    if (limits && failed(limits->limitElements(function, argument)))
+      return failure();
+  return failure(failed(resolve(function.front())) ||
+                 (limits && failed(limits->limitMemory())));
 }
 
 namespace {
@@ -230,8 +141,7 @@ struct ResolveShapesPass
 
     ShapeAnalysis shapes(/*trustTypes=*/false);
     if (failed(shapes.run(function)) ||
-        failed(
-            Resolver(function, shapes, limitsSizes).resolve(function.front())))
+        failed(Resolver(function, shapes, limitsSizes).run()))
       return signalPassFailure();
 
     eraseDeadOps(function);
