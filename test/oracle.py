@@ -72,7 +72,14 @@ def get_shapes(arrays):
 
 
 def check(
-    model, *cases, compare=operator_tolerance, rejects=(), match=r"operator \d+", reference=None, resets=False
+    model,
+    *cases,
+    compare=operator_tolerance,
+    rejects=(),
+    match=r"operator \d+",
+    reference=None,
+    resets=False,
+    routes=None,
 ):
     """Compiles `model` once for each route, and runs the cases in order. Both sides have to refuse `rejects`.
 
@@ -89,7 +96,7 @@ def check(
         with pytest.raises((RuntimeError, ValueError)):
             LiteRT(model)(*call)
 
-    for compiled in for_each_route(model):
+    for compiled in for_each_route(model, routes):
         for call in bad_calls:
             with pytest.raises(tflower.InputError, match=match):
                 compiled(*call)

@@ -52,6 +52,7 @@ public:
       : chain(chain), layer(*chain.middle->layer),
         kernel("chain", chain.getLast().result, unit) {
     kernel.narrowsIndices = true;
+    kernel.maySpill = false;
   }
   Dispatch generate(Value hostThreads);
 

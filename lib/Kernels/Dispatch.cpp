@@ -14,19 +14,14 @@ using namespace mlir;
 using namespace mlir::tflower;
 
 constexpr StringLiteral segmentsName = "operandSegmentSizes";
-/// IREE passes at most 64 words to a kernel, and the arena takes a few.
-constexpr size_t maxWords = 58;
 
-/// An index takes two, and so does the offset of a binding.
-static size_t countWords(func::FuncOp function) {
-  size_t words = 0;
+int64_t tflower::countFreeWords(func::FuncOp function, const VectorUnit &unit) {
+  // IREE passes 64 words, of which the arena takes a few. Any Vulkan device
+  // passes 32. An index takes two, and so does the offset of a binding.
+  int64_t words = unit.isGpu ? 32 : 58;
   for (Type type : function.front().getArgumentTypes())
-    words += type.isIntOrFloat() && type.getIntOrFloatBitWidth() <= 32 ? 1 : 2;
+    words -= type.isIntOrFloat() && type.getIntOrFloatBitWidth() <= 32 ? 1 : 2;
   return words;
-}
-
-bool Dispatch::hasTooManyArguments() const {
-  return countWords(function.get()) > maxWords;
 }
 
 DispatchOperands::DispatchOperands(Operation *op) {
@@ -111,7 +106,7 @@ static std::string printWithoutIntegers(func::FuncOp function) {
 
 /// Turns the integers in which the kernels differ into arguments of the first.
 /// It fails if that would take too many.
-static LogicalResult unify(ArrayRef<Dispatch *> alike) {
+static LogicalResult unify(ArrayRef<Dispatch *> alike, const VectorUnit &unit) {
   auto integers = llvm::map_to_vector(
       alike, [](Dispatch *one) { return getIntegers(*one->function); });
   llvm::MapVector<ArrayAttr, SmallVector<arith::ConstantOp>> uses;
@@ -126,8 +121,8 @@ static LogicalResult unify(ArrayRef<Dispatch *> alike) {
       uses[ArrayAttr::get(op.getContext(), values)].push_back(op);
   }
   size_t count = DispatchOperands(alike.front()->op).arguments.size();
-  if (!uses.empty() &&
-      countWords(*alike.front()->function) + uses.size() > maxWords)
+  if (!uses.empty() && static_cast<int64_t>(uses.size()) >
+                           countFreeWords(*alike.front()->function, unit))
     return failure();
 
   for (auto &[values, ops] : uses) {
@@ -183,7 +178,8 @@ static SymbolRefAttr createExecutable(OwningOpRef<func::FuncOp> function,
 }
 
 LogicalResult tflower::createExecutables(MutableArrayRef<Dispatch> dispatches,
-                                         SymbolTable &symbols) {
+                                         SymbolTable &symbols,
+                                         const VectorUnit &unit) {
   llvm::StringMap<size_t> positions;
   std::vector<SmallVector<Dispatch *>> kinds;
   for (Dispatch &dispatch : dispatches) {
@@ -202,7 +198,7 @@ LogicalResult tflower::createExecutables(MutableArrayRef<Dispatch> dispatches,
                         ArrayAttr::get(entryPoint.getContext(), entryPoint));
   };
   for (ArrayRef<Dispatch *> alike : kinds) {
-    if (succeeded(unify(alike)))
+    if (succeeded(unify(alike, unit)))
       share(alike);
     else
       llvm::for_each(alike, share);

@@ -3,6 +3,8 @@
 #ifndef TFLOWER_LIB_KERNELS_DISPATCH_H
 #define TFLOWER_LIB_KERNELS_DISPATCH_H
 
+#include "VectorUnit.h"
+
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/BuiltinOps.h"
 
@@ -11,10 +13,10 @@ namespace mlir::tflower {
 /// A kernel and the `flow.dispatch` op that is to run it. The function takes
 /// the op's arguments, and then a binding for each result that is not tied.
 struct Dispatch {
-  bool hasTooManyArguments() const;
-
   Operation *op;
   OwningOpRef<func::FuncOp> function;
+  /// The dispatches before it that write the scalars which it has no room for.
+  std::vector<Dispatch> helpers = {};
 };
 
 /// The operands of a `flow.dispatch` op, by their role.
@@ -33,6 +35,9 @@ struct DispatchOperands {
 
 Type getBindingType(MLIRContext *context);
 
+/// How many more words of 32 bits the kernel could take as arguments.
+int64_t countFreeWords(func::FuncOp function, const VectorUnit &unit);
+
 constexpr StringLiteral deviceQueryName = "hal.device.query";
 /// How many workgroups the device runs at once, as an index.
 Value queryThreads(ImplicitLocOpBuilder &b);
@@ -41,7 +46,7 @@ Value queryThreads(ImplicitLocOpBuilder &b);
 /// are equal, or differ only in a few integers, share one. It fails only if it
 /// is interrupted.
 LogicalResult createExecutables(MutableArrayRef<Dispatch> dispatches,
-                                SymbolTable &symbols);
+                                SymbolTable &symbols, const VectorUnit &unit);
 
 } // namespace mlir::tflower
 

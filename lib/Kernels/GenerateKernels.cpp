@@ -48,7 +48,7 @@ static DenseMap<Value, Dispatch> generateChains(SmallVectorImpl<Group> &groups,
     if (isInterrupted(top.getContext()))
       break;
     Dispatch dispatch = generateChainKernel(chain, unit, threads);
-    if (dispatch.hasTooManyArguments()) {
+    if (countFreeWords(*dispatch.function, unit) < 0) {
       dispatch.op->erase();
       continue;
     }
@@ -82,19 +82,21 @@ generateKernels(func::FuncOp function, const VectorUnit &unit) {
     chained = generateChains(groups, unit, top);
 
   std::vector<Dispatch> dispatches;
+  SmallVector<Value> results;
   for (const Group &group : llvm::reverse(groups)) {
     if (isInterrupted(function.getContext()))
       return failure();
-    if (chained.contains(group.result))
-      dispatches.push_back(std::move(chained[group.result]));
-    else
-      dispatches.push_back(unit.isGpu
-                               ? generateThreadKernel(group, unit, hiddenZero)
-                               : generate(group, unit));
+    Dispatch dispatch =
+        chained.contains(group.result) ? std::move(chained[group.result])
+        : unit.isGpu ? generateThreadKernel(group, unit, hiddenZero)
+                     : generate(group, unit);
+    results.push_back(dispatch.op->getResult(0));
+    llvm::move(std::exchange(dispatch.helpers, {}),
+               std::back_inserter(dispatches));
+    dispatches.push_back(std::move(dispatch));
   }
-  for (auto [group, dispatch] :
-       llvm::zip_equal(llvm::reverse(groups), dispatches))
-    Value(group.result).replaceAllUsesWith(dispatch.op->getResult(0));
+  for (auto [group, result] : llvm::zip_equal(llvm::reverse(groups), results))
+    Value(group.result).replaceAllUsesWith(result);
   eraseDeadOps(function);
 
   for (Dispatch &dispatch : llvm::reverse(dispatches))
@@ -142,7 +144,7 @@ struct GenerateKernelsPass
         arena.adopt(function, *dispatches);
       llvm::move(*dispatches, std::back_inserter(all));
     }
-    if (failed(createExecutables(all, symbols)))
+    if (failed(createExecutables(all, symbols, unit)))
       signalPassFailure();
   }
 };

@@ -274,6 +274,9 @@ Dispatch Kernel::dispatch(ArrayRef<Scalar> workgroups) {
   func::ReturnOp::create(*this);
   selectInstructions(*function, unit);
   eraseDeadOps(*function);
+  std::vector<Dispatch> helpers;
+  if (maySpill && countFreeWords(*function, unit) < 0)
+    helpers = spillIntegers();
 
   auto getDynamicSizes = [&](ValueRange tensors) {
     SmallVector<Value> sizes;
@@ -293,5 +296,5 @@ Dispatch Kernel::dispatch(ArrayRef<Scalar> workgroups) {
   llvm::append_range(all.resultSizes, sharedSizes);
   SmallVector<Type> types{result.getType()};
   llvm::append_range(types, sharedTypes);
-  return {all.createOp(host, types), std::move(function)};
+  return {all.createOp(host, types), std::move(function), std::move(helpers)};
 }

@@ -83,8 +83,13 @@ public:
   /// Whether an index is passed in one word instead of two. Any Vulkan device
   /// can pass only 32.
   bool narrowsIndices = unit.isGpu;
+  /// Whether integers go through memory if there are too many to pass.
+  bool maySpill = true;
 
 private:
+  /// Makes the kernel read its integer arguments from a tensor, and returns the
+  /// dispatches that write it.
+  std::vector<Dispatch> spillIntegers();
   Value addArgument(Value operand, Type type);
   Buffer getBuffer(Value binding, Value tensor);
   Buffer getBuffer(Value binding, Type elementType, Value hostLength);

@@ -180,11 +180,12 @@ Dispatch tflower::generateThreadKernel(const Group &group,
   });
   Dispatch dispatch =
       kernel.dispatch({max(workgroups + turns - 1, 0) / max(turns, 1)});
-  (*dispatch.function)
-      ->setAttr("translation_info",
-                getOpaque("iree_codegen",
-                          "translation_info<pipeline = "
-                          "#iree_codegen.no_pipeline workgroup_size = [" +
-                              Twine(workgroupThreads) + ", 1, 1]>"));
+  Attribute translation =
+      getOpaque("iree_codegen", "translation_info<pipeline = "
+                                "#iree_codegen.no_pipeline workgroup_size = [" +
+                                    Twine(workgroupThreads) + ", 1, 1]>");
+  (*dispatch.function)->setAttr("translation_info", translation);
+  for (Dispatch &helper : dispatch.helpers)
+    (*helper.function)->setAttr("translation_info", translation);
   return dispatch;
 }
