@@ -177,6 +177,12 @@ class GraphBuilder:
         self.add_operator(name, inputs, results, **options)
         return results
 
+    def variable(self, name: str) -> Tensor:
+        """The handle of a resource variable."""
+        handle = self.tensor(shape=[], type=schema.TensorType.RESOURCE)
+        self.add_operator("VAR_HANDLE", [], [handle], container="", shared_name=name)
+        return handle
+
     def shape(self, x: Tensor) -> Tensor:
         return self.op("SHAPE", x, dtype="int32", out_type=get_tensor_type("int32"))
 

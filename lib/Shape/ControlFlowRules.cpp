@@ -57,15 +57,19 @@ static LogicalResult inferIf(IfOp op, ShapeAnalysis &shapes) {
 }
 
 // Each size is taken to stay as it came in, until the body is seen to change
-// it.
+// it. An inner loop remembers those, or each level of nesting would double the
+// sweeps.
 static LogicalResult inferWhile(WhileOp op, ShapeAnalysis &shapes) {
   SmallVector<Shape> initial = getShapes(op.getInputs(), shapes);
-  std::set<std::pair<size_t, size_t>> changing;
+  using Changing = std::set<std::pair<size_t, size_t>>;
+  Value first = op.getResults().empty() ? Value() : op.getResult(0);
+  auto changing = shapes.getEarlierPlan<Changing>(first);
   auto getShapesOf = [&](ValueRange carried) {
     SmallVector<Shape> result = initial;
-    for (auto [i, axis] : changing)
-      result[i][axis] =
-          shapes.getUnknownSize(carried[i], static_cast<int64_t>(axis));
+    for (auto [i, shape] : llvm::enumerate(result))
+      for (auto [axis, size] : llvm::enumerate(shape))
+        if (changing.count({i, axis}))
+          size = shapes.getUnknownSize(carried[i], static_cast<int64_t>(axis));
     return result;
   };
   ValueRange condArguments = op.getCond().getArguments();
@@ -87,6 +91,8 @@ static LogicalResult inferWhile(WhileOp op, ShapeAnalysis &shapes) {
         if (size != arguments[i][axis])
           changing.insert({i, axis});
   }
+  if (first)
+    shapes.setPlan(first, changing);
 
   FailureOr<ValueRange> goesOn =
       shapes.visitRegion(op.getCond(), getShapesOf(condArguments));

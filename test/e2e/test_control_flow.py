@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from ai_edge_litert.schema_py_generated import TensorType
 
 import tflower
 from graph_builder import GraphBuilder
@@ -62,6 +61,19 @@ def test_while_with_a_growing_tensor(rows):
     check(g.build(count, g.op("ABS", y)), [(1, 4), 0], [(rows or 3, 4), 1], [(rows or 2, 4), 9])
 
 
+def test_loops_nested_as_deeply_as_they_may():
+    """Each changes the size, which takes the analysis a second sweep to settle."""
+    g = GraphBuilder()
+    cond, grown = subgraph(g, ([None],))
+    options = {"cond_subgraph_index": cond.returns(cond.op("LESS", cond.size(grown, 0), 40, dtype="bool"))}
+    for level in [*(GraphBuilder(parent=g) for _ in range(32)), g]:
+        y = level.op("PAD", level.input([None]), [[0, 1]])
+        if "body_subgraph_index" in options:
+            y = level.op("WHILE", y, **options)
+        options["body_subgraph_index"] = level.returns(y)
+    check(g.build(y), (1,), (30,), (50,))
+
+
 def test_composite_is_inlined():
     g = GraphBuilder()
     x = g.input([None, 5])
@@ -78,12 +90,6 @@ def test_composite_is_inlined():
     check(model, (1, 5), (7, 5), reference=plain.build(plain.op("MUL", y, plain.op("LOGISTIC", y))))
 
 
-def get_handle(g, name):
-    handle = g.tensor(shape=[], type=TensorType.RESOURCE)
-    g.add_operator("VAR_HANDLE", [], [handle], container="", shared_name=name)
-    return handle
-
-
 def read(g, handle, shape):
     value = g.tensor(shape=shape)
     g.add_operator("READ_VARIABLE", [handle], [value])
@@ -95,9 +101,9 @@ def build_history(is_computed):
     g = GraphBuilder()
     init = GraphBuilder(parent=g)
     first = init.op("NEG", init.weights(1, 2)) if is_computed else init.weights(1, 2)
-    init.add_operator("ASSIGN_VARIABLE", [get_handle(init, "history"), first], [])
+    init.add_operator("ASSIGN_VARIABLE", [init.variable("history"), first], [])
     g.add_operator("CALL_ONCE", [], [], init_subgraph_index=init.returns())
-    handle = get_handle(g, "history")
+    handle = g.variable("history")
     joined = g.op("CONCATENATION", read(g, handle, [None, 2]), g.input([None, 2]), axis=0)
     g.add_operator("ASSIGN_VARIABLE", [handle, joined], [])
     return g.build(joined)
@@ -130,18 +136,18 @@ def test_reset_restores_the_first_values():
 def test_signatures_share_a_variable():
     g = GraphBuilder()
     init = GraphBuilder(parent=g)
-    init.add_operator("ASSIGN_VARIABLE", [get_handle(init, "total"), [0.0, 0.0]], [])
+    init.add_operator("ASSIGN_VARIABLE", [init.variable("total"), [0.0, 0.0]], [])
     setup = {"init_subgraph_index": init.returns()}
 
     peek = GraphBuilder(parent=g)
     peek.add_operator("CALL_ONCE", [], [], **setup)
     factor = peek.input([None, 1])
-    scaled = peek.op("MUL", read(peek, get_handle(peek, "total"), [2]), factor)
+    scaled = peek.op("MUL", read(peek, peek.variable("total"), [2]), factor)
     peek.returns(scaled)
     peek.add_signature("peek/scaled", {"factor": factor}, {"scaled": scaled})
 
     g.add_operator("CALL_ONCE", [], [], **setup)
-    rows, handle, total = g.input([None, 2]), get_handle(g, "total"), g.tensor(shape=[2])
+    rows, handle, total = g.input([None, 2]), g.variable("total"), g.tensor(shape=[2])
     g.add_operator("ADD", [read(g, handle, [2]), g.op("SUM", rows, [0])], [total])
     g.add_operator("ASSIGN_VARIABLE", [handle, total], [])
     g.add_signature("add", {"rows": rows}, {"total": total})

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import textwrap
 from importlib.metadata import entry_points
 
 import pytest
@@ -54,6 +55,19 @@ def script():
         code = f"import sys; from {entry.module} import {entry.attr} as main; sys.exit(main())"
         done = subprocess.run([sys.executable, "-c", code, *map(str, words)], capture_output=True, **options)
         assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    return run
+
+
+@pytest.fixture
+def python(tmp_path):
+    """Runs code in a process of its own, in `tmp_path`, and returns what it printed."""
+
+    def run(code):
+        command = [sys.executable, "-c", textwrap.dedent(code)]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120)
+        assert (done.returncode, done.stderr) == (0, "")
         return done.stdout
 
     return run

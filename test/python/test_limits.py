@@ -14,9 +14,11 @@ from sample_models import make_array
 
 import tflower
 from graph_builder import GraphBuilder
+from routes import ROUTES
 from scaling import STAGES, build_deep
 
 TOO_LARGE = r"operator \d+ \({}.*2\^31 elements"
+TOO_MUCH = "tensors of a call would take more than 64 GiB"
 
 
 @pytest.mark.parametrize(
@@ -59,6 +61,46 @@ def test_the_working_memory_has_a_limit():
     with pytest.raises(tflower.InputError, match="more than 32 GiB of working memory"):
         model(make_array(1, 46_000, 1, 1), make_array(1, 1, 46_000, 1))
     assert model(make_array(1, 4, 1, 1), make_array(1, 1, 5, 1))[0].shape == (1, 4, 5, 1)
+
+
+def add_huge_tensors(g, x, count=9):
+    """They are all results, so they are alive at once."""
+    return g.build(*(g.op("MUL", x, float(factor)) for factor in range(2, 2 + count)))
+
+
+@pytest.mark.parametrize("route", ["kernels", "plain", "vulkan"])
+def test_the_tensors_of_a_call_have_a_limit(route):
+    g = GraphBuilder()
+    data = add_huge_tensors(g, g.op("ADD", g.input([None, 1]), g.input([1, None])))
+    model = tflower.compile(data, **ROUTES[route])
+    with pytest.raises(tflower.InputError, match=TOO_MUCH):
+        model(make_array(46_000, 1), make_array(1, 46_000))
+    assert model([[1]], [[1, 2]])[1].tolist() == [[6, 9]]
+    with pytest.raises(tflower.CompileError, match=TOO_MUCH):
+        tflower.compile(data, input_shapes=[(46_000, 1), (1, 46_000)], **ROUTES[route])
+
+
+def test_the_limit_covers_sizes_from_data():
+    g = GraphBuilder()
+    model = tflower.compile(add_huge_tensors(g, g.op("FILL", g.input([1], "int32"), 1.0, dtype="float32")))
+    with pytest.raises(tflower.InputError, match=rf"operator 0 \(FILL.*{TOO_MUCH}"):
+        model([2**31 - 1])
+    assert model([2])[0].tolist() == [2, 2]
+
+
+@pytest.mark.parametrize("route", ["kernels", "plain"])
+def test_memory_that_the_system_refuses(route, python, tmp_path):
+    g = GraphBuilder()
+    y = g.op("SOFTMAX", g.op("ADD", g.input([None, 1]), g.input([1, None])), beta=1.0)
+    tflower.compile(g.build(y), **ROUTES[route]).save(tmp_path / "m.vmfb")
+    python("""
+        import resource, numpy as np, pytest, tflower
+        model = tflower.load("m.vmfb", threads=2)
+        resource.setrlimit(resource.RLIMIT_DATA, (2 << 30, 2 << 30))
+        with pytest.raises(tflower.InputError, match="not enough memory"):
+            model(np.ones((30_000, 1), "f"), np.ones((1, 30_000), "f"))
+        assert model([[1]], [[2, 2]])[0].tolist() == [[0.5, 0.5]]
+    """)
 
 
 def test_a_call_releases_the_interpreter_lock(convnet):
@@ -131,18 +173,25 @@ def test_int64_parameters_cannot_overflow():
     assert [array.tolist() for array in model([4, 5], [1], [1], [[1, 0]])] == [[5], [0, 4, 5]]
 
 
-def test_the_number_of_operators_has_a_limit(monkeypatch):
-    """Each subgraph calls the next twice, so a small file stands for a huge model."""
-    monkeypatch.setattr("tflower._importer.subgraphs.MAX_OPERATORS", 1000)
+def build_calls(depth, calls):
+    """Each subgraph calls the next, so a small file stands for a huge model."""
     graphs = [GraphBuilder()]
-    graphs += [GraphBuilder(parent=graphs[0]) for _ in range(30)]
+    graphs += [GraphBuilder(parent=graphs[0]) for _ in range(depth)]
     for g in reversed(graphs):
         x = g.input([1])
-        for _ in range(2 if g is not graphs[-1] else 0):
+        for _ in range(calls if g is not graphs[-1] else 0):
             x = g.op("STABLEHLO_COMPOSITE", x, decomposition_subgraph_index=g.index + 1)
         g.returns(x)
-    with pytest.raises(tflower.ModelFileError, match="more than 1,000 operators"):
-        tflower.import_model(g.build(x))
+    return g.build(x)
+
+
+@pytest.mark.parametrize(
+    ("depth", "calls", "message"), [(19, 2, "more than 1,000,000 operators"), (33, 1, "more than 32 deep")]
+)
+def test_a_model_past_the_limits_is_refused_before_it_is_built(depth, calls, message, monkeypatch):
+    monkeypatch.delattr("tflower._importer.builder.inline")
+    with pytest.raises(tflower.ModelFileError, match=message):
+        tflower.import_model(build_calls(depth, calls))
 
 
 @pytest.mark.parametrize("first", [0, len(STAGES) - 1])

@@ -59,6 +59,11 @@ public:
   void setPlan(Value result, Plan plan) {
     plans[result] = std::move(plan);
   }
+  /// The plan from an earlier sweep over the op, or else an empty one.
+  template <typename Plan>
+  Plan getEarlierPlan(Value result) const {
+    return plans.contains(result) ? getPlan<Plan>(result) : Plan();
+  }
   /// A size of `result` that only the data decides.
   Extent getUnknownSize(Value result, int64_t axis) {
     return context.getDim(result, axis);

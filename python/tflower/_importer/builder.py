@@ -10,12 +10,14 @@ from .. import _native
 from .._errors import UnsupportedError, list_problems
 from .._ir import Module, bytecode_from_iree
 from . import tensors
+from .calls import check_inlined_size
 from .graph import Graph, Signature, Tensor
 from .subgraphs import Model, get_stand_in_type, inline, without_handles
 
 
 def build_module(graph: Graph, name: str) -> Module:
     """Raises one error for all the operators that are not supported."""
+    check_inlined_size(graph)
     model = Model(graph)
     problems = model.problems
     with ir.Context() as context, ir.Location.unknown():

@@ -7,12 +7,10 @@ from typing import TypeAlias
 from iree.compiler import ir
 
 from . import operators, schema, tensors
+from .calls import get_callee
 from .flatbuffer import FormatError
 from .graph import Graph, Operator, Subgraph, Tensor
 from .variables import Variable, Variables
-
-MAX_NESTING = 32
-MAX_OPERATORS = 1_000_000
 
 # The handle of a resource variable never becomes a value: it is followed here.
 Value: TypeAlias = ir.Value | Variable
@@ -25,17 +23,10 @@ class Model:
     graph: Graph
     problems: list[str] = field(default_factory=list)
     variables: Variables = field(default_factory=Variables)
-    # Inlining can multiply a small file, so this counts what has been built.
-    operator_count: int = 0
 
 
 def inline(model: Model, subgraph: Subgraph, arguments: Sequence[Value], depth: int = 0) -> list[Value]:
     """Builds the subgraph at the insertion point, and returns its outputs."""
-    model.operator_count += len(subgraph.operators)
-    if depth > MAX_NESTING:
-        raise FormatError(f"its subgraphs call themselves, or nest more than {MAX_NESTING} deep")
-    if model.operator_count > MAX_OPERATORS:
-        raise FormatError(f"it has more than {MAX_OPERATORS:,} operators once its subgraphs are inlined")
     if len(arguments) != len(subgraph.inputs):
         raise FormatError(f"a subgraph with {len(subgraph.inputs)} inputs is called with {len(arguments)}")
     builder = _Builder(model, dict(zip(subgraph.inputs, arguments, strict=True)), depth)
@@ -142,14 +133,8 @@ class _Builder:
             self._set(tensor, value)
         return results[: len(operator.outputs)]
 
-    def _get_callee(self, operator: Operator, role: str) -> Subgraph:
-        index = operator.options[f"{role}_subgraph_index"]
-        if not isinstance(index, int) or not 0 <= index < len(self._model.graph.subgraphs):
-            raise FormatError(f"{operator.label} calls subgraph {index}, which does not exist")
-        return self._model.graph.subgraphs[index]
-
     def _call(self, operator: Operator, role: str, arguments: Sequence[Value]) -> list[Value]:
-        return inline(self._model, self._get_callee(operator, role), arguments, self._depth + 1)
+        return inline(self._model, get_callee(self._model.graph, operator, role), arguments, self._depth + 1)
 
     def _create_with_regions(
         self, name: str, operands: Sequence[Value], outputs: Sequence[Tensor]
@@ -191,7 +176,7 @@ class _Builder:
         return among_handles(list(op.results))
 
     def _call_once(self, operator: Operator) -> None:
-        subgraph = self._get_callee(operator, "init")
+        subgraph = get_callee(self._model.graph, operator, "init")
         if self._depth == 0 and self._take_initial_values(subgraph):
             return
         with self._model.variables.only_once(subgraph):

@@ -1,0 +1,47 @@
+"""Which subgraphs an operator calls, and how large the model gets once they are inlined."""
+
+from typing import NamedTuple
+
+from .flatbuffer import FormatError
+from .graph import Graph, Operator, Subgraph
+
+MAX_NESTING = 32
+MAX_OPERATORS = 1_000_000
+
+_SUFFIX = "_subgraph_index"
+
+
+class _Size(NamedTuple):
+    operators: int
+    nesting: int
+
+
+def get_callee(graph: Graph, operator: Operator, role: str) -> Subgraph:
+    index = operator.options[role + _SUFFIX]
+    if not isinstance(index, int) or not 0 <= index < len(graph.subgraphs):
+        raise FormatError(f"{operator.label} calls subgraph {index}, which does not exist")
+    return graph.subgraphs[index]
+
+
+def check_inlined_size(graph: Graph) -> None:
+    """Inlining can multiply a small file, so this counts before anything is built."""
+    sizes: dict[Subgraph, _Size] = {}
+
+    def measure(subgraph: Subgraph, depth: int) -> _Size:
+        if subgraph not in sizes and depth <= MAX_NESTING:
+            callees = [
+                measure(get_callee(graph, operator, key.removesuffix(_SUFFIX)), depth + 1)
+                for operator in subgraph.operators
+                for key in operator.options
+                if key.endswith(_SUFFIX) and not operator.is_custom
+            ]
+            sizes[subgraph] = _Size(
+                len(subgraph.operators) + sum(size.operators for size in callees),
+                max((size.nesting + 1 for size in callees), default=0),
+            )
+        if depth > MAX_NESTING or depth + sizes[subgraph].nesting > MAX_NESTING:
+            raise FormatError(f"its subgraphs call themselves, or nest more than {MAX_NESTING} deep")
+        return sizes[subgraph]
+
+    if sum(measure(entry.subgraph, 0).operators for entry in graph.signatures) > MAX_OPERATORS:
+        raise FormatError(f"it has more than {MAX_OPERATORS:,} operators once its subgraphs are inlined")
