@@ -1,6 +1,7 @@
 """The devices that programs run on, and how arrays get to them and back."""
 
 import abc
+import ctypes
 import functools
 import os
 import re
@@ -23,48 +24,73 @@ _REMEDIES = {"cuda": "it needs an NVIDIA GPU and its driver", "vulkan": "it need
 _driver_lock = threading.Lock()
 
 
-class Device(abc.ABC):
-    """IREE's device is `hal`."""
+def keep_forever(*objects: object) -> None:
+    """For what a forked process has from its parent: freeing it would wait for threads that it lacks."""
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(objects))
+    rt.disable_leak_checker()
 
-    hal: Any
-    has_threads = True
-    # The program has to outlive `hal`. A worker thread that freed it would wait for the GIL, whose holder
-    # waits for that thread to close the device.
-    program: Any = None
+
+class _Handle:
+    """A share in IREE's device, `hal`. Even one without workers has a thread."""
+
+    # None if opening the device has failed.
+    _process: int | None = None
+
+    def __init__(self, hal: Any, program: Any = None) -> None:
+        self.hal = hal
+        # The program has to outlive `hal`. A worker thread that freed it would wait for the GIL, whose holder
+        # waits for that thread to close the device.
+        self.program = program
+        self._process = os.getpid()
+
+    @property
+    def is_inherited(self) -> bool:
+        return self._process not in (None, os.getpid())
 
     def __del__(self) -> None:
+        if self.is_inherited:
+            keep_forever(self.hal, self.program)
         self.hal = None
 
+
+class Device(_Handle, abc.ABC):
+    has_workers = True
+
     @abc.abstractmethod
-    def download(self, view: Any, info: TensorInfo, earlier: Sequence[Array]) -> Array:
-        """An output that is not empty, which shares no memory with the `earlier` ones."""
+    def download(self, view: Any, info: TensorInfo, earlier: Sequence[Array], may_share: bool) -> Array:
+        """An output that is not empty, which shares no memory with the `earlier` ones.
+
+        Only with `may_share` can it lie in the device's own memory.
+        """
 
 
-class _SharedOutput:
+class _SharedOutput(_Handle):
     """Lends NumPy the memory of an output, and keeps the allocator alive for as long."""
 
     def __init__(self, mapped: Array, device: Device) -> None:
+        super().__init__(device.hal, device.program)
+        self._process = device._process
         self.__array_interface__ = mapped.__array_interface__
         self._mapped: Array | None = mapped
-        self._hal, self._program = device.hal, device.program
 
     def __del__(self) -> None:
         # The buffer goes back to the device's allocator, so it has to go first.
         self._mapped = None
-        self._hal = None
+        super().__del__()
 
 
 class _Host(Device):
     def __init__(self, threads: int) -> None:
-        self.has_threads = threads > 1
+        self.has_workers = threads > 1
         # Fresh pages cost more than most layers do, so buffers are kept between calls.
-        self.hal = _get_cpu_driver(threads, os.getpid()).create_default_device(allocators=["caching"])
+        super().__init__(_get_cpu_driver(threads, os.getpid()).create_default_device(allocators=["caching"]))
 
-    def download(self, view: Any, info: TensorInfo, earlier: Sequence[Array]) -> Array:
+    def download(self, view: Any, info: TensorInfo, earlier: Sequence[Array], may_share: bool) -> Array:
         mapped: Array = view.map().asarray(view.shape, info.dtype)
         # A model may return one tensor twice, or a constant.
         if (
-            mapped.nbytes < _MIN_SHARED_BYTES
+            not may_share
+            or mapped.nbytes < _MIN_SHARED_BYTES
             or None not in info.shape
             or any(np.may_share_memory(mapped, other) for other in earlier)
         ):
@@ -74,9 +100,9 @@ class _Host(Device):
 
 class _Gpu(Device):
     def __init__(self, target: str, identifier: int) -> None:
-        self.hal = _get_gpu_driver(target).create_device(identifier)
+        super().__init__(_get_gpu_driver(target).create_device(identifier))
 
-    def download(self, view: Any, info: TensorInfo, earlier: Sequence[Array]) -> Array:
+    def download(self, view: Any, info: TensorInfo, earlier: Sequence[Array], may_share: bool) -> Array:
         source = view.get_buffer()
         staging = self.hal.allocator.allocate_buffer(
             rt.MemoryType.HOST_LOCAL | rt.MemoryType.DEVICE_VISIBLE,

@@ -1,6 +1,5 @@
 """Runs a compiled program on IREE's runtime."""
 
-import ctypes
 import functools
 import os
 import re
@@ -9,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ._devices import Device, summarize_status
+from ._devices import Device, keep_forever, summarize_status
 from ._errors import InputError, UnsupportedError
 from ._files import ALIGNMENT
 from ._formulas import fill_in
@@ -60,7 +59,6 @@ class Session:
 
     def __init__(self, program: Any, open_device: Callable[[], Device]) -> None:
         self._context: Any = None
-        self._process = os.getpid()
         try:
             self._device = open_device()
             self._device.program = program
@@ -74,15 +72,14 @@ class Session:
         self._shapes: list[tuple[int, ...]] = []
 
     def __del__(self) -> None:
-        if self._context and not self.is_usable:
-            # Freeing it would wait for the threads.
-            ctypes.pythonapi.Py_IncRef(ctypes.py_object((self._context, self._device, self._device.hal)))
+        if self._context and self._device.is_inherited:
+            keep_forever(self._context)
         self._context = None
 
     @property
     def is_usable(self) -> bool:
-        """A forked process lacks the threads of its parent's device."""
-        return not self._device.has_threads or self._process == os.getpid()
+        """A forked process lacks the workers of its parent's device."""
+        return not (self._device.has_workers and self._device.is_inherited)
 
     def call(
         self, function: Any, inputs: Sequence[Array], outputs: Sequence[TensorInfo], may_share: bool
@@ -109,8 +106,7 @@ class Session:
             if 0 in view.shape:
                 arrays.append(np.empty(view.shape, info.dtype))
             else:
-                array = self._device.download(view, info, arrays)
-                arrays.append(array if may_share or array.flags.owndata else array.copy())
+                arrays.append(self._device.download(view, info, arrays, may_share))
         return arrays
 
     def _upload(self, array: Array) -> Any:

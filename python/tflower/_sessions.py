@@ -4,6 +4,7 @@ import contextlib
 import threading
 import time
 import traceback
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -34,10 +35,10 @@ class Sessions:
         self._may_go_alone = open_alone is not None and not is_stateful
         self._turn = threading.Lock() if is_stateful else contextlib.nullcontext()
         self._idle: dict[bool, list[Session]] = {False: [], True: []}
-        self._races: dict[Any, Race] = {}
+        self._races: dict[Any, Race] = defaultdict(Race)
 
     def call(self, function: Any, inputs: Sequence[Array], outputs: Sequence[TensorInfo]) -> list[Array]:
-        race = self._races.setdefault(function, Race()) if self._may_go_alone else None
+        race = self._races[function] if self._may_go_alone else None
         elements = sum(array.size for array in inputs) if race else 0
         is_alone = race is not None and race.goes_alone(elements)
         with self._turn:

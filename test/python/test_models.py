@@ -2,8 +2,6 @@ import gc
 import inspect
 import multiprocessing
 import pickle
-import subprocess
-import sys
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import numpy as np
@@ -104,9 +102,9 @@ def test_outputs_outlive_later_calls_and_the_model(subtraction):
     np.testing.assert_array_equal(first, large - B[:1])
 
 
-def test_a_model_is_collected_along_with_its_error(subtraction, tmp_path):
+def test_a_model_is_collected_along_with_its_error(subtraction, python, tmp_path):
     subtraction.save(tmp_path / "m.vmfb")
-    code = """if True:
+    python("""
         import gc, numpy as np, tflower
         def leave_a_cycle():
             model = tflower.load("m.vmfb")
@@ -117,25 +115,23 @@ def test_a_model_is_collected_along_with_its_error(subtraction, tmp_path):
         for _ in range(50):
             leave_a_cycle()
             gc.collect()
-    """
-    assert subprocess.run([sys.executable, "-c", code], cwd=tmp_path).returncode == 0
+    """)
 
 
-def test_a_model_can_be_dropped_right_after_a_call(tmp_path):
+def test_a_model_can_be_dropped_right_after_a_call(python, tmp_path):
     """A worker thread may still hold its weights then, which once led to a deadlock."""
     g = GraphBuilder()
     x = g.conv(g.input([1, None, None, 8]), 16, 3)
     model = tflower.compile(g.build(g.conv(x, 8), g.op("GATHER", x, g.input([None], "int32"), axis=1)))
     model.save(tmp_path / "m.vmfb")
-    code = """if True:
+    python("""
         import contextlib, numpy as np, tflower
         for turn in range(1000):
             model = tflower.load("m.vmfb", threads=2)
             with contextlib.suppress(tflower.InputError):
                 model(np.ones((1, 9, 9, 8), "f"), [turn % 2 * 99])
             del model
-    """
-    assert subprocess.run([sys.executable, "-c", code], cwd=tmp_path, timeout=120).returncode == 0
+    """)
 
 
 def test_threads_share_a_model(subtraction):
@@ -152,19 +148,21 @@ def test_a_model_goes_to_a_worker_process(subtraction):
         np.testing.assert_array_equal(pool.submit(subtraction, A, B).result(), [A - B])
 
 
-def test_a_model_that_was_called_works_after_a_fork(subtraction, tmp_path):
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_model_that_was_called_works_after_a_fork(subtraction, python, tmp_path, threads):
     subtraction.save(tmp_path / "m.vmfb")
-    code = """if True:
+    python(f"""
         import os, signal, sys, numpy as np, tflower
-        model, x = tflower.load("m.vmfb", threads=2), np.ones((50_000, 3), "f")
+        model, x = tflower.load("m.vmfb", {threads}), np.ones((50_000, 3), "f")
         (kept,) = model(x, x)
+        (orphan,) = tflower.load("m.vmfb", {threads})(x, x)
         if os.fork():
             sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))
         signal.alarm(60)
-        assert (model(x, -x)[0] == 2).all()
-        del kept, model
-    """
-    assert subprocess.run([sys.executable, "-c", code], cwd=tmp_path).returncode == 0
+        (later,) = model(x, -x)
+        assert (later == 2).all()
+        del kept, orphan, model, later
+    """)
 
 
 @pytest.mark.parametrize(
@@ -185,10 +183,10 @@ def test_a_model_with_a_loop_is_right_both_ways():
     assert all(model._sessions._idle.values())
 
 
-def test_neither_litert_nor_tensorflow_is_needed(tmp_path):
+def test_neither_litert_nor_tensorflow_is_needed(python, tmp_path):
     (tmp_path / "m.tflite").write_bytes(sample_models.subtraction())
     (tmp_path / "m.h5").write_bytes(b"\x89HDF")
-    code = """if True:
+    printed = python("""
         import sys
         sys.modules.update(ai_edge_litert=None, tensorflow=None, keras=None, PIL=None)
         import tflower
@@ -202,7 +200,6 @@ def test_neither_litert_nor_tensorflow_is_needed(tmp_path):
                 action(path)
             except tflower.UnsupportedError as error:
                 print(error)
-    """
-    printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
+    """)
     assert "pip install ai-edge-litert" in printed
     assert "[tensorflow]" in printed

@@ -3,7 +3,6 @@ import pickle
 import numpy as np
 import pytest
 from ai_edge_litert.interpreter import Interpreter as LiteRTInterpreter
-from ai_edge_litert.schema_py_generated import TensorType
 from sample_models import make_array
 
 import tflower
@@ -13,16 +12,10 @@ from oracle import model_tolerance
 
 def build_accumulator(stored_shape=(2,)):
     g = GraphBuilder()
-
-    def get_handle(builder):
-        handle = builder.tensor(shape=[], type=TensorType.RESOURCE)
-        builder.add_operator("VAR_HANDLE", [], [handle], shared_name="total", container="")
-        return handle
-
     start = GraphBuilder(parent=g)
-    start.add_operator("ASSIGN_VARIABLE", [get_handle(start), np.float32([10, 20])], [])
+    start.add_operator("ASSIGN_VARIABLE", [start.variable("total"), np.float32([10, 20])], [])
     g.add_operator("CALL_ONCE", [], [], init_subgraph_index=start.returns())
-    x, handle, old = g.input([2], name="x"), get_handle(g), g.tensor(shape=[2])
+    x, handle, old = g.input([2], name="x"), g.variable("total"), g.tensor(shape=[2])
     g.add_operator("READ_VARIABLE", [handle], [old])
     total = g.tensor(shape=stored_shape)
     g.add_operator("ADD", [old, g.op("TANH", x)], [total])
@@ -95,3 +88,42 @@ def test_a_refused_call_leaves_the_variables_alone():
         with pytest.raises(tflower.InputError, match=f"operator {position} "):
             model([1, 2], *indices)
     assert [model([1, 2], *[[0, 1]] * 3)[0].tolist() for _ in range(2)] == [[3, 6], [6, 12]]
+
+
+def test_an_output_is_not_the_variable_s_own_memory():
+    """It is large, and of dynamic size, as the outputs are that other models hand over without a copy."""
+    g = GraphBuilder()
+    x, handle, old = g.input([None]), g.variable("last"), g.tensor(shape=[None])
+    start = GraphBuilder(parent=g)
+    start.add_operator("ASSIGN_VARIABLE", [start.variable("last"), [0.0]], [])
+    g.add_operator("CALL_ONCE", [], [], init_subgraph_index=start.returns())
+    g.add_operator("READ_VARIABLE", [handle], [old])
+    new = g.tensor(shape=[None])
+    g.add_operator("ADD", [old, x], [new])
+    g.add_operator("ASSIGN_VARIABLE", [handle, new], [])
+    model, ones = tflower.compile(g.build(new)), np.ones(50_000, "float32")
+    (first,) = model(ones)
+    first[:] = 9
+    assert set(model(ones)[0]) == {2}
+    assert set(first) == {9}
+
+
+def test_variables_after_a_fork(python, tmp_path):
+    tflower.compile(build_accumulator()).save(tmp_path / "m.vmfb")
+    python("""
+        import os, signal, sys, pytest, tflower
+        alone, shared = (tflower.load("m.vmfb", threads) for threads in (1, 2))
+        def step(model):
+            return model([100, 0])[0].round().tolist()
+        assert step(alone) == step(shared) == [11, 20]
+        if os.fork():
+            assert os.wait()[1] == 0
+            assert step(alone) == step(shared) == [12, 20]
+            sys.exit()
+        signal.alarm(60)
+        assert step(alone) == [12, 20]
+        with pytest.raises(tflower.UnsupportedError, match="a fork has lost the model's variables"):
+            step(shared)
+        shared.reset()
+        assert step(shared) == [11, 20]
+    """)
