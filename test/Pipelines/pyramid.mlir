@@ -10,7 +10,7 @@
 // TOSA: tosa.resize %arg0{{.*}} -> tensor<1x?x?x8xf32>
 // TOSA: tosa.add
 
-// LINALG: cf.assert
+// LINALG: cf.assert {{.*}}do not broadcast
 // LINALG: tensor.extract %arg0
 // LINALG: arith.addf
 func.func @main(%coarse: tensor<1x?x?x8xf32>, %fine: tensor<1x?x?x8xf32>) -> tensor<1x?x?x8xf32> {

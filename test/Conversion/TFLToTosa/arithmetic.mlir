@@ -14,7 +14,7 @@ func.func @add(%arg0: tensor<?x4xf32>, %arg1: tensor<4xf32>) -> tensor<?x4xf32> 
 // Either size may turn out to be 1.
 // CHECK-LABEL: func.func @add_may_broadcast(
 // CHECK-SAME: -> tensor<?xf32>
-// CHECK: cf.assert
+// CHECK: cf.assert {{.*}}sizes {{.*}} and {{.*}} do not broadcast on axis 0
 // CHECK: tosa.add
 func.func @add_may_broadcast(%arg0: tensor<?xf32>, %arg1: tensor<?xf32>) -> tensor<?xf32> {
   %0 = "tfl.add"(%arg0, %arg1) : (tensor<?xf32>, tensor<?xf32>) -> tensor<?xf32>
@@ -64,7 +64,7 @@ func.func @floor_div(%arg0: tensor<?x4xf32>, %arg1: tensor<4xf32>) -> tensor<?x4
 
 // CHECK-LABEL: func.func @floor_mod(
 // CHECK-SAME: -> tensor<?x4xi32>
-// CHECK: cf.assert
+// CHECK: cf.assert {{.*}}division by zero
 // CHECK: arith.divsi
 func.func @floor_mod(%arg0: tensor<?x4xi32>, %arg1: tensor<4xi32>) -> tensor<?x4xi32> {
   %0 = "tfl.floor_mod"(%arg0, %arg1) : (tensor<?x4xi32>, tensor<4xi32>) -> tensor<?x4xi32>
@@ -123,7 +123,7 @@ func.func @atan2(%arg0: tensor<?x4xf32>, %arg1: tensor<4xf32>) -> tensor<?x4xf32
 
 // CHECK-LABEL: func.func @add_n(
 // CHECK-SAME: -> tensor<?x4xf32>
-// CHECK: cf.assert
+// CHECK: cf.assert {{.*}}the operands have sizes {{.*}} and {{.*}} on axis 0
 // CHECK: tosa.add
 // CHECK: tosa.add
 func.func @add_n(%arg0: tensor<?x4xf32>, %arg1: tensor<?x4xf32>, %arg2: tensor<?x4xf32>) -> tensor<?x4xf32> {

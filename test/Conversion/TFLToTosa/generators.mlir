@@ -19,7 +19,7 @@ func.func @rank(%arg0: tensor<1x?x?x4xf32>) -> tensor<i32> {
 
 // CHECK-LABEL: func.func @broadcast_args(
 // CHECK-SAME: -> tensor<2xi32>
-// CHECK: cf.assert
+// CHECK: cf.assert {{.*}}sizes {{.*}} and {{.*}} do not broadcast on axis 1
 // CHECK: tensor.from_elements
 func.func @broadcast_args(%arg0: tensor<2xi32>, %arg1: tensor<2xi32>) -> tensor<2xi32> {
   %0 = "tfl.broadcast_args"(%arg0, %arg1) : (tensor<2xi32>, tensor<2xi32>) -> tensor<2xi32>
@@ -37,7 +37,7 @@ func.func @zeros_like(%arg0: tensor<?x4xf32>) -> tensor<?x4xf32> {
 
 // CHECK-LABEL: func.func @fill(
 // CHECK-SAME: -> tensor<?x?xf32>
-// CHECK: cf.assert
+// CHECK: cf.assert {{.*}}a size is negative
 // CHECK: linalg.generic {{.*}} outs(%{{.*}} : tensor<?x?xf32>)
 func.func @fill(%arg0: tensor<2xi32>, %arg1: tensor<f32>) -> tensor<?x?xf32> {
   %0 = "tfl.fill"(%arg0, %arg1) : (tensor<2xi32>, tensor<f32>) -> tensor<?x?xf32>

@@ -2,7 +2,7 @@
 
 // CHECK-LABEL: func.func @gather(
 // CHECK-SAME: -> tensor<?x4xf32>
-// CHECK: cf.assert
+// CHECK: cf.assert {{.*}}an index is outside its axis
 // CHECK: tensor.extract %arg0
 func.func @gather(%arg0: tensor<?x4xf32>, %arg1: tensor<?xi32>) -> tensor<?x4xf32> {
   %0 = "tfl.gather"(%arg0, %arg1) {axis = 0 : i32} : (tensor<?x4xf32>, tensor<?xi32>) -> tensor<?x4xf32>
@@ -11,7 +11,7 @@ func.func @gather(%arg0: tensor<?x4xf32>, %arg1: tensor<?xi32>) -> tensor<?x4xf3
 
 // CHECK-LABEL: func.func @gather_nd(
 // CHECK-SAME: -> tensor<?xf32>
-// CHECK: cf.assert
+// CHECK: cf.assert {{.*}}an index is outside its axis
 // CHECK: tensor.extract %arg0
 func.func @gather_nd(%arg0: tensor<?x4xf32>, %arg1: tensor<?x2xi32>) -> tensor<?xf32> {
   %0 = "tfl.gather_nd"(%arg0, %arg1) : (tensor<?x4xf32>, tensor<?x2xi32>) -> tensor<?xf32>
@@ -20,7 +20,7 @@ func.func @gather_nd(%arg0: tensor<?x4xf32>, %arg1: tensor<?x2xi32>) -> tensor<?
 
 // CHECK-LABEL: func.func @embedding_lookup(
 // CHECK-SAME: -> tensor<?x4xf32>
-// CHECK: cf.assert
+// CHECK: cf.assert {{.*}}an index is outside its axis
 // CHECK: tensor.extract %arg1
 func.func @embedding_lookup(%arg0: tensor<?xi32>, %arg1: tensor<10x4xf32>) -> tensor<?x4xf32> {
   %0 = "tfl.embedding_lookup"(%arg0, %arg1) : (tensor<?xi32>, tensor<10x4xf32>) -> tensor<?x4xf32>
@@ -29,7 +29,7 @@ func.func @embedding_lookup(%arg0: tensor<?xi32>, %arg1: tensor<10x4xf32>) -> te
 
 // CHECK-LABEL: func.func @reverse_sequence(
 // CHECK-SAME: -> tensor<?x?xf32>
-// CHECK: cf.assert
+// CHECK: cf.assert {{.*}}a length exceeds its sequence
 // CHECK: tensor.extract %arg0
 func.func @reverse_sequence(%arg0: tensor<?x?xf32>, %arg1: tensor<?xi32>) -> tensor<?x?xf32> {
   %0 = "tfl.reverse_sequence"(%arg0, %arg1)
@@ -40,7 +40,7 @@ func.func @reverse_sequence(%arg0: tensor<?x?xf32>, %arg1: tensor<?xi32>) -> ten
 
 // CHECK-LABEL: func.func @dynamic_update_slice(
 // CHECK-SAME: -> tensor<?x4xf32>
-// CHECK: cf.assert
+// CHECK: cf.assert {{.*}}an update of size {{.*}} does not fit into
 // CHECK: tensor.insert_slice
 func.func @dynamic_update_slice(%arg0: tensor<?x4xf32>, %arg1: tensor<?x4xf32>, %arg2: tensor<2xi32>) -> tensor<?x4xf32> {
   %0 = "tfl.dynamic_update_slice"(%arg0, %arg1, %arg2)
@@ -50,7 +50,7 @@ func.func @dynamic_update_slice(%arg0: tensor<?x4xf32>, %arg1: tensor<?x4xf32>, 
 
 // CHECK-LABEL: func.func @scatter_nd(
 // CHECK-SAME: -> tensor<?xf32>
-// CHECK: cf.assert
+// CHECK: cf.assert {{.*}}an index is outside its axis
 // CHECK: arith.addf
 func.func @scatter_nd(%arg0: tensor<?x1xi32>, %arg1: tensor<?xf32>, %arg2: tensor<1xi32>) -> tensor<?xf32> {
   %0 = "tfl.scatter_nd"(%arg0, %arg1, %arg2)
@@ -60,7 +60,7 @@ func.func @scatter_nd(%arg0: tensor<?x1xi32>, %arg1: tensor<?xf32>, %arg2: tenso
 
 // CHECK-LABEL: func.func @sparse_to_dense(
 // CHECK-SAME: -> tensor<?xf32>
-// CHECK: cf.assert
+// CHECK: cf.assert {{.*}}an index is outside its axis
 // CHECK: scf.while
 // CHECK: scf.for
 func.func @sparse_to_dense(%arg0: tensor<?x1xi32>, %arg1: tensor<1xi32>, %arg2: tensor<?xf32>, %arg3: tensor<f32>) -> tensor<?xf32> {
@@ -71,7 +71,7 @@ func.func @sparse_to_dense(%arg0: tensor<?x1xi32>, %arg1: tensor<1xi32>, %arg2: 
 
 // CHECK-LABEL: func.func @segment_sum(
 // CHECK-SAME: -> tensor<?x4xf32>
-// CHECK: cf.assert
+// CHECK: cf.assert {{.*}}the ids do not rise from 0 in steps of 0 or 1
 // CHECK: arith.addf
 func.func @segment_sum(%arg0: tensor<?x4xf32>, %arg1: tensor<?xi32>) -> tensor<?x4xf32> {
   %0 = "tfl.segment_sum"(%arg0, %arg1) : (tensor<?x4xf32>, tensor<?xi32>) -> tensor<?x4xf32>
@@ -80,7 +80,7 @@ func.func @segment_sum(%arg0: tensor<?x4xf32>, %arg1: tensor<?xi32>) -> tensor<?
 
 // CHECK-LABEL: func.func @unsorted_segment_sum(
 // CHECK-SAME: -> tensor<3x4xf32>
-// CHECK: cf.assert
+// CHECK: cf.assert {{.*}}an id is not below num_segments
 // CHECK: arith.addf
 func.func @unsorted_segment_sum(%arg0: tensor<?x4xf32>, %arg1: tensor<?xi32>) -> tensor<3x4xf32> {
   %c0 = "tfl.pseudo_const"() {value = dense<3> : tensor<i32>} : () -> tensor<i32>
@@ -91,7 +91,7 @@ func.func @unsorted_segment_sum(%arg0: tensor<?x4xf32>, %arg1: tensor<?xi32>) ->
 
 // CHECK-LABEL: func.func @unsorted_segment_prod(
 // CHECK-SAME: -> tensor<3x4xf32>
-// CHECK: cf.assert
+// CHECK: cf.assert {{.*}}an id is not below num_segments
 // CHECK: arith.mulf
 func.func @unsorted_segment_prod(%arg0: tensor<?x4xf32>, %arg1: tensor<?xi32>) -> tensor<3x4xf32> {
   %c0 = "tfl.pseudo_const"() {value = dense<3> : tensor<i32>} : () -> tensor<i32>
@@ -102,7 +102,7 @@ func.func @unsorted_segment_prod(%arg0: tensor<?x4xf32>, %arg1: tensor<?xi32>) -
 
 // CHECK-LABEL: func.func @unsorted_segment_max(
 // CHECK-SAME: -> tensor<3x4xf32>
-// CHECK: cf.assert
+// CHECK: cf.assert {{.*}}an id is not below num_segments
 // CHECK: arith.max
 func.func @unsorted_segment_max(%arg0: tensor<?x4xf32>, %arg1: tensor<?xi32>) -> tensor<3x4xf32> {
   %c0 = "tfl.pseudo_const"() {value = dense<3> : tensor<i32>} : () -> tensor<i32>
@@ -113,7 +113,7 @@ func.func @unsorted_segment_max(%arg0: tensor<?x4xf32>, %arg1: tensor<?xi32>) ->
 
 // CHECK-LABEL: func.func @unsorted_segment_min(
 // CHECK-SAME: -> tensor<3x4xf32>
-// CHECK: cf.assert
+// CHECK: cf.assert {{.*}}an id is not below num_segments
 // CHECK: arith.min
 func.func @unsorted_segment_min(%arg0: tensor<?x4xf32>, %arg1: tensor<?xi32>) -> tensor<3x4xf32> {
   %c0 = "tfl.pseudo_const"() {value = dense<3> : tensor<i32>} : () -> tensor<i32>

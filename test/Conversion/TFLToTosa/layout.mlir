@@ -11,7 +11,7 @@ func.func @reshape(%arg0: tensor<?x4xf32>) -> tensor<?x2xf32> {
 
 // CHECK-LABEL: func.func @reshape_computed(
 // CHECK-SAME: -> tensor<?x?xf32>
-// CHECK: cf.assert
+// CHECK: cf.assert {{.*}}cannot reshape {{.*}} elements into
 // CHECK: tensor.expand_shape
 func.func @reshape_computed(%arg0: tensor<?xf32>, %arg1: tensor<2xi32>) -> tensor<?x?xf32> {
   %0 = "tfl.reshape"(%arg0, %arg1) : (tensor<?xf32>, tensor<2xi32>) -> tensor<?x?xf32>
@@ -56,7 +56,7 @@ func.func @concatenation(%arg0: tensor<?x4xf32>, %arg1: tensor<?x4xf32>) -> tens
 
 // CHECK-LABEL: func.func @pack(
 // CHECK-SAME: -> tensor<2x?x4xf32>
-// CHECK: cf.assert
+// CHECK: cf.assert {{.*}}the operands have sizes {{.*}} and {{.*}} on axis 0
 // CHECK: tosa.concat
 func.func @pack(%arg0: tensor<?x4xf32>, %arg1: tensor<?x4xf32>) -> tensor<2x?x4xf32> {
   %0 = "tfl.pack"(%arg0, %arg1)
@@ -77,7 +77,7 @@ func.func @pad(%arg0: tensor<?x4xf32>) -> tensor<?x4xf32> {
 
 // CHECK-LABEL: func.func @pad_computed(
 // CHECK-SAME: -> tensor<?x?xf32>
-// CHECK: cf.assert
+// CHECK: cf.assert {{.*}}the padding is negative
 // CHECK: tensor.pad
 func.func @pad_computed(%arg0: tensor<?x4xf32>, %arg1: tensor<2x2xi32>) -> tensor<?x?xf32> {
   %0 = "tfl.pad"(%arg0, %arg1) : (tensor<?x4xf32>, tensor<2x2xi32>) -> tensor<?x?xf32>

@@ -88,7 +88,7 @@ func.func @log_softmax(%arg0: tensor<?x?xf32>) -> tensor<?x?xf32> {
 
 // CHECK-LABEL: func.func @arg_max(
 // CHECK-SAME: -> tensor<4xi32>
-// CHECK: cf.assert
+// CHECK: cf.assert {{.*}}an empty axis has no extreme
 // CHECK: tosa.argmax %arg0
 func.func @arg_max(%arg0: tensor<?x4xf32>) -> tensor<4xi32> {
   %c0 = "tfl.pseudo_const"() {value = dense<0> : tensor<i32>} : () -> tensor<i32>
@@ -98,7 +98,7 @@ func.func @arg_max(%arg0: tensor<?x4xf32>) -> tensor<4xi32> {
 
 // CHECK-LABEL: func.func @arg_min(
 // CHECK-SAME: -> tensor<4xi32>
-// CHECK: cf.assert
+// CHECK: cf.assert {{.*}}an empty axis has no extreme
 // CHECK: tosa.mul %arg0
 // CHECK: tosa.argmax
 func.func @arg_min(%arg0: tensor<?x4xf32>) -> tensor<4xi32> {

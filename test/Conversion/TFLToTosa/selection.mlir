@@ -21,7 +21,7 @@ func.func @unique(%arg0: tensor<?xf32>) -> (tensor<?xf32>, tensor<?xi32>) {
 
 // CHECK-LABEL: func.func @topk_v2(
 // CHECK-SAME: -> (tensor<?x?xf32>, tensor<?x?xi32>)
-// CHECK: cf.assert
+// CHECK: cf.assert {{.*}}cannot take the largest {{.*}} of {{.*}} elements
 // CHECK: arith.cmpf
 func.func @topk_v2(%arg0: tensor<?x?xf32>, %arg1: tensor<i32>) -> (tensor<?x?xf32>, tensor<?x?xi32>) {
   %0, %1 = "tfl.topk_v2"(%arg0, %arg1) : (tensor<?x?xf32>, tensor<i32>) -> (tensor<?x?xf32>, tensor<?x?xi32>)
@@ -30,7 +30,7 @@ func.func @topk_v2(%arg0: tensor<?x?xf32>, %arg1: tensor<i32>) -> (tensor<?x?xf3
 
 // CHECK-LABEL: func.func @non_max_suppression_v4(
 // CHECK-SAME: -> (tensor<5xi32>, tensor<i32>)
-// CHECK: cf.assert
+// CHECK: cf.assert {{.*}}there are {{.*}} boxes and {{.*}} scores
 // CHECK: scf.while
 // CHECK: arith.divf
 func.func @non_max_suppression_v4(%arg0: tensor<?x4xf32>, %arg1: tensor<?xf32>, %arg2: tensor<f32>, %arg3: tensor<f32>) -> (tensor<5xi32>, tensor<i32>) {
@@ -42,7 +42,7 @@ func.func @non_max_suppression_v4(%arg0: tensor<?x4xf32>, %arg1: tensor<?xf32>, 
 
 // CHECK-LABEL: func.func @non_max_suppression_v5(
 // CHECK-SAME: -> (tensor<5xi32>, tensor<5xf32>, tensor<i32>)
-// CHECK: cf.assert
+// CHECK: cf.assert {{.*}}soft_nms_sigma is negative
 // CHECK: scf.while
 // CHECK: math.exp
 func.func @non_max_suppression_v5(%arg0: tensor<?x4xf32>, %arg1: tensor<?xf32>, %arg2: tensor<f32>, %arg3: tensor<f32>, %arg4: tensor<f32>) -> (tensor<5xi32>, tensor<5xf32>, tensor<i32>) {
@@ -54,7 +54,7 @@ func.func @non_max_suppression_v5(%arg0: tensor<?x4xf32>, %arg1: tensor<?xf32>, 
 
 // CHECK-LABEL: func.func @detection_postprocess(
 // CHECK-SAME: -> (tensor<1x5x4xf32>, tensor<1x5xf32>, tensor<1x5xf32>, tensor<1xf32>)
-// CHECK: cf.assert
+// CHECK: cf.assert {{.*}}there are {{.*}} anchors for {{.*}} boxes
 // CHECK: math.exp
 // CHECK: tosa.reduce_max
 // CHECK: scf.while

@@ -2,7 +2,7 @@
 
 // CHECK-LABEL: func.func @slice(
 // CHECK-SAME: -> tensor<2x4xf32>
-// CHECK: cf.assert
+// CHECK: cf.assert {{.*}}cannot take 2 elements from index 1 of
 // CHECK: tosa.slice
 func.func @slice(%arg0: tensor<?x4xf32>) -> tensor<2x4xf32> {
   %c0 = "tfl.pseudo_const"() {value = dense<[1, 0]> : tensor<2xi32>} : () -> tensor<2xi32>
@@ -13,7 +13,7 @@ func.func @slice(%arg0: tensor<?x4xf32>) -> tensor<2x4xf32> {
 
 // CHECK-LABEL: func.func @slice_computed(
 // CHECK-SAME: -> tensor<?x?xf32>
-// CHECK: cf.assert
+// CHECK: cf.assert {{.*}}cannot take {{.*}} elements from index {{.*}} of 4
 // CHECK: tensor.extract_slice
 func.func @slice_computed(%arg0: tensor<?x4xf32>, %arg1: tensor<2xi32>, %arg2: tensor<2xi32>) -> tensor<?x?xf32> {
   %0 = "tfl.slice"(%arg0, %arg1, %arg2) : (tensor<?x4xf32>, tensor<2xi32>, tensor<2xi32>) -> tensor<?x?xf32>
@@ -57,7 +57,7 @@ func.func @strided_slice_computed(%arg0: tensor<?xf32>, %arg1: tensor<1xi32>, %a
 
 // CHECK-LABEL: func.func @split(
 // CHECK-SAME: -> (tensor<?x4xf32>, tensor<?x4xf32>)
-// CHECK: cf.assert
+// CHECK: cf.assert {{.*}}cannot split size {{.*}} into 2 equal parts
 // CHECK: tensor.extract_slice
 // CHECK: tensor.extract_slice
 func.func @split(%arg0: tensor<?x4xf32>) -> (tensor<?x4xf32>, tensor<?x4xf32>) {
@@ -70,7 +70,7 @@ func.func @split(%arg0: tensor<?x4xf32>) -> (tensor<?x4xf32>, tensor<?x4xf32>) {
 
 // CHECK-LABEL: func.func @split_v(
 // CHECK-SAME: -> (tensor<2x4xf32>, tensor<?x4xf32>)
-// CHECK: cf.assert
+// CHECK: cf.assert {{.*}}cannot split size {{.*}} into parts that add up to 2
 // CHECK: tosa.slice %arg0{{.*}} -> tensor<2x4xf32>
 // CHECK: tosa.slice %arg0{{.*}} -> tensor<?x4xf32>
 func.func @split_v(%arg0: tensor<?x4xf32>) -> (tensor<2x4xf32>, tensor<?x4xf32>) {

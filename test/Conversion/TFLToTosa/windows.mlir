@@ -54,7 +54,7 @@ func.func @depthwise_conv_2d_strided(%arg0: tensor<1x?x?x4xf32>) -> tensor<1x?x?
 
 // CHECK-LABEL: func.func @transpose_conv(
 // CHECK-SAME: -> tensor<1x?x?x8xf32>
-// CHECK: cf.assert
+// CHECK: cf.assert {{.*}}cannot make an image from an empty one
 // CHECK: linalg.matmul
 // CHECK: tensor.extract
 func.func @transpose_conv(%arg0: tensor<4xi32>, %arg1: tensor<1x?x?x4xf32>) -> tensor<1x?x?x8xf32> {
@@ -94,7 +94,7 @@ func.func @conv_3d(%arg0: tensor<1x?x?x?x4xf32>) -> tensor<1x?x?x?x8xf32> {
 
 // CHECK-LABEL: func.func @conv_3d_transpose(
 // CHECK-SAME: -> tensor<1x?x?x?x8xf32>
-// CHECK: cf.assert
+// CHECK: cf.assert {{.*}}cannot make an image from an empty one
 // CHECK: linalg.matmul
 // CHECK: tensor.extract
 func.func @conv_3d_transpose(%arg0: tensor<5xi32>, %arg1: tensor<1x?x?x?x4xf32>) -> tensor<1x?x?x?x8xf32> {
