@@ -2,6 +2,7 @@ import json
 import platform
 import struct
 import zlib
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -109,3 +110,16 @@ def test_two_writers_do_not_mix(tmp_path):
         first.write(b"first")
         second.write(b"the second")
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"first"]
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the files hold x86-64 code")
+@pytest.mark.parametrize(("version", "target"), [(1, "llvm-cpu"), (2, "llvm-cpu"), (2, "vulkan")])
+def test_a_file_that_an_earlier_commit_saved(version, target):
+    """Each is `sample_models.subtraction()`. A new format adds a file, and none is ever made anew."""
+    path = Path(__file__).with_name("saved") / f"format-{version}.vmfb"
+    assert split(path.read_bytes())[1]["format"] == version
+    model = tflower.load(path, target=target)
+    assert [(info.name, info.shape) for info in model.inputs] == [("a", (None, 3)), ("b", (None, 3))]
+    assert model(b=[[1, 2, 3]], a=[[5, 5, 5], [0, 0, 0]])[0].tolist() == [[4, 3, 2], [-1, -2, -3]]
+    with pytest.raises(tflower.InputError, match="sizes 2 and 3 do not broadcast"):
+        model(make_array(2, 3), make_array(3, 3))
