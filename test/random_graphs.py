@@ -29,6 +29,10 @@ class Node:
         return self.values[0].ndim
 
     @property
+    def is_ever_empty(self):
+        return any(0 in value.shape for value in self.values)
+
+    @property
     def depth(self):
         """The size of the last axis, if it is the same in every call."""
         sizes = {value.shape[-1] for value in self.values} if self.rank else {None}
@@ -129,14 +133,14 @@ def strided_slice(r, x):
     end = r.integers(-3, 9, count)
     if r.flag():
         end = r.g.pack(*(r.g.op("ADD", r.g.size(x.tensor, i), r.integer(-2, 1)) for i in range(count)))
-    if any(0 in value.shape for value in x.values) and shrink:
+    if x.is_ever_empty and shrink:
         return None
     masks = {key: r.integer(0, 2**count - 1) for key in ("begin_mask", "end_mask")}
     return r.g.op("STRIDED_SLICE", x.tensor, begin, end, strides, shrink_axis_mask=shrink, **masks)
 
 
 def reshape(r, x):
-    if not x.rank or any(0 in value.shape for value in x.values):
+    if not x.rank or x.is_ever_empty:
         return None
     sizes = [r.g.size(x.tensor, int(axis)) for axis in r.rng.permutation(x.rank)[: r.integer(0, x.rank)]]
     sizes += [1] * r.integer(0, 1)
@@ -166,7 +170,7 @@ def join(r, x):
 
 
 def pad(r, x):
-    if not x.rank or any(0 in value.shape for value in x.values):
+    if not x.rank or x.is_ever_empty:
         return None
     amounts = [r.integers(0, 2, 2) if r.flag() else [0, 0] for _ in range(x.rank)]
     if (
@@ -178,7 +182,7 @@ def pad(r, x):
 
 
 def repeat(r, x):
-    if not x.rank or any(0 in value.shape for value in x.values):
+    if not x.rank or x.is_ever_empty:
         return None
     if r.flag():
         return r.g.op("REVERSE_V2", x.tensor, [axis_of(r, x)])
@@ -192,7 +196,7 @@ def gather(r, x):
 
 
 def select_by_value(r, x):
-    if not x.is_exact or not x.rank or r.is_quantized or any(0 in value.shape for value in x.values):
+    if not x.is_exact or not x.rank or r.is_quantized or x.is_ever_empty:
         return None
     if r.flag():
         return r.g.ops("TOPK_V2", [x.tensor, r.integer(1, 2)], [x.tensor, "int32"])[0]
@@ -220,7 +224,7 @@ def binary(r, x):
 
 
 def reduce(r, x):
-    if not x.rank or any(0 in value.shape for value in x.values):
+    if not x.rank or x.is_ever_empty:
         return None
     name = r.choose(["SUM", "MEAN", "REDUCE_MAX", "REDUCE_MIN"])
     quantization = r.quantization() if name in ("SUM", "MEAN") else None
@@ -229,7 +233,7 @@ def reduce(r, x):
 
 
 def along_an_axis(r, x):
-    if not x.rank or any(0 in value.shape for value in x.values):
+    if not x.rank or x.is_ever_empty:
         return None
     if r.flag() or r.is_quantized:
         return r.g.op("SOFTMAX", x.tensor, beta=1.0, quantization=(1 / 256, -128) if r.is_quantized else None)
@@ -250,7 +254,7 @@ def make_parameters(r, x, shape, channel_axis):
 
 
 def is_image(r, x):
-    return x.rank == 4 and r.dtype != "int32" and not any(0 in value.shape for value in x.values)
+    return x.rank == 4 and r.dtype != "int32" and not x.is_ever_empty
 
 
 def make_window(r):
@@ -289,7 +293,7 @@ def resize(r, x):
 
 
 def matrix_product(r, x):
-    if r.dtype == "int32" or any(0 in value.shape for value in x.values):
+    if r.dtype == "int32" or x.is_ever_empty:
         return None
     if x.depth and r.flag():
         parameters = make_parameters(r, x, (r.choose([1, 4, 21]), x.depth), 0)

@@ -6,6 +6,7 @@ import pytest
 import tflower
 from graph_builder import GraphBuilder
 from oracle import check, exact
+from routes import for_each_route
 
 CUBES = [(1, 1, 1), (3, 5, 7), (4, 6, 18), (2, 0, 3)]
 
@@ -79,16 +80,18 @@ def test_strided_slice_with_offset():
 
 def test_offset_past_the_end_gives_zeros_where_litert_writes_nothing():
     g = GraphBuilder()
-    model = tflower.compile(g.build(strided_slice(g, g.input([None]), [3], [4], [1], offset=True)))
-    assert model(np.arange(5, dtype="float32"))[0].tolist() == [3, 4, 0, 0]
-    assert model(np.arange(9, dtype="float32"))[0].tolist() == [3, 4, 5, 6]
+    for model in for_each_route(g.build(strided_slice(g, g.input([None]), [3], [4], [1], offset=True))):
+        assert model(np.arange(5, dtype="float32"))[0].tolist() == [3, 4, 0, 0]
+        assert model(np.arange(9, dtype="float32"))[0].tolist() == [3, 4, 5, 6]
 
 
 def test_shrinking_outside_the_axis_is_an_error():
     g = GraphBuilder()
-    model = tflower.compile(g.build(strided_slice(g, g.input([None]), [4], [5], [1], shrink_axis_mask=1)))
-    with pytest.raises(tflower.InputError, match="index 4 is outside an axis of size 3"):
-        model(np.zeros(3, "float32"))
+    for model in for_each_route(
+        g.build(strided_slice(g, g.input([None]), [4], [5], [1], shrink_axis_mask=1))
+    ):
+        with pytest.raises(tflower.InputError, match="index 4 is outside an axis of size 3"):
+            model(np.zeros(3, "float32"))
 
 
 @pytest.mark.parametrize("dtype", ["float32", "int8", "uint8", "int16", "int32", "bool"])

@@ -23,8 +23,7 @@ def TFL_TransposeOp : TFL_TypePreservingOp<"transpose", "Permutes the axes"> {
 def TFL_ConcatenationOp : TFL_Op<"concatenation", "Joins along an axis",
     [TFL_SameDataType<["values", "output"]>]> {
   let arguments = (ins Variadic<TFL_Any>:$values, TFL_Int:$axis,
-      DefaultValuedStrAttr<TFL_Choice<["NONE"]>,
-                           "NONE">:$fused_activation_function);
+                       TFL_NoActivation:$fused_activation_function);
   let results = (outs AnyTensor:$output);
 }
 

@@ -1,7 +1,5 @@
 //===- ReductionOps.td - Ops that combine along axes -------*- tablegen -*-===//
 
-defvar Sortable = Float # Signed # ["uint8"] # Quantized;
-
 class TFL_ReductionOp<string mnemonic, string text, list<string> types>
     : TFL_TypePreservingOp<mnemonic, text> {
   let arguments = (ins TFL_Tensor<types>:$input, TFL_Int32:$axes,
@@ -46,8 +44,7 @@ def TFL_CumsumOp : TFL_TypePreservingOp<"cumsum", "Running sum along an axis"> {
 def TFL_L2NormalizationOp : TFL_TypePreservingOp<"l2_normalization",
     "Scales the last axis to length 1"> {
   let arguments = (ins TFL_Tensor<Float # Q8>:$input,
-      DefaultValuedStrAttr<TFL_Choice<["NONE"]>,
-                           "NONE">:$fused_activation_function);
+                       TFL_NoActivation:$fused_activation_function);
 }
 
 def TFL_LocalResponseNormalizationOp

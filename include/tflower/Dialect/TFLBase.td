@@ -36,6 +36,7 @@ defvar Bool = ["bool"];
 defvar Complex64 = ["complex64"];
 defvar Q8 = ["qint8", "quint8"];
 defvar Quantized = Q8 # ["qint16"];
+defvar Sortable = Float # Signed # ["uint8"] # Quantized;
 defvar AnyData = Number # Bool # Complex64 # Quantized;
 // These may also have a scale for each index of an axis, or for each block.
 defvar QuantizedWeights = Quantized # ["qint4", "qint4/axis", "qint8/axis",
@@ -81,6 +82,7 @@ class TFL_Choice<list<string> choices> : StringBasedAttr<
 
 def TFL_Activation : DefaultValuedStrAttr<
     TFL_Choice<["NONE", "RELU", "RELU_N1_TO_1", "RELU6"]>, "NONE">;
+def TFL_NoActivation : DefaultValuedStrAttr<TFL_Choice<["NONE"]>, "NONE">;
 def TFL_Padding : TFL_Choice<["SAME", "VALID"]>;
 
 // An i32 that reads as a signed number.

@@ -31,10 +31,14 @@ Tensor Emitter::operator[](Value original) {
   return withShape(rewriter.getRemappedValue(original), getShape(original));
 }
 
+Operation *Emitter::createAssertion(Scalar condition, const Twine &problem) {
+  return cf::AssertOp::create(*this, condition,
+                              getEscapedLayerName(op) + ": " + problem.str());
+}
+
 void Emitter::require(Scalar condition, const Twine &problem) {
   if (!matchPattern(Value(condition), m_One()))
-    cf::AssertOp::create(*this, condition,
-                         getEscapedLayerName(op) + ": " + problem.str());
+    createAssertion(condition, problem);
 }
 
 void Emitter::requireEach(const Tensor &tensor,
@@ -47,8 +51,7 @@ void Emitter::requireEach(const Tensor &tensor,
       getZero(getI32Type()), [&](Scalars seen, Scalar element) -> Scalars {
         return {max(seen[0], isNot(holds(element)).to(getI32Type()))};
       })[0];
-  cf::AssertOp::create(*this, isEqual(tflower::extract(*this, faults, {}), 0),
-                       getEscapedLayerName(op) + ": " + problem.str())
+  createAssertion(isEqual(tflower::extract(*this, faults, {}), 0), problem)
       ->setAttr(mayWaitAttrName, getUnitAttr());
 }
 

@@ -160,6 +160,7 @@ public:
                 ArrayRef<OpFoldResult> starts);
 
 private:
+  Operation *createAssertion(Scalar condition, const Twine &problem);
   /// Gives the operands one rank, and sizes that are equal or a static 1.
   /// Returns them with the shape that they broadcast to.
   std::pair<SmallVector<Value>, Shape> align(ArrayRef<Tensor> operands);

@@ -53,12 +53,23 @@ struct Step {
     from = input - shift;
     to = max(output - shift, 1);
   }
-  Scalar inFloat(Emitter &e) const {
-    Scalar numerator = e.getIndex(from).toFloat();
-    return numerator / e.getIndex(to).toFloat();
-  }
 
   Extent from, to;
+};
+
+/// The step in float32 and the last pixel of the input, for axes 1 and 2.
+struct FloatSteps {
+  FloatSteps(const Tensor &image, const Shape &shape, bool alignCorners,
+             Emitter &e) {
+    for (int64_t axis : {1, 2}) {
+      Step step(image.shape[axis], shape[axis], alignCorners);
+      Scalar numerator = e.getIndex(step.from).toFloat();
+      scales[axis] = numerator / e.getIndex(step.to).toFloat();
+      lasts[axis] = e.getIndex(image.shape[axis] - 1);
+    }
+  }
+
+  std::array<Scalar, 3> scales, lasts;
 };
 } // namespace
 
@@ -71,22 +82,17 @@ static Tensor lowerNearest(ResizeNearestNeighborOp op, Emitter &e) {
                                     tosa::ResizeMode::NEAREST_NEIGHBOR, e))
       return *resized;
 
-  Scalars scales(3), lasts(3);
-  for (int64_t axis : {1, 2}) {
-    scales[axis] =
-        Step(image.shape[axis], shape[axis], op.getAlignCorners()).inFloat(e);
-    lasts[axis] = e.getIndex(image.shape[axis] - 1);
-  }
+  FloatSteps steps(image, shape, op.getAlignCorners(), e);
   auto sample = [&](int64_t axis, Scalar index) {
     Scalar position = index.toFloat();
     if (op.getHalfPixelCenters())
       position = position + 0.5;
-    position = position * scales[axis];
+    position = position * steps.scales[axis];
     // The position is not negative, so converting it rounds down.
     Scalar pixel = position.toIndex();
     if (op.getAlignCorners())
       pixel = select(position >= pixel.toFloat() + 0.5, pixel + 1, pixel);
-    return min(pixel, lasts[axis]);
+    return min(pixel, steps.lasts[axis]);
   };
   return e.withShape(
       buildResizeNearest(e, image.value, e.getSizes(shape), sample), shape);
@@ -133,20 +139,15 @@ static Tensor lowerBilinear(ResizeBilinearOp op, Emitter &e) {
                                     tosa::ResizeMode::BILINEAR, e))
       return *resized;
 
-  Scalars scales(3), lasts(3);
-  for (int64_t axis : {1, 2}) {
-    scales[axis] =
-        Step(image.shape[axis], shape[axis], op.getAlignCorners()).inFloat(e);
-    lasts[axis] = e.getIndex(image.shape[axis] - 1);
-  }
+  FloatSteps steps(image, shape, op.getAlignCorners(), e);
   auto sample = [&](int64_t axis, Scalar index) {
+    Scalar scale = steps.scales[axis], last = steps.lasts[axis];
     Scalar position = op.getHalfPixelCenters()
-                          ? (index.toFloat() + 0.5) * scales[axis] - 0.5
-                          : index.toFloat() * scales[axis];
-    Scalar low = clamp(position.toIndex(), 0, lasts[axis]);
+                          ? (index.toFloat() + 0.5) * scale - 0.5
+                          : index.toFloat() * scale;
+    Scalar low = clamp(position.toIndex(), 0, last);
     Scalar weight = position - low.toFloat();
-    return Sample{low, min(select(weight > 0, low + 1, low), lasts[axis]),
-                  weight};
+    return Sample{low, min(select(weight > 0, low + 1, low), last), weight};
   };
   Value resized = buildResizeBilinear(
       e, image.value, e.getSizes(shape), sample, 1,

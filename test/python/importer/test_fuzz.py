@@ -71,11 +71,9 @@ def build_detector():
 def build_counter():
     g = GraphBuilder()
     init = GraphBuilder(parent=g)
-    first, handle = (graph.tensor(shape=[], type=schema.TensorType.RESOURCE) for graph in (init, g))
-    init.add_operator("VAR_HANDLE", [], [first], shared_name="count")
-    init.add_operator("ASSIGN_VARIABLE", [first, [1.0, 2.0]], [])
+    init.add_operator("ASSIGN_VARIABLE", [init.variable("count"), [1.0, 2.0]], [])
     g.add_operator("CALL_ONCE", [], [], init_subgraph_index=init.index)
-    g.add_operator("VAR_HANDLE", [], [handle], shared_name="count")
+    handle = g.variable("count")
     y = g.op("ADD", g.op("READ_VARIABLE", handle), g.input([2]))
     g.add_operator("ASSIGN_VARIABLE", [handle, y], [])
     return g.build(y)
