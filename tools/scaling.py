@@ -18,6 +18,18 @@ def build_deep(operators: int) -> bytes:
     return g.build(x)
 
 
+def build_wide(operators: int) -> bytes:
+    """Half of its tensors are alive at once, and all have one shape."""
+    g = GraphBuilder()
+    picks = [g.input([None], "int32")]
+    for _ in range(operators // 2):
+        picks.append(g.op("GATHER", picks[-1], picks[0]))
+    total = picks.pop()
+    while picks:
+        total = g.op("MAXIMUM", total, picks.pop())
+    return g.build(total)
+
+
 def build_heavy(megabytes: int) -> bytes:
     g = GraphBuilder()
     x = g.input([None, 1580])
@@ -29,8 +41,10 @@ def build_heavy(megabytes: int) -> bytes:
 def main() -> None:
     print(f"{'seconds':<20}", "import", *STAGES, sep="  ")
     for build, size, unit in [
-        (build_deep, 1_000, "operators"),
-        (build_deep, 10_000, "operators"),
+        (build_deep, 1_000, "deep"),
+        (build_deep, 10_000, "deep"),
+        (build_wide, 1_000, "wide"),
+        (build_wide, 10_000, "wide"),
         (build_heavy, 100, "MB"),
         (build_heavy, 1_000, "MB"),
     ]:

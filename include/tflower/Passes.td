@@ -112,6 +112,15 @@ def ResolveDimsPass : Pass<"tflower-resolve-dims", "func::FuncOp"> {
   ];
 }
 
+def MergeEqualOpsPass : Pass<"tflower-merge-equal-ops", "func::FuncOp"> {
+  let summary = "Replaces an op without effects by an equal earlier one";
+  let description = [{
+    Does the work of upstream's `cse`. That pass leaves regions out of its hash,
+    so it takes quadratic time for `linalg.generic` ops that differ only there,
+    as gathers and resizes of one shape do.
+  }];
+}
+
 def PrepareForIREEPass : Pass<"tflower-prepare-for-iree", "func::FuncOp"> {
   let summary = "Rewrites what IREE 3.14 would miscompile or reject";
   let description = [{

@@ -14,14 +14,17 @@ using namespace mlir::tflower;
 constexpr int64_t typicalSize = 256;
 constexpr int32_t typicalThreads = 2;
 constexpr int64_t maxArenaGiB = 32;
+/// Each pair that lives at once costs an op, so IREE allocates any further
+/// ones.
+constexpr size_t maxAlive = 64;
 
 namespace {
 /// A tensor in the arena.
 struct Tenant {
   Value tensor;
   SmallVector<Value> sizes;
-  /// The dispatch that writes it, and the last that reads it.
-  size_t first, last;
+  /// The last dispatch that reads it.
+  size_t last;
   double typicalBytes, typicalOffset = 0;
   /// Those that it lives at the same time with.
   SmallVector<size_t> neighbours;
@@ -85,10 +88,12 @@ static std::vector<Tenant> findTenants(Block &block,
       positions[dispatch.op] = position;
 
   std::vector<Tenant> tenants;
+  SmallVector<size_t> alive;
   auto consider = [&](OpResult tensor, size_t position) {
     SmallVector<Value> sizes =
         DispatchOperands(tensor.getOwner()).getSizes(tensor);
-    if (sizes.empty() ||
+    llvm::erase_if(alive, [&](size_t i) { return tenants[i].last < position; });
+    if (sizes.empty() || alive.size() == maxAlive ||
         !llvm::all_of(sizes, [&](Value v) { return early.contains(v); }) ||
         !llvm::all_of(tensor.getUsers(),
                       [&](Operation *op) { return positions.contains(op); }))
@@ -96,7 +101,11 @@ static std::vector<Tenant> findTenants(Block &block,
     Tenant &tenant = tenants.emplace_back();
     tenant.tensor = tensor;
     tenant.sizes = sizes;
-    tenant.first = tenant.last = position;
+    tenant.neighbours = alive;
+    for (size_t other : alive)
+      tenants[other].neighbours.push_back(tenants.size() - 1);
+    alive.push_back(tenants.size() - 1);
+    tenant.last = position;
     for (Operation *user : tensor.getUsers())
       tenant.last = std::max(tenant.last, positions[user]);
     tenant.typicalBytes = static_cast<double>(getStaticBytes(tensor));
@@ -110,12 +119,6 @@ static std::vector<Tenant> findTenants(Block &block,
     if (positions.contains(dispatch.op))
       for (OpResult result : dispatch.op->getResults())
         consider(result, position);
-  for (size_t i = 0; i < tenants.size(); ++i)
-    for (size_t j = i + 1;
-         j < tenants.size() && tenants[j].first <= tenants[i].last; ++j) {
-      tenants[i].neighbours.push_back(j);
-      tenants[j].neighbours.push_back(i);
-    }
   return tenants;
 }
 

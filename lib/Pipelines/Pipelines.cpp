@@ -17,7 +17,7 @@ static void buildTFLToTosaPipeline(OpPassManager &manager) {
   functions.addPass(createResolveShapesPass({/*limitsSizes=*/true}));
   functions.addPass(createRecordInterfacePass());
   functions.addPass(createTFLToTosaPass());
-  functions.addPass(createCSEPass());
+  functions.addPass(createMergeEqualOpsPass());
 }
 
 static void buildTosaToLinalgPipeline(OpPassManager &manager) {
@@ -26,7 +26,7 @@ static void buildTosaToLinalgPipeline(OpPassManager &manager) {
   functions.addPass(createTosaToLinalgPass());
   functions.addPass(createResolveDimsPass());
   functions.addPass(createCanonicalizerPass());
-  functions.addPass(createCSEPass());
+  functions.addPass(createMergeEqualOpsPass());
   functions.addPass(createPrepareForIREEPass());
 }
 

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from graph_builder import GraphBuilder, get_tensor_type
@@ -225,3 +226,16 @@ def test_reverse_of_one_element():
     x, y = g.input([1, 1]), g.input([None])
     flipped = g.op("REVERSE_V2", x, [1])
     check(g.build(g.op("MINIMUM", y, g.op("RESHAPE", flipped, [1])), flipped), [(1, 1), (3,)], [(1, 1), (8,)])
+
+
+def test_more_tensors_alive_than_the_arena_takes():
+    g = GraphBuilder()
+    steps = [g.input([None, 4])]
+    for _ in range(70):
+        steps.append(
+            g.op("FULLY_CONNECTED", steps[-1], g.constant(np.roll(np.eye(4, dtype="f"), 1, 0)), None)
+        )
+    total = steps.pop()
+    while steps:
+        total = g.op("SUB", steps.pop(), total)
+    check(g.build(total), (1, 4), (37, 4), routes=["kernels"])
