@@ -277,9 +277,10 @@ void Arena::adopt(func::FuncOp function, MutableArrayRef<Dispatch> dispatches) {
   Scalar isTooSmall = load().second < needed;
   Block *rest = entry.splitBlock(start);
   Block *grow = b.createBlock(rest);
-  // Pages cost nothing until they are touched, so there is room to spare.
-  Value larger =
-      tensor::EmptyOp::create(b, type, Value(needed + (needed >> 1)));
+  // Pages cost nothing until they are touched, so there is room to spare. If
+  // IREE saw a constant here, it would take the arena to start at that size.
+  Value larger = tensor::EmptyOp::create(
+      b, type, createBarrier(b, needed + (needed >> 1)));
   createOpaque(b, "util.global.store", larger, {}, symbol);
   cf::BranchOp::create(b, rest);
   b.setInsertionPointToEnd(&entry);

@@ -138,3 +138,11 @@ def test_unpack():
     x = g.input([None, None, 2])
     parts = g.ops("UNPACK", [x], [x] * 3, num=3, axis=0) + g.ops("UNPACK", [x], [x] * 2, num=2, axis=-1)
     check(g.build(*parts), (3, 1, 2), (3, 9, 2), rejects=[(4, 1, 2)], compare=exact)
+
+
+def test_dynamic_sizes_that_are_always_tiny():
+    """IREE can prove that the tensor between the kernels always takes one cache line."""
+    g = GraphBuilder()
+    row = strided_slice(g, g.input([17, None]), [-1, -3], [9, 8], [1, 2], end_mask=1, shrink_axis_mask=1)
+    padded = g.op("MIRROR_PAD", g.op("RELU", row), [[0, 0]], mode="SYMMETRIC")
+    check(g.build(padded, row), (17, 1), (17, 3), (17, 9), compare=exact)
