@@ -1,5 +1,6 @@
 """Runs a compiled program on IREE's runtime."""
 
+import contextlib
 import functools
 import os
 import re
@@ -14,6 +15,7 @@ from ._files import ALIGNMENT
 from ._formulas import fill_in
 from ._interface import Array, TensorInfo
 from ._iree_runtime import rt
+from ._scheduling import without_preempting
 
 _MAX_THREADS = 64
 
@@ -96,7 +98,8 @@ class Session:
         try:
             for array in inputs:
                 arguments.push_ref(self._upload(array))
-            self._context.invoke(function, arguments, results)
+            with without_preempting() if self._device.has_workers else contextlib.nullcontext():
+                self._context.invoke(function, arguments, results)
         except (RuntimeError, ValueError, IndexError, MemoryError) as error:
             raise _explain(str(error), shapes) from None
 
