@@ -36,13 +36,17 @@ Dispatch tflower::generateBatchedKernel(const Group &group,
   for (int64_t row = 0; row < tileRows; ++row)
     rows.push_back(getRow(kernel.getIndex(row)));
 
+  // A vector that would pass the end overlaps the one before it.
   auto computeTile = [&](Scalar column, int64_t vectors, int64_t width) {
+    auto fit = [&](Scalar first) { return min(first, length - width); };
+    Scalars starts;
+    for (int64_t v = 0; v < vectors; ++v)
+      starts.push_back(fit(column + v * width));
     auto step = [&](Scalar k, Scalars running) {
-      Scalar offset = (matrix * depth + k) * length + column;
+      Scalar offset = (matrix * depth + k) * length;
       Scalars columns;
-      for (int64_t v = 0; v < vectors; ++v)
-        columns.push_back(
-            kernel.load(right, offset + v * width, width).to(type));
+      for (const Scalar &start : starts)
+        columns.push_back(kernel.load(right, offset + start, width).to(type));
       for (auto [i, row] : llvm::enumerate(rows)) {
         Scalar value =
             kernel.spread(kernel.load(left, row * depth + k).to(type), width);
@@ -56,25 +60,23 @@ Dispatch tflower::generateBatchedKernel(const Group &group,
                  kernel.spread(Scalar::get(kernel, type, 0), width));
     storeTile(kernel, group, buildLoop(0, depth, 1, sums, step), vectors, width,
               column, [&](Scalar row, const Lanes &lanes) -> Position {
-                return {{getRow(row)}, {lanes}};
+                return {{getRow(row)}, {{fit(lanes.value), lanes.isRamp}}};
               });
   };
+  auto computeBand = [&](int64_t vectors, int64_t width) {
+    buildLoop(0, length, vectors * width,
+              [&](Scalar column) { computeTile(column, vectors, width); });
+  };
 
-  // The last tile overlaps the one before it. A narrower matrix goes by
-  // columns.
-  constexpr int64_t vectors = 2;
-  int64_t columns = vectors * unit.getLanes();
-  kernel.buildIf(
-      length >= columns,
-      [&] {
-        buildLoop(0, length, columns, [&](Scalar column) {
-          computeTile(min(column, length - columns), vectors, unit.getLanes());
-        });
-      },
-      [&] {
-        buildLoop(0, length, 1,
-                  [&](Scalar column) { computeTile(column, 1, 1); });
-      });
+  if (std::optional<int64_t> known = getConstantIntValue(Value(length))) {
+    int64_t width = std::min<int64_t>(
+        llvm::bit_floor(static_cast<uint64_t>(*known)), unit.getLanes());
+    computeBand(*known > width ? 2 : 1, width);
+  } else {
+    kernel.buildIf(
+        length >= unit.getLanes(), [&] { computeBand(2, unit.getLanes()); },
+        [&] { computeBand(1, 1); });
+  }
   Scalar matrices = kernel.getHostSize(layer.result, 0);
   return kernel.dispatch(
       {matrices *

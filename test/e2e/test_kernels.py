@@ -95,7 +95,9 @@ def build_attention():
     x = g.op("BATCH_MATMUL", shares, x)
     large = g.op("FULLY_CONNECTED", x, g.weights(1501, 35, scale=0.2), g.weights(1501))
     outputs = [g.op("GELU", large), g.op("SUM", x, [1]), g.op("CONCATENATION", x, shares, axis=2)]
-    return g.build(*outputs), [(1, 1, 35), (3, 7, 35), (2, 83, 35)]
+    heads = [g.op("SLICE", x, [0, 0, 0], [-1, -1, width]) for width in (3, 20)]
+    outputs += [g.op("BATCH_MATMUL", shares, head) for head in heads]
+    return g.build(*outputs), [(1, 1, 35), (3, 7, 35), (1, 19, 35), (2, 83, 35)]
 
 
 @functools.cache
