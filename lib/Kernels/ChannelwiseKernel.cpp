@@ -7,6 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Generators.h"
+#include "Instructions.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
@@ -38,6 +39,12 @@ private:
   void computeTile(Scalar x, int64_t count, bool isInside);
   void computeWide(Scalar x);
   Scalar getNeutral();
+  /// Whether an integer product is the sum of a pair, with 0 as the second.
+  bool multipliesPairs() const {
+    return layer.kind == Layer::Kind::Depthwise &&
+           kernel.unit.multipliesPairs && width == kernel.unit.getLanes() &&
+           getElementTypeOrSelf(layer.result).isInteger(32);
+  }
   Scalar loadWeight(Scalar offset);
   Scalar fold(Scalar running, Scalar value, Scalar weight);
 
@@ -56,12 +63,18 @@ private:
 Scalar ChannelwiseKernel::loadWeight(Scalar offset) {
   if (layer.kind != Layer::Kind::Depthwise)
     return {};
-  return kernel.load(kernel.bind(layer.weights), offset, width)
-      .to(getElementTypeOrSelf(layer.result));
+  Scalar weight = kernel.load(kernel.bind(layer.weights), offset, width)
+                      .to(getElementTypeOrSelf(layer.result));
+  return multipliesPairs() ? weight & UINT16_MAX : weight;
 }
 
 Scalar ChannelwiseKernel::fold(Scalar running, Scalar value, Scalar weight) {
   value = value.to(getElementTypeOrSelf(layer.result));
+  if (multipliesPairs()) {
+    Scalar inputs = reinterpret(value, kernel.getI16Type());
+    return addDotProducts(
+        running, inputs, reinterpret(weight, kernel.getI16Type()), kernel.unit);
+  }
   if (layer.kind == Layer::Kind::Depthwise)
     return kernel.multiplyAdd(value, weight, running);
   return layer.kind == Layer::Kind::MaxPool ? max(running, value)

@@ -241,7 +241,8 @@ Scalar DenseKernel::getInputOffset(Scalar image, Scalar y, Scalar x,
                            : offset + block / groupBlocks * layer.depth;
 }
 
-/// For a tile of neighbours whose windows touch no padding at either side.
+/// For a tile of neighbours whose windows touch no padding at either side. The
+/// last step of a tap reads on into the next pixels, where its weights are 0.
 Scalars DenseKernel::convolveInside(Scalars sums, const Pixel &first,
                                     Scalar block) {
   // Taps that are neighbours in memory make one long run.
@@ -261,7 +262,7 @@ Scalars DenseKernel::convolveInside(Scalars sums, const Pixel &first,
             {input, offset + row * across.stride * layer.groups * layer.depth});
       return accumulate(kernel, tile, running, sources,
                         getWeights(block, ky * across.size + kx),
-                        run * layer.depth);
+                        run * packedDepth);
     };
     return buildLoop(0, kernel.getIndex(across.size), run, above, convolveRun);
   };
@@ -306,7 +307,10 @@ void DenseKernel::computeTile(Scalar firstRow, Scalar lastRow,
     Scalar lastStart = first.x + (tile.rows - 1) * across.stride;
     isInside =
         (first.x >= 0) & (lastStart < across.getStart(across.outputSize));
-    isInside = isInside & (lastStart + across.getReach() <= across.inputSize);
+    int64_t reach =
+        across.getReach() + llvm::divideCeilSigned(packedDepth - layer.depth,
+                                                   layer.groups * layer.depth);
+    isInside = isInside & (lastStart + reach <= across.inputSize);
     // Rows of padding cannot be skipped if the initial sums count them.
     if (layer.bytes) {
       isInside = isInside & (first.y >= 0);

@@ -2,6 +2,7 @@
 
 #include "Evaluator.h"
 #include "Approximations.h"
+#include "Instructions.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Matchers.h"
@@ -253,6 +254,15 @@ Scalar Evaluator::evaluateOnce(Value tensor, Position position) {
                 kernel, cast<TypedAttr>(splat.getSplatValue<Attribute>()))};
   merge(tensor, position, 0);
   const Lanes &offset = position.leading;
+  if (isVector(offset) && width == kernel.unit.getLanes() &&
+      fitsRegisters(tensor, kernel.unit)) {
+    Scalars table;
+    int64_t bytes = kernel.unit.bits / 8;
+    for (int64_t start = 0; start < getShape(tensor)[0]; start += bytes)
+      table.push_back(
+          kernel.load(kernel.bind(tensor), kernel.getIndex(start), bytes));
+    return lookUpBytes(table, offset.value);
+  }
   if (isVector(offset))
     return kernel.gather(kernel.bind(tensor), offset.value);
   return kernel.load(kernel.bind(tensor), offset.value,

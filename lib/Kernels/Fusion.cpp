@@ -226,6 +226,27 @@ static bool followsRowReduction(Operation *op, int steps = 6) {
          });
 }
 
+/// Whether `op` ends a run of maps that make the sums of a layer narrower. A
+/// group that took the maps without the layer would read the wide sums.
+static bool narrowsLayer(Operation *op, const VectorUnit &unit) {
+  auto getBits = [](Value tensor) {
+    return getElementTypeOrSelf(tensor).getIntOrFloatBitWidth();
+  };
+  if (!isMap(op) || getBits(op->getResult(0)) >= 32)
+    return false;
+  for (size_t steps = 0; steps < maxInlinedOps; ++steps) {
+    if (!isReshape(op) && !(isMap(op) && !hasControlFlow(op)))
+      return false;
+    Value input = op->getOperand(0);
+    op = input.getDefiningOp();
+    if (!op || !input.hasOneUse())
+      return false;
+    if (matchLayer(input, unit))
+      return getBits(input) >= 32;
+  }
+  return false;
+}
+
 static bool canInline(Operation *op, Access access) {
   if (isView(op))
     return true;
@@ -349,7 +370,7 @@ void Planner::grow(Group &group) {
       group.layer = layer;
       absorbed.insert(op);
     } else if (!layer && !constant.contains(op) && hasRoom &&
-               canInline(op, access)) {
+               canInline(op, access) && (canLead || !narrowsLayer(op, unit))) {
       inlineOp(op, access);
     } else {
       ++stored;

@@ -4,8 +4,10 @@
 #include "tflower/Dialect/IREEDialects.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
+#include "mlir/Transforms/LoopInvariantCodeMotionUtils.h"
 
 using namespace mlir;
 using namespace mlir::tflower;
@@ -37,6 +39,29 @@ Scalar tflower::addDotProducts(Scalar sums, Scalar inputs, Scalar weights,
                            ? "aarch64.neon.sdot"
                            : "aarch64.neon.usdot",
                        {sums, inputs, weights}, type);
+}
+
+bool tflower::fitsRegisters(Value table, const VectorUnit &unit) {
+  return unit.multipliesPairs && unit.bits == 512 &&
+         table.getType() == RankedTensorType::get(
+                                256, IntegerType::get(table.getContext(), 8));
+}
+
+Scalar tflower::lookUpBytes(ArrayRef<Scalar> table, Scalar indices) {
+  ImplicitLocOpBuilder &b = indices.getBuilder();
+  Type i32 = b.getI32Type();
+  indices = indices.to(i32);
+  // Each permutation picks among the words of two registers.
+  auto pick = [&](size_t first) {
+    return callIntrinsic("x86.avx512.vpermi2var.d.512",
+                         {reinterpret(table[first], i32), indices >> 2,
+                          reinterpret(table[first + 1], i32)},
+                         indices.getType());
+  };
+  Scalar lower = pick(0);
+  Scalar upper = pick(2);
+  Scalar words = select(indices < 128, lower, upper);
+  return (words >> ((indices & 3) << 3)).to(b.getI8Type());
 }
 
 int64_t tflower::getByteBias(const VectorUnit &unit) {
@@ -78,14 +103,15 @@ static void multiplyEvenAndOdd(arith::TruncIOp op, const VectorUnit &unit) {
   ImplicitLocOpBuilder b(op.getLoc(), op);
   Value left, right;
   APInt half, shift;
+  Operation *shifted = op.getIn().getDefiningOp();
   if (op.getType() != VectorType::get(unit.getLanes(), b.getI32Type()) ||
       !getElementTypeOrSelf(op.getIn()).isInteger(64) ||
-      !matchPattern(op.getIn(),
-                    m_Op<arith::ShRSIOp>(
-                        m_Op<arith::AddIOp>(
-                            m_Op<arith::MulIOp>(m_Any(&left), m_Any(&right)),
-                            m_ConstantInt(&half)),
-                        m_ConstantInt(&shift))) ||
+      !isa_and_present<arith::ShRSIOp, arith::ShRUIOp>(shifted) ||
+      !matchPattern(
+          shifted->getOperand(0),
+          m_Op<arith::AddIOp>(m_Op<arith::MulIOp>(m_Any(&left), m_Any(&right)),
+                              m_ConstantInt(&half))) ||
+      !matchPattern(shifted->getOperand(1), m_ConstantInt(&shift)) ||
       shift.ugt(32))
     return;
   left = getNarrow(left, b);
@@ -100,18 +126,69 @@ static void multiplyEvenAndOdd(arith::TruncIOp op, const VectorUnit &unit) {
     Scalar first = get(left);
     return first * get(right) + half.getSExtValue();
   };
+  // The results lie in the upper halves, or else the even ones in the lower.
+  bool isUpper = shift == 32;
   Scalar even = reinterpret(
-      multiply(32).apply<arith::ShRUIOp>(shift.getSExtValue()), b.getI32Type());
+      multiply(32).apply<arith::ShRUIOp>(isUpper ? 0 : shift.getSExtValue()),
+      b.getI32Type());
   Scalar odd =
       reinterpret(multiply(0) << (32 - shift.getSExtValue()), b.getI32Type());
   SmallVector<int64_t> mask;
   for (int64_t lane : llvm::seq(unit.getLanes()))
-    mask.push_back(lane + lane % 2 * unit.getLanes());
+    mask.push_back(lane % 2 ? lane + unit.getLanes() : lane + isUpper);
   op.replaceAllUsesWith(
       vector::ShuffleOp::create(b, even, odd, mask).getResult());
 }
 
+/// Takes off a zero point by never adding it. LLVM cannot, because shared
+/// kernels get it as an argument.
+static void cancelZeroPoint(arith::SubIOp op) {
+  using matchers::m_Any;
+  Value narrow, clamped;
+  APInt added, taken, low, high;
+  if (!matchPattern(op.getResult(),
+                    m_Op<arith::SubIOp>(m_Op<arith::ExtSIOp>(m_Any(&narrow)),
+                                        m_ConstantInt(&taken))) ||
+      !matchPattern(narrow, m_Op<arith::TruncIOp>(m_Op<arith::AddIOp>(
+                                m_Any(&clamped), m_ConstantInt(&added)))) ||
+      !getElementTypeOrSelf(clamped).isInteger(32) ||
+      !matchPattern(clamped,
+                    m_Op<arith::MinSIOp>(
+                        m_Op<arith::MaxSIOp>(m_Any(), m_ConstantInt(&low)),
+                        m_ConstantInt(&high))))
+    return;
+  int64_t zero = added.getSExtValue();
+  auto fits = [&](const APInt &bound) {
+    return llvm::isIntN(getElementTypeOrSelf(narrow).getIntOrFloatBitWidth(),
+                        bound.getSExtValue() + zero);
+  };
+  ImplicitLocOpBuilder b(op.getLoc(), op);
+  if (taken.getSExtValue() == zero && fits(low) && fits(high))
+    op.replaceAllUsesWith(
+        Value(Scalar(b, clamped).to(getElementTypeOrSelf(op.getType()))));
+}
+
+/// Moves a column's bias and the like out of the loop that stores its rows.
+/// LLVM cannot tell that two tensors in one buffer are apart.
+static void hoistLoads(scf::ForOp loop) {
+  std::optional<APInt> turns = loop.getStaticTripCount();
+  auto stores = llvm::to_vector(loop.getOps<vector::StoreOp>());
+  if (!turns || turns->isZero() || stores.size() != 1 ||
+      llvm::any_of(*loop.getBody(), std::mem_fn(&Operation::getNumRegions)))
+    return;
+  moveLoopInvariantCode(
+      &loop.getRegion(),
+      [&](Value value, Region *) { return loop.isDefinedOutsideOfLoop(value); },
+      [&](Operation *op, Region *) {
+        auto load = dyn_cast<vector::LoadOp>(op);
+        return load ? load.getBase() != stores[0].getBase() : isPure(op);
+      },
+      [&](Operation *op, Region *) { loop.moveOutOfLoop(op); });
+}
+
 void tflower::selectInstructions(Operation *kernel, const VectorUnit &unit) {
+  kernel->walk(cancelZeroPoint);
   if (unit.multipliesPairs)
     kernel->walk([&](arith::TruncIOp op) { multiplyEvenAndOdd(op, unit); });
+  kernel->walk(hoistLoads);
 }

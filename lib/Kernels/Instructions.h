@@ -13,6 +13,11 @@ namespace mlir::tflower {
 Scalar addDotProducts(Scalar sums, Scalar inputs, Scalar weights,
                       const VectorUnit &unit);
 
+/// Whether `lookUpBytes` can read a tensor: 256 bytes, with AVX-512.
+bool fitsRegisters(Value table, const VectorUnit &unit);
+/// `table` is four registers, and `indices` has one for each int32 lane.
+Scalar lookUpBytes(ArrayRef<Scalar> table, Scalar indices);
+
 /// What has to be added to an input byte, if the instruction takes it as
 /// unsigned.
 int64_t getByteBias(const VectorUnit &unit);

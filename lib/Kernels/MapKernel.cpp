@@ -1,6 +1,7 @@
 //===- MapKernel.cpp - Elementwise ops, slices, resizes and joins ---------===//
 
 #include "Generators.h"
+#include "Instructions.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
@@ -10,24 +11,27 @@ using namespace mlir::tflower;
 /// How many elements a workgroup computes.
 constexpr int64_t chunk = 1 << 13;
 
-/// Whether the group is little more than a table of bytes. Taking vectors apart
-/// for it would cost more than they save.
-static bool onlyLooksUp(const Group &group) {
+/// Whether the group is little more than a table in memory. Taking vectors
+/// apart for it would cost more than they save.
+static bool onlyLooksUp(const Group &group, const VectorUnit &unit) {
   constexpr size_t fewOps = 8;
+  auto readsMemory = [&](tensor::ExtractOp read) {
+    return !fitsRegisters(read.getTensor(), unit);
+  };
   return countOps(group) <= fewOps &&
-         llvm::any_of(group.inlined, [](Operation *op) {
+         llvm::any_of(group.inlined, [&](Operation *op) {
            auto map = dyn_cast<linalg::GenericOp>(op);
            return map && !map.hasIndexSemantics() &&
-                  !map.getOps<tensor::ExtractOp>().empty();
+                  llvm::any_of(map.getOps<tensor::ExtractOp>(), readsMemory);
          });
 }
 
 void tflower::coverRun(Kernel &kernel, const Group &group, Scalar begin,
                        Scalar end, function_ref<void(Scalar, int64_t)> store) {
-  int64_t lanes =
-      hasControlFlow(group.result.getDefiningOp()) || onlyLooksUp(group)
-          ? 1
-          : kernel.unit.getLanes();
+  int64_t lanes = hasControlFlow(group.result.getDefiningOp()) ||
+                          onlyLooksUp(group, kernel.unit)
+                      ? 1
+                      : kernel.unit.getLanes();
   Scalar rest = (end - begin) % lanes;
   std::optional<int64_t> length = getConstantIntValue(Value(end - begin));
   if (length.value_or(lanes) >= lanes)

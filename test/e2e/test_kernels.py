@@ -73,7 +73,8 @@ def build_integer_layers():
     y = g.op("PAD", layer("CONV_2D", x, (22, 1, 1, 19)), [[0, 0], [1, 1], [1, 1], [0, 0]])
     y = layer("DEPTHWISE_CONV_2D", y, (1, 3, 3, 22), stride=2, padding="VALID")
     y = layer("CONV_2D", y, (17, 1, 1, 22))
-    return g.build(x, y), [(*size, 5) for size in IMAGE_SIZES]
+    looked_up = g.op("TANH", g.op("CONCATENATION", x, x, axis=1), quantization=(1 / 128, 0))
+    return g.build(x, y, looked_up), [(*size, 5) for size in IMAGE_SIZES]
 
 
 def build_chains():

@@ -44,6 +44,24 @@ def test_convolutions(dtype, depth):
     check(model, *images(depth))
 
 
+@pytest.mark.parametrize("activation", ["NONE", "RELU"])
+def test_every_sum_is_rounded_twice(activation):
+    """Factors that are powers of two make ties, and each range of factors has its own formula."""
+    g = GraphBuilder()
+    x = g.input([1, 1, None, 1], "int8", quantization=(1, 0))
+
+    def layer(factors):
+        scales = np.resize(np.float32(factors), 32)
+        weights = g.constant(np.arange(1, 33, dtype="int8").reshape(32, 1, 1, 1), quantization=(scales, 0, 0))
+        bias = np.where(scales < 1e-6, 2**31 - 5000, np.arange(32)).astype("int32")
+        bias = g.constant(bias, quantization=(scales, 0))
+        options = get_window_options(activation=activation)
+        return g.op("CONV_2D", x, weights, bias, quantization=(1, -100), **options)
+
+    model = g.build(layer([0.125, 0.2499, 2**-5, 0.03, 2**-24, 2**-31, 1e-9]), layer([0.25, 0.3, 2**-4]))
+    check(model, [np.arange(-128, 128, dtype="int8").reshape(1, 1, -1, 1)], (1, 1, 3, 1))
+
+
 @pytest.mark.parametrize("dtype", TYPES)
 def test_transpose_conv(dtype):
     g, x = start(dtype, [None, None, None, 5])

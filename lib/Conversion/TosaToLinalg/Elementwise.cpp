@@ -146,14 +146,23 @@ static Value lowerRescale(tosa::RescaleOp op, ImplicitLocOpBuilder &b) {
   bool isRectified = isa_and_present<tosa::MaximumOp>(user) &&
                      matchPattern(user->getOperand(1), m_ConstantInt(&floor)) &&
                      floor.isNonNegative();
-  return buildMap(b, sizes, i32,
-                  {op.getInput(), op.getMultiplier(), getTable(1, -32)},
-                  [&](Scalars x) {
-                    Scalar high = multiplyHigh(x[0], x[1]);
-                    if (!isRectified)
-                      high = high + (high >> 31);
-                    return ((high >> x[2]) + 1) >> 1;
-                  });
+  SmallVector<Value> operands{op.getInput(), op.getMultiplier(),
+                              getTable(1, -32)};
+  // Both roundings then go up, so the upper half of the product is enough.
+  if (isRectified &&
+      llvm::all_of(shifts, [](const APInt &shift) { return shift.sgt(32); }))
+    return buildMap(b, sizes, i32, operands, [&](Scalars x) {
+      Scalar wide = x[0].to(b.getI64Type());
+      wide = wide * x[1].to(b.getI64Type()) + (int64_t{1} << 30);
+      Scalar upper = (wide >> 32).to(i32);
+      return (upper + (x[2].like(1) << (x[2] - 1))) >> x[2];
+    });
+  return buildMap(b, sizes, i32, operands, [&](Scalars x) {
+    Scalar high = multiplyHigh(x[0], x[1]);
+    if (!isRectified)
+      high = high + (high >> 31);
+    return ((high >> x[2]) + 1) >> 1;
+  });
 }
 
 void tflower::addElementwisePatterns(RewritePatternSet &patterns,
