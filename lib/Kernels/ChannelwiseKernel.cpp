@@ -42,7 +42,8 @@ private:
   /// Whether an integer product is the sum of a pair, with 0 as the second.
   bool multipliesPairs() const {
     return layer.kind == Layer::Kind::Depthwise &&
-           kernel.unit.multipliesPairs && width == kernel.unit.getLanes() &&
+           kernel.unit.multipliesPairs &&
+           width == getDotLanes(width, kernel.unit) &&
            getElementTypeOrSelf(layer.result).isInteger(32);
   }
   Scalar loadWeight(Scalar offset);

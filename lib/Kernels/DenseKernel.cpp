@@ -91,12 +91,15 @@ DenseKernel::DenseKernel(Kernel &kernel, const Group &group)
   for (int64_t axis : llvm::seq<int64_t>(layer.window.empty() ? 1 : 3))
     hostRows = hostRows * kernel.getHostSize(layer.result, axis);
   bool isFloat = getElementTypeOrSelf(layer.result).isF32();
+  int64_t dotLanes = getDotLanes(groupChannels, unit);
+  bool usesDots = layer.bytes || (!isFloat && unit.multipliesPairs && dotLanes);
+  VectorUnit registers = unit;
+  if (usesDots)
+    registers.bits = dotLanes * 32;
   tile = Tile::choose(groupChannels, getConstantIntValue(Value(hostRows)),
-                      isFloat ? !unit.hasFma : !layer.bytes, unit);
-  if (layer.bytes)
-    tile.stepDepth = 4;
-  else if (!isFloat && unit.multipliesPairs && tile.width == unit.getLanes())
-    tile.stepDepth = 2;
+                      isFloat ? !unit.hasFma : !layer.bytes, registers);
+  if (usesDots)
+    tile.stepDepth = layer.bytes ? 4 : 2;
   packedDepth =
       llvm::divideCeilSigned(layer.depth, tile.stepDepth) * tile.stepDepth;
   groupBlocks = llvm::divideCeilSigned(groupChannels, tile.getChannels());

@@ -24,16 +24,25 @@ static Scalar callIntrinsic(const Twine &name, ArrayRef<Scalar> operands,
                  ->getResult(0)};
 }
 
+int64_t tflower::getDotLanes(int64_t channels, const VectorUnit &unit) {
+  constexpr int64_t minLanes = 4;
+  int64_t lanes = unit.getLanes();
+  while (lanes > channels)
+    lanes /= 2;
+  return lanes >= minLanes ? lanes : 0;
+}
+
 Scalar tflower::addDotProducts(Scalar sums, Scalar inputs, Scalar weights,
                                const VectorUnit &unit) {
-  Type type = sums.getType();
+  auto type = cast<VectorType>(sums.getType());
+  int64_t bits = type.getNumElements() * 32;
   if (getElementTypeOrSelf(inputs.getType()).isInteger(16))
-    return sums + callIntrinsic(unit.bits == 512   ? "x86.avx512.pmaddw.d.512"
-                                : unit.bits == 256 ? "x86.avx2.pmadd.wd"
-                                                   : "x86.sse2.pmadd.wd",
+    return sums + callIntrinsic(bits == 512   ? "x86.avx512.pmaddw.d.512"
+                                : bits == 256 ? "x86.avx2.pmadd.wd"
+                                              : "x86.sse2.pmadd.wd",
                                 {inputs, weights}, type);
   if (unit.byteProduct == ByteProduct::Vpdpbusd)
-    return callIntrinsic("x86.avx512.vpdpbusd." + Twine(unit.bits),
+    return callIntrinsic("x86.avx512.vpdpbusd." + Twine(bits),
                          {sums, inputs, weights}, type);
   return callIntrinsic(unit.byteProduct == ByteProduct::Sdot
                            ? "aarch64.neon.sdot"
@@ -103,8 +112,10 @@ static void multiplyEvenAndOdd(arith::TruncIOp op, const VectorUnit &unit) {
   ImplicitLocOpBuilder b(op.getLoc(), op);
   Value left, right;
   APInt half, shift;
+  auto type = dyn_cast<VectorType>(op.getType());
   Operation *shifted = op.getIn().getDefiningOp();
-  if (op.getType() != VectorType::get(unit.getLanes(), b.getI32Type()) ||
+  if (!type || !type.getElementType().isInteger(32) ||
+      type.getNumElements() != getDotLanes(type.getNumElements(), unit) ||
       !getElementTypeOrSelf(op.getIn()).isInteger(64) ||
       !isa_and_present<arith::ShRSIOp, arith::ShRUIOp>(shifted) ||
       !matchPattern(
@@ -134,8 +145,8 @@ static void multiplyEvenAndOdd(arith::TruncIOp op, const VectorUnit &unit) {
   Scalar odd =
       reinterpret(multiply(0) << (32 - shift.getSExtValue()), b.getI32Type());
   SmallVector<int64_t> mask;
-  for (int64_t lane : llvm::seq(unit.getLanes()))
-    mask.push_back(lane % 2 ? lane + unit.getLanes() : lane + isUpper);
+  for (int64_t lane : llvm::seq(type.getNumElements()))
+    mask.push_back(lane % 2 ? lane + type.getNumElements() : lane + isUpper);
   op.replaceAllUsesWith(
       vector::ShuffleOp::create(b, even, odd, mask).getResult());
 }

@@ -8,6 +8,9 @@
 
 namespace mlir::tflower {
 
+/// The int32 lanes of the widest register that `channels` fill, or else 0.
+int64_t getDotLanes(int64_t channels, const VectorUnit &unit);
+
 /// Adds the products of neighbouring int16 pairs, or of four bytes, to each
 /// int32 lane. All three are whole registers.
 Scalar addDotProducts(Scalar sums, Scalar inputs, Scalar weights,

@@ -1,6 +1,7 @@
 //===- Layer.cpp - Recognises the heavy Linalg ops ------------------------===//
 
 #include "Layer.h"
+#include "Instructions.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -220,7 +221,7 @@ std::optional<Layer> tflower::matchLayer(Value result, const VectorUnit &unit) {
     return std::nullopt;
   if (unit.byteProduct != ByteProduct::None &&
       layer.kind == Layer::Kind::Dense &&
-      layer.channels / layer.groups >= unit.getLanes())
+      getDotLanes(layer.channels / layer.groups, unit))
     findBytes(layer);
   return layer;
 }
