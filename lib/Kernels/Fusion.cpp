@@ -102,6 +102,21 @@ bool tflower::isReduction(Operation *op) {
              arith::MinSIOp>(combiner);
 }
 
+int64_t tflower::getBlockSide(Operation *op, const VectorUnit &unit) {
+  constexpr int64_t minSide = 4;
+  auto transpose = dyn_cast<linalg::TransposeOp>(op);
+  if (!transpose || unit.isGpu || transpose.getPermutation().empty() ||
+      transpose.getPermutation().back() ==
+          static_cast<int64_t>(transpose.getPermutation().size()) - 1)
+    return 0;
+  int64_t side = unit.getLanes();
+  for (Value tensor : op->getOperands())
+    while (ShapedType::isStatic(getShape(tensor).back()) &&
+           side > getShape(tensor).back())
+      side /= 2;
+  return side >= minSide ? side : 0;
+}
+
 static bool isJoin(Operation *op) {
   return isa<tensor::ConcatOp>(op) && isSupported(op->getResultTypes()[0]) &&
          op->getNumOperands() <= maxInputs;
@@ -370,7 +385,8 @@ void Planner::grow(Group &group) {
       group.layer = layer;
       absorbed.insert(op);
     } else if (!layer && !constant.contains(op) && hasRoom &&
-               canInline(op, access) && (canLead || !narrowsLayer(op, unit))) {
+               canInline(op, access) && !getBlockSide(op, unit) &&
+               (canLead || !narrowsLayer(op, unit))) {
       inlineOp(op, access);
     } else {
       ++stored;

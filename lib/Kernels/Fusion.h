@@ -43,6 +43,10 @@ bool ignoresIndices(Operation *op);
 /// Whether `op` folds one axis in a way that may be split among lanes.
 bool isReduction(Operation *op);
 
+/// If `op` is a transpose that is best done in square blocks, their side, or
+/// else 0. Such an op is the last of its group.
+int64_t getBlockSide(Operation *op, const VectorUnit &unit);
+
 /// Rewrites what would stand in the way of a group.
 void normalizeForFusion(func::FuncOp function);
 

@@ -25,6 +25,8 @@ using namespace mlir::tflower;
 static Dispatch generate(const Group &group, const VectorUnit &unit) {
   if (group.reduction || !group.rowReductions.empty())
     return generateReductionKernel(group, unit);
+  if (getBlockSide(group.result.getDefiningOp(), unit))
+    return generateTransposeKernel(group, unit);
   if (!group.layer)
     return generateMapKernel(group, unit);
   if (group.layer->kind == Layer::Kind::Batched)

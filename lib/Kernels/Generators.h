@@ -42,7 +42,10 @@ Dispatch generateBatchedKernel(const Group &group, const VectorUnit &unit);
 
 Dispatch generateReductionKernel(const Group &group, const VectorUnit &unit);
 
-/// For a group without a layer or a reduction.
+/// For a group that ends with a transpose in blocks.
+Dispatch generateTransposeKernel(const Group &group, const VectorUnit &unit);
+
+/// For any other group without a layer or a reduction.
 Dispatch generateMapKernel(const Group &group, const VectorUnit &unit);
 
 /// Whether a group is a plain float matrix product, which IREE tiles for a GPU.

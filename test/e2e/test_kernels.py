@@ -73,6 +73,9 @@ def build_integer_layers():
     y = g.op("PAD", layer("CONV_2D", x, (22, 1, 1, 19)), [[0, 0], [1, 1], [1, 1], [0, 0]])
     y = layer("DEPTHWISE_CONV_2D", y, (1, 3, 3, 22), stride=2, padding="VALID")
     y = layer("CONV_2D", y, (17, 1, 1, 22))
+    # Fewer channels than a register has lanes.
+    y = layer("DEPTHWISE_CONV_2D", layer("CONV_2D", y, (11, 2, 1, 17)), (1, 2, 2, 11))
+    y = layer("CONV_2D", y, (5, 1, 1, 11))
     looked_up = g.op("TANH", g.op("CONCATENATION", x, x, axis=1), quantization=(1 / 128, 0))
     return g.build(x, y, looked_up), [(*size, 5) for size in IMAGE_SIZES]
 
@@ -99,6 +102,16 @@ def build_attention():
     heads = [g.op("SLICE", x, [0, 0, 0], [-1, -1, width]) for width in (3, 20)]
     outputs += [g.op("BATCH_MATMUL", shares, head) for head in heads]
     return g.build(*outputs), [(1, 1, 35), (3, 7, 35), (1, 19, 35), (2, 83, 35)]
+
+
+def build_transposes():
+    g = GraphBuilder()
+    x = g.input([None, None, None, 7])
+    bytes_ = g.op("QUANTIZE", x, dtype="int8", quantization=(1 / 64, 3))
+    outputs = [g.op("TRANSPOSE", g.op("ABS", x), [0, 3, 1, 2]), g.op("TRANSPOSE", bytes_, [3, 2, 0, 1])]
+    rows = g.op("GREATER", g.op("SUM", x, [3]), 0.0, dtype="bool")
+    outputs.append(g.op("TRANSPOSE", rows, [2, 0, 1]))
+    return g.build(*outputs), [(*size, 7) for size in [*IMAGE_SIZES, (2, 16, 16), (1, 37, 301)]]
 
 
 @functools.cache
@@ -136,10 +149,16 @@ def emulate(model, folder, *arrays):
     ("build", "cpu"),
     [
         (build, cpu)
-        for build in (build_float_layers, build_integer_layers, build_chains, build_attention)
+        for build in (
+            build_float_layers,
+            build_integer_layers,
+            build_chains,
+            build_attention,
+            build_transposes,
+        )
         for cpu in CPUS
         if cpu != "neon-usdot" or build is build_integer_layers
-        if cpu in ("avx2", "wide-tiles") or build is not build_chains
+        if cpu in ("avx2", "wide-tiles") or build not in (build_chains, build_transposes)
     ],
 )
 def test_against_the_plain_route(build, cpu, tmp_path):

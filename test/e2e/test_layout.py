@@ -89,6 +89,7 @@ def test_transpose(dtype):
     check(
         g.build(*(g.op("TRANSPOSE", x, axes) for axes in ([2, 0, 1], [1, 0, 2], [0, 1, 2]))),
         *CUBES,
+        (2, 19, 35),
         compare=exact,
     )
 
