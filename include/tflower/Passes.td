@@ -142,6 +142,8 @@ def PrepareForIREEPass : Pass<"tflower-prepare-for-iree", "func::FuncOp"> {
     - It waits for the device at each check on data, and takes very long to
       compile many such waits. A `cf.assert` with `tflower.may_wait` moves down
       to the next place where the host waits anyway, up to eight at a time.
+    - It hands the device the ops on each side of a check separately. Checks and
+      arithmetic on the host move above the tensor ops that they do not need.
 
     A function with a loop on the host gets `tflower.loops` in its
     `iree.reflection` attribute.

@@ -1,5 +1,6 @@
 //===- PrepareForIREE.cpp - Steers around faults in IREE ------------------===//
 
+#include "CheckOrder.h"
 #include "HostScalars.h"
 #include "tflower/Builders/Generic.h"
 #include "tflower/Dialect/IREEDialects.h"
@@ -133,58 +134,6 @@ static void keepReducedSizes(func::FuncOp function) {
   });
 }
 
-/// The read, the comparison and the assertion, if `op` starts a check that may
-/// wait.
-static SmallVector<Operation *> matchWaitingCheck(Operation *op) {
-  SmallVector<Operation *> check{op};
-  while (isa<tensor::ExtractOp>(op) && check.size() < 3 &&
-         check.back()->hasOneUse())
-    check.push_back(*check.back()->user_begin());
-  if (check.size() < 3 || !check.back()->hasAttr(mayWaitAttrName))
-    check.clear();
-  return check;
-}
-
-static void runChecksBefore(Operation *next, ArrayRef<Operation *> parts) {
-  // IREE may reorder them, so each fails only if the earlier ones hold.
-  ImplicitLocOpBuilder b(next->getLoc(), next);
-  Value hasFailed;
-  for (Operation *part : parts) {
-    if (auto check = dyn_cast<cf::AssertOp>(part)) {
-      Scalar holds(b, check.getArg());
-      Scalar earlier = hasFailed ? Scalar(b, hasFailed) : holds.like(0);
-      check.getArgMutable().set(holds | earlier);
-      hasFailed = isNot(holds) | earlier;
-      check->removeAttr(mayWaitAttrName);
-    }
-    part->moveBefore(next);
-  }
-}
-
-/// Moves checks on data down to where the host next waits for the device, or
-/// does something that lasts.
-static void delayChecks(Block &block) {
-  // IREE may merge them into one dispatch, which can have only 32 buffers.
-  constexpr size_t maxChecks = 8, opsPerCheck = 3;
-  SetVector<Operation *> waiting;
-  for (Operation *op : llvm::to_vector(llvm::make_pointer_range(block))) {
-    if (waiting.size() < maxChecks * opsPerCheck)
-      waiting.insert_range(matchWaitingCheck(op));
-    if (waiting.contains(op))
-      continue;
-    op->removeAttr(mayWaitAttrName);
-    bool isControlFlow = isa<scf::SCFDialect>(op->getDialect());
-    for (Region &region :
-         isControlFlow ? op->getRegions() : MutableArrayRef<Region>())
-      llvm::for_each(region, delayChecks);
-    if (!isControlFlow && !isa<tensor::ExtractOp>(op) &&
-        isMemoryEffectFree(op) && !op->hasTrait<OpTrait::IsTerminator>())
-      continue;
-    runChecksBefore(op, waiting.getArrayRef());
-    waiting.clear();
-  }
-}
-
 /// Tells the runtime that a call hands work to the device over and over.
 static void recordHostLoops(func::FuncOp function) {
   NamedAttrList reflection(
@@ -223,7 +172,8 @@ struct PrepareForIREEPass
     keepReducedSizes(getOperation());
     recordHostLoops(getOperation());
     if (failed(lowerHostControlFlow(getOperation())))
-      signalPassFailure();
+      return signalPassFailure();
+    llvm::for_each(getOperation().getBody(), advanceChecks);
   }
 };
 } // namespace

@@ -76,3 +76,24 @@ func.func @checks_wait(%faults: tensor<i32>, %x: tensor<4xf32>) -> tensor<4xf32>
   %0 = linalg.exp ins(%x : tensor<4xf32>) outs(%x : tensor<4xf32>) -> tensor<4xf32>
   return %0 : tensor<4xf32>
 }
+
+// The check on a size goes first. The one on data stays behind what it reads.
+// CHECK-LABEL: func.func @checks_advance
+// CHECK: cf.assert %{{.*}}, "a size"
+// CHECK: linalg.exp
+// CHECK: linalg.abs
+// CHECK: tensor.extract
+// CHECK: cf.assert %{{.*}}, "a value"
+// CHECK: cf.assert %{{.*}}, "a later size"
+func.func @checks_advance(%x: tensor<f32>, %m: index, %n: index, %least: f32) -> tensor<f32> {
+  %0 = linalg.exp ins(%x : tensor<f32>) outs(%x : tensor<f32>) -> tensor<f32>
+  %fits = arith.cmpi sle, %m, %n : index
+  cf.assert %fits, "a size"
+  %1 = linalg.abs ins(%0 : tensor<f32>) outs(%x : tensor<f32>) -> tensor<f32>
+  %value = tensor.extract %1[] : tensor<f32>
+  %holds = arith.cmpf oge, %value, %least : f32
+  cf.assert %holds, "a value"
+  %differs = arith.cmpi ne, %m, %n : index
+  cf.assert %differs, "a later size"
+  return %1 : tensor<f32>
+}
