@@ -14,6 +14,7 @@
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Matchers.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 using namespace mlir::tflower;
@@ -68,6 +69,7 @@ private:
                          (packedDepth * tile.getChannels())};
   }
   Buffer bindPadding();
+  Buffer bindInitialSums();
 
   const Group &group;
   const Layer &layer;
@@ -78,7 +80,7 @@ private:
   bool areWeightsLarge;
   /// The depth, rounded up to whole steps.
   int64_t packedDepth;
-  Buffer input, weights;
+  Buffer input, weights, initialSums;
   SmallVector<WindowAxis, 2> window;
 };
 } // namespace
@@ -107,6 +109,8 @@ DenseKernel::DenseKernel(Kernel &kernel, const Group &group)
 
   input = kernel.bind(layer.getStoredInput());
   weights = kernel.bind(packWeights());
+  if (layer.bytes)
+    initialSums = bindInitialSums();
   int64_t weightBytes = llvm::product_of(getShape(layer.weights)) *
                         weights.elementType.getIntOrFloatBitWidth() / 8;
   areWeightsLarge = blocks > 1 && weightBytes > cachedWeightBytes;
@@ -183,12 +187,7 @@ Buffer DenseKernel::bindPadding() {
 }
 
 /// Products of bytes include the zero point, so their sums start without it.
-Scalars DenseKernel::getInitialSums(Scalar channel) {
-  Type type = getElementTypeOrSelf(layer.result);
-  if (!layer.bytes)
-    return Scalars(tile.rows * tile.vectors,
-                   kernel.spread(Scalar::get(kernel, type, 0), tile.width));
-
+Buffer DenseKernel::bindInitialSums() {
   DenseElementsAttr known;
   matchPattern(layer.weights, m_Constant(&known));
   auto values = known.getValues<int8_t>();
@@ -200,12 +199,19 @@ Scalars DenseKernel::getInitialSums(Scalar channel) {
       total += values[c * layer.weightStrides[0] + k * layer.weightStrides[1]];
     starts.push_back(static_cast<int32_t>(-shift * total));
   }
-  Buffer table = kernel.bind(
+  return kernel.bind(
       arith::ConstantOp::create(kernel.host, kernel.getI32TensorAttr(starts)));
+}
+
+Scalars DenseKernel::getInitialSums(Scalar channel) {
+  Type type = getElementTypeOrSelf(layer.result);
+  if (!layer.bytes)
+    return Scalars(tile.rows * tile.vectors,
+                   kernel.spread(Scalar::get(kernel, type, 0), tile.width));
   Scalars sums;
   for (int64_t i : llvm::seq(tile.rows * tile.vectors))
-    sums.push_back(kernel.load(table, channel + i % tile.vectors * tile.width,
-                               tile.width));
+    sums.push_back(kernel.load(
+        initialSums, channel + i % tile.vectors * tile.width, tile.width));
   return sums;
 }
 
@@ -352,6 +358,16 @@ void DenseKernel::computeRows(Scalar begin, Scalar end) {
   });
 }
 
+/// Whether a matrix has a row for each item of a dynamic batch. That is often
+/// one, which a whole tile would compute several times.
+static bool mayHaveOneRow(const Layer &layer) {
+  ArrayRef<int64_t> shape = getShape(layer.getStoredInput());
+  return layer.window.empty() &&
+         llvm::count_if(shape, ShapedType::isDynamic) == 1 &&
+         llvm::product_of(llvm::make_filter_range(
+             shape, ShapedType::isStatic)) <= layer.depth;
+}
+
 Dispatch DenseKernel::generate() {
   int64_t tileCost = layer.getTaps() * layer.depth * tile.rows * tile.vectors;
   int64_t bandRows =
@@ -360,12 +376,23 @@ Dispatch DenseKernel::generate() {
                                                             blocks * tileCost));
   Scalar begin = kernel.getWorkgroup(1) * bandRows;
   Scalar end = min(begin + bandRows, kernel.pass(hostRows));
-  if (areWeightsLarge)
-    buildLoop(begin, end, tile.rows, [&](Scalar row) {
-      computeTile(row, end - 1, kernel.getWorkgroup(0), 1);
-    });
+  auto computeBand = [&] {
+    if (areWeightsLarge)
+      buildLoop(begin, end, tile.rows, [&](Scalar row) {
+        computeTile(row, end - 1, kernel.getWorkgroup(0), 1);
+      });
+    else
+      computeRows(begin, end);
+  };
+  auto computeSingleRows = [&] {
+    llvm::SaveAndRestore<int64_t> single(tile.rows, 1);
+    computeBand();
+  };
+  if (mayHaveOneRow(layer))
+    kernel.buildIf(end - begin <= std::max<int64_t>(tile.rows / 3, 1),
+                   computeSingleRows, computeBand);
   else
-    computeRows(begin, end);
+    computeBand();
   return kernel.dispatch(
       {Scalar::getIndex(kernel.host, areWeightsLarge ? blocks : 1),
        divideRoundingUp(hostRows, bandRows)});

@@ -77,7 +77,9 @@ def build_integer_layers():
     y = layer("DEPTHWISE_CONV_2D", layer("CONV_2D", y, (11, 2, 1, 17)), (1, 2, 2, 11))
     y = layer("CONV_2D", y, (5, 1, 1, 11))
     looked_up = g.op("TANH", g.op("CONCATENATION", x, x, axis=1), quantization=(1 / 128, 0))
-    return g.build(x, y, looked_up), [(*size, 5) for size in IMAGE_SIZES]
+    pooled = g.op("REDUCE_MAX", x, [1, 2])
+    scores = g.op("FULLY_CONNECTED", pooled, *g.quantized_parameters(pooled, (21, 19), 0))
+    return g.build(x, y, looked_up, scores), [(*size, 5) for size in IMAGE_SIZES]
 
 
 def build_chains():
@@ -99,6 +101,7 @@ def build_attention():
     x = g.op("BATCH_MATMUL", shares, x)
     large = g.op("FULLY_CONNECTED", x, g.weights(1501, 35, scale=0.2), g.weights(1501))
     outputs = [g.op("GELU", large), g.op("SUM", x, [1]), g.op("CONCATENATION", x, shares, axis=2)]
+    outputs.append(g.op("FULLY_CONNECTED", outputs[1], g.weights(1501, 35, scale=0.01), g.weights(1501)))
     heads = [g.op("SLICE", x, [0, 0, 0], [-1, -1, width]) for width in (3, 20)]
     outputs += [g.op("BATCH_MATMUL", shares, head) for head in heads]
     return g.build(*outputs), [(1, 1, 35), (3, 7, 35), (1, 19, 35), (2, 83, 35)]
