@@ -85,23 +85,34 @@ private:
 };
 } // namespace
 
+static Tile chooseTile(const Layer &layer, std::optional<int64_t> rows,
+                       VectorUnit unit) {
+  bool isFloat = getElementTypeOrSelf(layer.result).isF32();
+  int64_t channels = layer.channels / layer.groups;
+  int64_t products = layer.bytes ? 4 : !isFloat && unit.multipliesPairs ? 2 : 1;
+  int64_t depthLanes = layer.getDepthLanes(products, unit);
+  int64_t dotLanes = getDotLanes(channels, unit);
+  // The tile is chosen for registers that hold this many channels.
+  if (depthLanes)
+    unit.bits = 32;
+  else if (!dotLanes)
+    products = 1;
+  else if (products > 1)
+    unit.bits = dotLanes * 32;
+  Tile tile =
+      Tile::choose(channels, rows, isFloat ? !unit.hasFma : !layer.bytes, unit);
+  tile.depthLanes = std::max<int64_t>(depthLanes, 1);
+  tile.stepDepth = products * tile.depthLanes;
+  return tile;
+}
+
 DenseKernel::DenseKernel(Kernel &kernel, const Group &group)
     : group(group), layer(*group.layer), kernel(kernel),
       hostRows(Scalar::getIndex(kernel.host, 1)),
       groupChannels(layer.channels / layer.groups) {
-  const VectorUnit &unit = kernel.unit;
   for (int64_t axis : llvm::seq<int64_t>(layer.window.empty() ? 1 : 3))
     hostRows = hostRows * kernel.getHostSize(layer.result, axis);
-  bool isFloat = getElementTypeOrSelf(layer.result).isF32();
-  int64_t dotLanes = getDotLanes(groupChannels, unit);
-  bool usesDots = layer.bytes || (!isFloat && unit.multipliesPairs && dotLanes);
-  VectorUnit registers = unit;
-  if (usesDots)
-    registers.bits = dotLanes * 32;
-  tile = Tile::choose(groupChannels, getConstantIntValue(Value(hostRows)),
-                      isFloat ? !unit.hasFma : !layer.bytes, registers);
-  if (usesDots)
-    tile.stepDepth = layer.bytes ? 4 : 2;
+  tile = chooseTile(layer, getConstantIntValue(Value(hostRows)), kernel.unit);
   packedDepth =
       llvm::divideCeilSigned(layer.depth, tile.stepDepth) * tile.stepDepth;
   groupBlocks = llvm::divideCeilSigned(groupChannels, tile.getChannels());
@@ -331,7 +342,10 @@ void DenseKernel::computeTile(Scalar firstRow, Scalar lastRow,
   buildLoop(0, kernel.getIndex(count), 1, [&](Scalar i) {
     Scalar block = firstBlock + i;
     Scalar channel = getFirstChannel(block);
-    Scalars sums = getInitialSums(channel);
+    Scalars initial = getInitialSums(channel);
+    Scalars sums = initial;
+    if (tile.depthLanes > 1)
+      llvm::fill(sums, kernel.spread(sums[0].like(0), tile.depthLanes));
     if (window.empty()) {
       sums = multiply(sums, rows, block);
     } else {
@@ -343,6 +357,9 @@ void DenseKernel::computeTile(Scalar firstRow, Scalar lastRow,
             return convolveAtBorder(sums, pixels, block);
           });
     }
+    if (tile.depthLanes > 1)
+      for (auto [sum, start] : llvm::zip_equal(sums, initial))
+        sum = start + foldLanes(sum, std::plus<>());
 
     storeTile(kernel, group, sums, tile.vectors, tile.width, channel,
               [&](Scalar row, const Lanes &lanes) -> Position {

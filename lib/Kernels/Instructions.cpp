@@ -50,6 +50,23 @@ Scalar tflower::addDotProducts(Scalar sums, Scalar inputs, Scalar weights,
                        {sums, inputs, weights}, type);
 }
 
+Scalar tflower::foldLanes(Scalar lanes,
+                          function_ref<Scalar(Scalar, Scalar)> combine) {
+  ImplicitLocOpBuilder &b = lanes.getBuilder();
+  for (int64_t width = cast<VectorType>(lanes.getType()).getNumElements() / 2;
+       width > 0; width /= 2) {
+    auto getHalf = [&](int64_t first) {
+      // IREE's MLIR spells a strided slice differently.
+      return Scalar(b, vector::ShuffleOp::create(
+                           b, lanes, lanes,
+                           llvm::to_vector(llvm::seq(first, first + width))));
+    };
+    Scalar low = getHalf(0);
+    lanes = combine(low, getHalf(width));
+  }
+  return {b, vector::ExtractOp::create(b, lanes, 0)};
+}
+
 bool tflower::fitsRegisters(Value table, const VectorUnit &unit) {
   return unit.multipliesPairs && unit.bits == 512 &&
          table.getType() == RankedTensorType::get(

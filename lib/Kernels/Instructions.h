@@ -16,6 +16,9 @@ int64_t getDotLanes(int64_t channels, const VectorUnit &unit);
 Scalar addDotProducts(Scalar sums, Scalar inputs, Scalar weights,
                       const VectorUnit &unit);
 
+/// Combines the halves of a vector until one element is left.
+Scalar foldLanes(Scalar lanes, function_ref<Scalar(Scalar, Scalar)> combine);
+
 /// Whether `lookUpBytes` can read a tensor: 256 bytes, with AVX-512.
 bool fitsRegisters(Value table, const VectorUnit &unit);
 /// `table` is four registers, and `indices` has one for each int32 lane.

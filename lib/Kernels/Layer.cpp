@@ -8,6 +8,8 @@
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/TypeSwitch.h"
 
+#include <numeric>
+
 using namespace mlir;
 using namespace mlir::tflower;
 
@@ -154,6 +156,12 @@ Value tflower::skipReshapes(Value tensor) {
   return tensor;
 }
 
+int64_t Layer::getDepthLanes(int64_t products, const VectorUnit &unit) const {
+  if (getDotLanes(channels / groups, unit) || depth % products != 0)
+    return 0;
+  return getDotLanes(std::gcd(depth / products, unit.getLanes()), unit);
+}
+
 static bool holdsBytes(Value tensor) {
   return getElementTypeOrSelf(tensor).isInteger(8);
 }
@@ -221,7 +229,8 @@ std::optional<Layer> tflower::matchLayer(Value result, const VectorUnit &unit) {
     return std::nullopt;
   if (unit.byteProduct != ByteProduct::None &&
       layer.kind == Layer::Kind::Dense &&
-      getDotLanes(layer.channels / layer.groups, unit))
+      (getDotLanes(layer.channels / layer.groups, unit) ||
+       layer.getDepthLanes(4, unit)))
     findBytes(layer);
   return layer;
 }

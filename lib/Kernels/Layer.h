@@ -61,6 +61,9 @@ struct Layer {
 
   /// The tensor that its kernel reads.
   Value getStoredInput() const { return skipReshapes(bytes ? bytes : input); }
+  /// With too few channels for a vector, the lanes run along the depth, each
+  /// with `products` to an instruction. Returns how many lanes, or else 0.
+  int64_t getDepthLanes(int64_t products, const VectorUnit &unit) const;
   int64_t getTaps() const {
     return window.empty() ? 1 : window[0].size * window[1].size;
   }

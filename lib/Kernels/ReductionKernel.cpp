@@ -7,8 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Generators.h"
-
-#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "Instructions.h"
 
 using namespace mlir;
 using namespace mlir::tflower;
@@ -47,7 +46,6 @@ private:
             Evaluator(kernel, group, width, known).evaluate(input, position),
             width));
   }
-  Scalar foldLanes(Scalar lanes);
 
   Kernel &kernel;
   const Group &group;
@@ -66,22 +64,6 @@ Scalar tflower::combine(linalg::ReduceOp op, Scalar a, Scalar b) {
   return {builder, builder.OpBuilder::create(state)->getResult(0)};
 }
 
-Scalar Reducer::foldLanes(Scalar lanes) {
-  for (int64_t width = cast<VectorType>(lanes.getType()).getNumElements() / 2;
-       width > 0; width /= 2) {
-    auto getHalf = [&](int64_t first) {
-      // IREE's MLIR spells a strided slice differently.
-      return Scalar(kernel,
-                    vector::ShuffleOp::create(
-                        kernel, lanes, lanes,
-                        llvm::to_vector(llvm::seq(first, first + width))));
-    };
-    Scalar low = getHalf(0);
-    lanes = combine(low, getHalf(width));
-  }
-  return {kernel, vector::ExtractOp::create(kernel, lanes, 0)};
-}
-
 Scalar Reducer::foldRow(Scalar row) {
   // Several registers at a time hide the latency of each step.
   std::optional<int64_t> left = getConstantIntValue(Value(length));
@@ -96,7 +78,11 @@ Scalar Reducer::foldRow(Scalar row) {
                   [&](Scalar column, Scalars running) -> Scalars {
                     return {fold(running[0], row, column, width)};
                   })[0];
-    total = width == 1 ? part : combine(total, foldLanes(part));
+    total = width == 1
+                ? part
+                : combine(total, foldLanes(part, [&](Scalar a, Scalar b) {
+                            return combine(a, b);
+                          }));
     begin = end;
     if (left)
       *left %= width;

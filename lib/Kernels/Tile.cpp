@@ -46,11 +46,16 @@ Tile Tile::choose(int64_t channels, std::optional<int64_t> rowCount,
   return best;
 }
 
-/// The inputs of one step in every lane, of which `count` exist.
-static Scalar broadcastStep(Kernel &kernel, const Tile &tile, const Buffer &row,
-                            Scalar offset, int64_t count, Type type) {
+/// The inputs of one step, of which `count` exist, for every channel.
+static Scalar loadStep(Kernel &kernel, const Tile &tile, const Buffer &row,
+                       Scalar offset, int64_t count, Type type) {
   if (tile.stepDepth == 1)
     return kernel.spread(kernel.load(row, offset).to(type), tile.width);
+  auto addBias = [&](Scalar inputs) {
+    return type.isInteger(8) ? inputs ^ getByteBias(kernel.unit) : inputs;
+  };
+  if (tile.depthLanes > 1)
+    return addBias(kernel.load(row, offset, count).to(type));
   Type i32 = kernel.getI32Type();
   Scalar word = Scalar::get(kernel, i32, 0);
   if (count == tile.stepDepth)
@@ -62,16 +67,16 @@ static Scalar broadcastStep(Kernel &kernel, const Tile &tile, const Buffer &row,
     for (int64_t i = 0; i < count; ++i)
       word = word | (kernel.load(row, offset + i).to(type).unsignedTo(i32)
                      << (i * type.getIntOrFloatBitWidth()));
-  Scalar inputs = reinterpret(kernel.spread(word, tile.width), type);
-  return type.isInteger(8) ? inputs ^ getByteBias(kernel.unit) : inputs;
+  return addBias(reinterpret(kernel.spread(word, tile.width), type));
 }
 
 Scalars tflower::accumulate(Kernel &kernel, const Tile &tile, Scalars sums,
                             ArrayRef<Address> rows, const Address &weights,
                             int64_t depth,
                             function_ref<void(Scalar)> eachTurn) {
-  Type type = tile.stepDepth == 1 ? getElementTypeOrSelf(sums[0].getType())
-                                  : kernel.getIntegerType(32 / tile.stepDepth);
+  int64_t products = tile.stepDepth / tile.depthLanes;
+  Type type = products == 1 ? getElementTypeOrSelf(sums[0].getType())
+                            : kernel.getIntegerType(32 / products);
   auto step = [&](Scalar k, Scalars running, int64_t count) {
     Scalar offset = weights.offset + k * tile.getChannels();
     int64_t length = tile.width * tile.stepDepth;
@@ -82,11 +87,10 @@ Scalars tflower::accumulate(Kernel &kernel, const Tile &tile, Scalars sums,
     Scalar *sum = running.begin();
     for (const Address &row : rows) {
       Scalar value =
-          broadcastStep(kernel, tile, row.buffer, row.offset + k, count, type);
+          loadStep(kernel, tile, row.buffer, row.offset + k, count, type);
       for (const Scalar &column : columns) {
-        *sum = tile.stepDepth == 1
-                   ? kernel.multiplyAdd(value, column, *sum)
-                   : addDotProducts(*sum, value, column, kernel.unit);
+        *sum = products == 1 ? kernel.multiplyAdd(value, column, *sum)
+                             : addDotProducts(*sum, value, column, kernel.unit);
         ++sum;
       }
     }

@@ -5,7 +5,8 @@
 // and broadcasts one input per row.
 //
 // Integers go several at a time where one instruction multiplies and sums a
-// pair of int16, or four bytes.
+// pair of int16, or four bytes. With very few channels, the lanes run along the
+// depth instead.
 //
 //===----------------------------------------------------------------------===//
 
@@ -26,6 +27,8 @@ struct Tile {
   int64_t rows = 1, vectors = 1, width = 1;
   /// How many steps of the depth one instruction covers.
   int64_t stepDepth = 1;
+  /// Above 1, a sum is a vector of this many parts, for a single channel.
+  int64_t depthLanes = 1;
 };
 
 /// A place in a buffer.

@@ -58,6 +58,8 @@ def build_float_layers():
     mixed = g.op("ADD", g.depthwise(g.conv(wide, 19)), x)
     outputs = [g.pool("MAX_POOL_2D", mixed, 3, stride=2), g.depthwise(wide, size=(2, 9), dilation=2)]
     outputs.append(g.op("LOGISTIC", g.op("CONCATENATION", x, mixed, axis=1)))
+    # So few channels that the lanes run along the depth.
+    outputs.append(g.conv(g.conv(x, 24), 3, size=(2, 3)))
     return g.build(*outputs), [(*size, 3) for size in IMAGE_SIZES]
 
 
@@ -79,7 +81,8 @@ def build_integer_layers():
     looked_up = g.op("TANH", g.op("CONCATENATION", x, x, axis=1), quantization=(1 / 128, 0))
     pooled = g.op("REDUCE_MAX", x, [1, 2])
     scores = g.op("FULLY_CONNECTED", pooled, *g.quantized_parameters(pooled, (21, 19), 0))
-    return g.build(x, y, looked_up, scores), [(*size, 5) for size in IMAGE_SIZES]
+    mask = layer("CONV_2D", layer("CONV_2D", x, (48, 1, 1, 19)), (2, 3, 3, 48))
+    return g.build(x, y, looked_up, scores, mask), [(*size, 5) for size in IMAGE_SIZES]
 
 
 def build_chains():
