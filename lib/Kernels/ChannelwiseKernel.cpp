@@ -43,7 +43,7 @@ private:
   bool multipliesPairs() const {
     return layer.kind == Layer::Kind::Depthwise &&
            kernel.unit.multipliesPairs &&
-           width == getDotLanes(width, kernel.unit) &&
+           width == getFilledLanes(width, kernel.unit) &&
            getElementTypeOrSelf(layer.result).isInteger(32);
   }
   Scalar loadWeight(Scalar offset);

@@ -91,14 +91,14 @@ static Tile chooseTile(const Layer &layer, std::optional<int64_t> rows,
   int64_t channels = layer.channels / layer.groups;
   int64_t products = layer.bytes ? 4 : !isFloat && unit.multipliesPairs ? 2 : 1;
   int64_t depthLanes = layer.getDepthLanes(products, unit);
-  int64_t dotLanes = getDotLanes(channels, unit);
+  int64_t channelLanes = getFilledLanes(channels, unit);
   // The tile is chosen for registers that hold this many channels.
   if (depthLanes)
     unit.bits = 32;
-  else if (!dotLanes)
+  else if (!channelLanes)
     products = 1;
   else if (products > 1)
-    unit.bits = dotLanes * 32;
+    unit.bits = channelLanes * 32;
   Tile tile =
       Tile::choose(channels, rows, isFloat ? !unit.hasFma : !layer.bytes, unit);
   tile.depthLanes = std::max<int64_t>(depthLanes, 1);

@@ -6,6 +6,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Fusion.h"
+#include "Instructions.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -103,7 +104,6 @@ bool tflower::isReduction(Operation *op) {
 }
 
 int64_t tflower::getBlockSide(Operation *op, const VectorUnit &unit) {
-  constexpr int64_t minSide = 4;
   auto transpose = dyn_cast<linalg::TransposeOp>(op);
   if (!transpose || unit.isGpu || transpose.getPermutation().empty() ||
       transpose.getPermutation().back() ==
@@ -111,10 +111,9 @@ int64_t tflower::getBlockSide(Operation *op, const VectorUnit &unit) {
     return 0;
   int64_t side = unit.getLanes();
   for (Value tensor : op->getOperands())
-    while (ShapedType::isStatic(getShape(tensor).back()) &&
-           side > getShape(tensor).back())
-      side /= 2;
-  return side >= minSide ? side : 0;
+    if (ShapedType::isStatic(getShape(tensor).back()))
+      side = std::min(side, getShape(tensor).back());
+  return getFilledLanes(side, unit);
 }
 
 static bool isJoin(Operation *op) {

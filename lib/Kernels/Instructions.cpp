@@ -24,10 +24,10 @@ static Scalar callIntrinsic(const Twine &name, ArrayRef<Scalar> operands,
                  ->getResult(0)};
 }
 
-int64_t tflower::getDotLanes(int64_t channels, const VectorUnit &unit) {
+int64_t tflower::getFilledLanes(int64_t count, const VectorUnit &unit) {
   constexpr int64_t minLanes = 4;
   int64_t lanes = unit.getLanes();
-  while (lanes > channels)
+  while (lanes > count)
     lanes /= 2;
   return lanes >= minLanes ? lanes : 0;
 }
@@ -132,7 +132,7 @@ static void multiplyEvenAndOdd(arith::TruncIOp op, const VectorUnit &unit) {
   auto type = dyn_cast<VectorType>(op.getType());
   Operation *shifted = op.getIn().getDefiningOp();
   if (!type || !type.getElementType().isInteger(32) ||
-      type.getNumElements() != getDotLanes(type.getNumElements(), unit) ||
+      type.getNumElements() != getFilledLanes(type.getNumElements(), unit) ||
       !getElementTypeOrSelf(op.getIn()).isInteger(64) ||
       !isa_and_present<arith::ShRSIOp, arith::ShRUIOp>(shifted) ||
       !matchPattern(

@@ -8,8 +8,9 @@
 
 namespace mlir::tflower {
 
-/// The int32 lanes of the widest register that `channels` fill, or else 0.
-int64_t getDotLanes(int64_t channels, const VectorUnit &unit);
+/// The 32-bit lanes of the widest register that `count` numbers fill, or else
+/// 0.
+int64_t getFilledLanes(int64_t count, const VectorUnit &unit);
 
 /// Adds the products of neighbouring int16 pairs, or of four bytes, to each
 /// int32 lane. All three are whole registers.

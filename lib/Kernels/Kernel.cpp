@@ -270,6 +270,14 @@ void Kernel::buildIf(Scalar condition, function_ref<void()> then,
   buildChoice(condition, yieldingNothing(then), yieldingNothing(otherwise));
 }
 
+Dispatch Kernel::dispatchInBands(Scalar count, Scalar band,
+                                 function_ref<void(Scalar)> computeItem) {
+  Scalar begin = getWorkgroup(0) * pass(band);
+  Scalar end = begin + pass(band);
+  buildLoop(begin, min(end, pass(count)), 1, computeItem);
+  return dispatch({(count + band - 1) / band});
+}
+
 Dispatch Kernel::dispatch(ArrayRef<Scalar> workgroups) {
   func::ReturnOp::create(*this);
   selectInstructions(*function, unit);

@@ -77,6 +77,10 @@ public:
 
   /// Ends the kernel. `workgroups` are host values, for up to three dimensions.
   Dispatch dispatch(ArrayRef<Scalar> workgroups);
+  /// Ends it with a loop over `count` items, of which each workgroup takes
+  /// `band`. Both are host values.
+  Dispatch dispatchInBands(Scalar count, Scalar band,
+                           function_ref<void(Scalar)> computeItem);
 
   ImplicitLocOpBuilder host;
   const VectorUnit unit;

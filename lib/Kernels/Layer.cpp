@@ -157,9 +157,9 @@ Value tflower::skipReshapes(Value tensor) {
 }
 
 int64_t Layer::getDepthLanes(int64_t products, const VectorUnit &unit) const {
-  if (getDotLanes(channels / groups, unit) || depth % products != 0)
+  if (getFilledLanes(channels / groups, unit) || depth % products != 0)
     return 0;
-  return getDotLanes(std::gcd(depth / products, unit.getLanes()), unit);
+  return getFilledLanes(std::gcd(depth / products, unit.getLanes()), unit);
 }
 
 static bool holdsBytes(Value tensor) {
@@ -229,7 +229,7 @@ std::optional<Layer> tflower::matchLayer(Value result, const VectorUnit &unit) {
     return std::nullopt;
   if (unit.byteProduct != ByteProduct::None &&
       layer.kind == Layer::Kind::Dense &&
-      (getDotLanes(layer.channels / layer.groups, unit) ||
+      (getFilledLanes(layer.channels / layer.groups, unit) ||
        layer.getDepthLanes(4, unit)))
     findBytes(layer);
   return layer;

@@ -64,9 +64,7 @@ static Dispatch generateJoinOfColumns(Kernel &kernel, const Group &group) {
   Scalar rows = kernel.getHostElementCount(join, 0, last);
   Scalar band = max(chunk / max(kernel.getHostSize(join, last), 1), 1);
 
-  Scalar begin = kernel.getWorkgroup(0) * kernel.pass(band);
-  Scalar end = begin + kernel.pass(band);
-  buildLoop(begin, min(end, kernel.pass(rows)), 1, [&](Scalar row) {
+  return kernel.dispatchInBands(rows, band, [&](Scalar row) {
     Scalar offset = kernel.getIndex(0);
     for (Value part : join.getInputs()) {
       Scalar size = kernel.getSize(part, last);
@@ -78,7 +76,6 @@ static Dispatch generateJoinOfColumns(Kernel &kernel, const Group &group) {
       offset = offset + size;
     }
   });
-  return kernel.dispatch({(rows + band - 1) / band});
 }
 
 /// The result is a sequence of periods, each with a run from every part. Runs

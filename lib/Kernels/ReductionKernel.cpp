@@ -78,11 +78,8 @@ Scalar Reducer::foldRow(Scalar row) {
                   [&](Scalar column, Scalars running) -> Scalars {
                     return {fold(running[0], row, column, width)};
                   })[0];
-    total = width == 1
-                ? part
-                : combine(total, foldLanes(part, [&](Scalar a, Scalar b) {
-                            return combine(a, b);
-                          }));
+    auto merge = [&](Scalar a, Scalar b) { return combine(a, b); };
+    total = width == 1 ? part : combine(total, foldLanes(part, merge));
     begin = end;
     if (left)
       *left %= width;
@@ -147,9 +144,7 @@ Dispatch tflower::generateReductionKernel(const Group &group,
   rowCost = rowCost * (axis == last ? one : kernel.getHostSize(whole, axis));
   Scalar band = max(readsPerWorkgroup / max(rowCost, 1), 1);
 
-  Scalar begin = kernel.getWorkgroup(0) * kernel.pass(band);
-  Scalar end = begin + kernel.pass(band);
-  buildLoop(begin, min(end, kernel.pass(resultRows)), 1, [&](Scalar row) {
+  return kernel.dispatchInBands(resultRows, band, [&](Scalar row) {
     if (!op)
       normalizeRow(kernel, group, row, kernel.getSize(whole, last));
     else if (axis == last)
@@ -158,5 +153,4 @@ Dispatch tflower::generateReductionKernel(const Group &group,
     else
       Reducer(kernel, group, op).foldColumns(row, kernel.pass(rowsPerIndex));
   });
-  return kernel.dispatch({(resultRows + band - 1) / band});
 }

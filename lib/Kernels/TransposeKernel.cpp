@@ -112,8 +112,5 @@ Dispatch tflower::generateTransposeKernel(const Group &group,
       strips = strips * kernel.getHostSize(group.result, axis);
   Scalar stripLength = max(kernel.getHostSize(group.result, last), 1) * side;
   Scalar band = max(movesPerWorkgroup / stripLength, 1);
-  Scalar begin = kernel.getWorkgroup(0) * kernel.pass(band);
-  Scalar end = begin + kernel.pass(band);
-  buildLoop(begin, min(end, kernel.pass(strips)), 1, moveStrip);
-  return kernel.dispatch({(strips + band - 1) / band});
+  return kernel.dispatchInBands(strips, band, moveStrip);
 }

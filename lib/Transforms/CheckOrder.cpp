@@ -12,6 +12,14 @@
 using namespace mlir;
 using namespace mlir::tflower;
 
+/// Whether a check may move past `op`: it neither waits for the device, nor
+/// branches, nor does anything that lasts.
+static bool canBePassed(Operation *op) {
+  return !isa<scf::SCFDialect>(op->getDialect()) &&
+         !isa<tensor::ExtractOp>(op) && isMemoryEffectFree(op) &&
+         !op->hasTrait<OpTrait::IsTerminator>();
+}
+
 /// The read, the comparison and the assertion, if `op` starts a check that may
 /// wait.
 static SmallVector<Operation *> matchWaitingCheck(Operation *op) {
@@ -54,8 +62,7 @@ void tflower::delayChecks(Block &block) {
     for (Region &region :
          isControlFlow ? op->getRegions() : MutableArrayRef<Region>())
       llvm::for_each(region, delayChecks);
-    if (!isControlFlow && !isa<tensor::ExtractOp>(op) &&
-        isMemoryEffectFree(op) && !op->hasTrait<OpTrait::IsTerminator>())
+    if (canBePassed(op))
       continue;
     runChecksBefore(op, waiting.getArrayRef());
     waiting.clear();
@@ -66,9 +73,7 @@ void tflower::advanceChecks(Block &block) {
   Operation *firstBehind = nullptr;
   DenseSet<Operation *> behind;
   for (Operation &op : llvm::make_early_inc_range(block)) {
-    bool isFree = isMemoryEffectFree(&op) && !isa<tensor::ExtractOp>(op) &&
-                  !isa<scf::SCFDialect>(op.getDialect()) &&
-                  !op.hasTrait<OpTrait::IsTerminator>();
+    bool isFree = canBePassed(&op);
     bool isCheck =
         isa<cf::AssertOp>(op) || op.getName().getStringRef() == barrierName;
     bool canMove =
