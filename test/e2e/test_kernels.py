@@ -76,13 +76,13 @@ def build_integer_layers():
     y = layer("DEPTHWISE_CONV_2D", y, (1, 3, 3, 22), stride=2, padding="VALID")
     y = layer("CONV_2D", y, (17, 1, 1, 22))
     # Fewer channels than a register has lanes.
-    y = layer("DEPTHWISE_CONV_2D", layer("CONV_2D", y, (11, 2, 1, 17)), (1, 2, 2, 11))
-    y = layer("CONV_2D", y, (5, 1, 1, 11))
+    narrow = layer("DEPTHWISE_CONV_2D", layer("CONV_2D", y, (11, 2, 1, 17)), (1, 2, 2, 11))
+    narrow = layer("CONV_2D", narrow, (5, 1, 1, 11))
     looked_up = g.op("TANH", g.op("CONCATENATION", x, x, axis=1), quantization=(1 / 128, 0))
     pooled = g.op("REDUCE_MAX", x, [1, 2])
     scores = g.op("FULLY_CONNECTED", pooled, *g.quantized_parameters(pooled, (21, 19), 0))
     mask = layer("CONV_2D", layer("CONV_2D", x, (48, 1, 1, 19)), (2, 3, 3, 48))
-    return g.build(x, y, looked_up, scores, mask), [(*size, 5) for size in IMAGE_SIZES]
+    return g.build(x, y, narrow, looked_up, scores, mask), [(*size, 5) for size in IMAGE_SIZES]
 
 
 def build_chains():
