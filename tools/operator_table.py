@@ -97,9 +97,19 @@ One error lists all that a model has of these, each with the operator's index an
 | String tensors | Turn text into numbers before the model |
 | A tensor of rank above {max_rank} | Merge axes before converting |
 | A data type that an operator's row lacks | Cast before the operator |
+| An operator of a version that LiteRT 2.4 lacks | Convert the model with an older converter |
+| The options `quant_spec` and `narrow_range` | Convert the model again without it |
 | Custom or multi-axis quantisation; data in another file | Convert the model again without it |
 
 These builtins are not supported: {refused}, and the {stablehlo} other `STABLEHLO_*` operators.
+
+## Ignored fields
+
+Every other field of LiteRT's schema is honoured, or else refused by name.
+
+| Fields | Why they cannot matter |
+| --- | --- |
+{ignored}
 """
 
 
@@ -193,6 +203,10 @@ def make_page() -> str:
         at_import="\n".join(f"| `{name}` | {_AT_IMPORT[name]} |" for name in sorted(RESOLVED_AT_IMPORT)),
         refused=", ".join(f"`{name}`" for name in refused if not name.startswith("STABLEHLO_")),
         stablehlo=sum(name.startswith("STABLEHLO_") for name in refused),
+        ignored="\n".join(
+            f"| {', '.join(f'`{field}`' for field in fields.replace('*.', '').split())} | {reason} |"
+            for fields, reason in schema.IGNORED_FIELDS.items()
+        ),
     )
 
 

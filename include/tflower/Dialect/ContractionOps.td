@@ -6,7 +6,7 @@ def TFL_FullyConnectedOp : TFL_LayerOp<"fully_connected",
       TFL_Bias:$bias,
       TFL_Activation:$fused_activation_function,
       DefaultValuedStrAttr<TFL_Choice<["DEFAULT"]>, "DEFAULT">:$weights_format,
-      TFL_Flag:$keep_num_dims);
+      TFL_Flag:$keep_num_dims, TFL_BiasType:$quantized_bias_type);
 }
 
 def TFL_BatchMatMulOp : TFL_Op<"batch_matmul",

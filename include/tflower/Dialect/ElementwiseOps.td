@@ -33,8 +33,7 @@ class TFL_ShortBinaryOp<string mnemonic, string text, list<string> types,
   let extraClassDeclaration = shortForm;
 }
 
-class TFL_ArithmeticOp<string mnemonic, string text,
-                       list<string> types = Number # Quantized>
+class TFL_ArithmeticOp<string mnemonic, string text, list<string> types>
     : TFL_ShortBinaryOp<mnemonic, text, types,
                         (ins TFL_Activation:$fused_activation_function)>;
 
@@ -46,8 +45,15 @@ class TFL_ComparisonOp<string mnemonic, string text, list<string> types>
   let extraClassDeclaration = shortForm;
 }
 
-def TFL_AddOp : TFL_ArithmeticOp<"add", "Sum">;
-def TFL_SubOp : TFL_ArithmeticOp<"sub", "Difference">;
+// With `pot_scale_int16`, int16 operands whose scales are powers of two are
+// aligned by shifts.
+class TFL_SumOrDifferenceOp<string mnemonic, string text>
+    : TFL_ShortBinaryOp<mnemonic, text, Number # Quantized,
+                        (ins TFL_Activation:$fused_activation_function,
+                             OptionalAttr<BoolAttr>:$pot_scale_int16)>;
+
+def TFL_AddOp : TFL_SumOrDifferenceOp<"add", "Sum">;
+def TFL_SubOp : TFL_SumOrDifferenceOp<"sub", "Difference">;
 def TFL_MulOp : TFL_ArithmeticOp<"mul", "Product",
     Number # Complex64 # Quantized>;
 def TFL_DivOp : TFL_ArithmeticOp<"div", "Quotient; integers round to zero",
@@ -158,7 +164,8 @@ def TFL_ComplexAbsOp : TFL_ComplexPartOp<"complex_abs", "Magnitude">;
 def TFL_FakeQuantOp : TFL_UnaryOp<"fake_quant",
     "Rounds to the values that quantising to [`min`, `max`] would leave", Float,
     (ins F32Attr:$min, F32Attr:$max,
-         ConfinedAttr<TFL_Int, [IntMinValue<2>, IntMaxValue<16>]>:$num_bits)>;
+         ConfinedAttr<TFL_Int, [IntMinValue<2>, IntMaxValue<16>]>:$num_bits,
+         TFL_UnsetFlag:$narrow_range)>;
 
 def TFL_BucketizeOp : TFL_Op<"bucketize",
     "How many of the sorted boundaries each element has reached"> {

@@ -28,7 +28,9 @@ def TFL_LSTMOp : TFL_RecurrentOp<"lstm", "One step of an LSTM",
     Float # ["qint8"]>;
 def TFL_UnidirectionalSequenceLSTMOp
     : TFL_RecurrentOp<"unidirectional_sequence_lstm", "An LSTM over a sequence",
-                      !con(Clips, Sequence), Float # ["qint8"]>;
+                      !con(Clips, Sequence,
+                           (ins TFL_Flag:$diagonal_recurrent_tensors)),
+                      Float # ["qint8"]>;
 def TFL_BidirectionalSequenceLSTMOp
     : TFL_RecurrentOp<"bidirectional_sequence_lstm",
                       "An LSTM each way over a sequence", !con(Clips, BothWays)>;

@@ -92,6 +92,11 @@ def TFL_Positive : ConfinedAttr<TFL_Int, [IntPositive]>;
 def TFL_Zero : DefaultValuedAttr<TFL_Int, "0">;
 def TFL_One : DefaultValuedAttr<TFL_Positive, "1">;
 def TFL_Flag : DefaultValuedAttr<BoolAttr, "false">;
+def TFL_UnsetFlag : DefaultValuedAttr<ConfinedAttr<BoolAttr, [AttrConstraint<
+    CPred<"!::llvm::cast<::mlir::BoolAttr>($_self).getValue()">,
+    "that is false">]>, "false">;
+// The type in which a quantised layer sums, as the file format names it.
+def TFL_BiasType : OptionalAttr<StrAttr>;
 
 //===----------------------------------------------------------------------===//
 // Ops

@@ -1,25 +1,28 @@
 //===- WindowOps.td - Ops over neighbouring pixels ---------*- tablegen -*-===//
 
-class TFL_ConvolutionOp<string mnemonic, string text>
+class TFL_ConvolutionOp<string mnemonic, string text, dag options>
     : TFL_LayerOp<mnemonic, text> {
-  let arguments = (ins TFL_Activations:$input, TFL_Weights:$filter,
+  let arguments = !con((ins TFL_Activations:$input, TFL_Weights:$filter,
       TFL_Bias:$bias, TFL_Padding:$padding,
       TFL_Positive:$stride_h, TFL_Positive:$stride_w,
       TFL_One:$dilation_h_factor, TFL_One:$dilation_w_factor,
-      TFL_Activation:$fused_activation_function);
+      TFL_Activation:$fused_activation_function), options);
 }
 
 def TFL_Conv2DOp : TFL_ConvolutionOp<"conv_2d",
-    "Convolution with an OHWI filter; grouped if I divides the input's depth">;
+    "Convolution with an OHWI filter; grouped if I divides the input's depth",
+    (ins TFL_BiasType:$quantized_bias_type)>;
 def TFL_DepthwiseConv2DOp : TFL_ConvolutionOp<"depthwise_conv_2d",
-    "Convolution of each channel on its own, with a 1HWO filter">;
+    "Convolution of each channel on its own, with a 1HWO filter",
+    (ins OptionalAttr<TFL_Int>:$depth_multiplier)>;
 
 def TFL_TransposeConvOp : TFL_LayerOp<"transpose_conv",
     "The transpose of a convolution from `output_shape`, with an OHWI filter"> {
   let arguments = (ins TFL_Int32:$output_shape, TFL_Weights:$filter,
       TFL_Activations:$input, TFL_Bias:$bias, TFL_Padding:$padding,
       TFL_Positive:$stride_h, TFL_Positive:$stride_w,
-      TFL_Activation:$fused_activation_function);
+      TFL_Activation:$fused_activation_function,
+      TFL_BiasType:$quantized_bias_type);
 }
 
 def TFL_TransposeConvBiasOp : TFL_TypePreservingOp<"transpose_conv_bias",

@@ -39,6 +39,7 @@ class Operator:
     # A name from `schema.OPERATORS`, or that of a custom operator.
     name: str
     is_custom: bool
+    version: int
     # How errors refer to it.
     label: str
     inputs: list[Tensor | None]

@@ -39,6 +39,12 @@ def find_problem(operator: Operator) -> str | None:
     if get_op_name(operator) not in _get_supported_ops() and operator.name not in RESOLVED_AT_IMPORT:
         is_known = operator.name in schema.OPERATORS
         return "this operator is not supported" if is_known else "an operator from a newer version of LiteRT"
+    versions = schema.VERSIONS.get(operator.name, range(1, 2))
+    if operator.version not in versions:
+        known = f"versions {versions[0]} to {versions[-1]}" if versions[1:] else "version 1"
+        return f"it has version {operator.version}, and TFLower knows only {known} of this operator"
+    if operator.options.get("quant_spec"):
+        return "it has a quant_spec, which is not supported; quantise the model again without one"
     return None
 
 
@@ -75,6 +81,10 @@ def normalize(operator: Operator) -> tuple[list[Tensor | None], dict[str, Option
     """The operands and attributes of the op, where the file format allows several spellings."""
     inputs = list(operator.inputs)
     options = dict(operator.options)
+    options.pop("quant_spec", None)
+    # The schema's way to leave it unset.
+    if options.get("quantized_bias_type") == "FLOAT32":
+        del options["quantized_bias_type"]
     inputs += [None] * (schema.OPERAND_COUNTS.get(operator.name, 0) - len(inputs))
     if operator.name == "RESHAPE":
         sizes = options.pop("new_shape")

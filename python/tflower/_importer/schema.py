@@ -1,4 +1,4 @@
-"""The numbering of LiteRT's file format. A test compares it with the schema that LiteRT ships."""
+"""LiteRT's file format as tables. A test compares them with the schema that LiteRT ships."""
 
 from typing import NamedTuple
 
@@ -58,90 +58,231 @@ ELEMENT_TYPES = {
 }
 
 ENUMS = {
-    "kernel_type": ["FULL", "BASIC"],
-    "mirror": ["REFLECT", "SYMMETRIC"],
     "activation": ["NONE", "RELU", "RELU_N1_TO_1", "RELU6", "TANH", "SIGN_BIT"],
+    "kernel_type": ["FULL", "BASIC"],
+    "level_format": ["DENSE", "SPARSE_CSR"],
+    "mirror": ["REFLECT", "SYMMETRIC"],
     "padding": ["SAME", "VALID"],
+    "type": TENSOR_TYPES,
     "weights_format": ["DEFAULT", "SHUFFLED4x16INT8"],
+}
+
+# Each slot of a table is `name:kind`, `name:kind=default`, or a bare name. That is the tag of the union after
+# it, or else a field in `IGNORED_FIELDS`.
+_STRUCTURE = {
+    "Model": "version:uint operator_codes:[OperatorCode] subgraphs:[SubGraph] description buffers:[Buffer] "
+    "metadata_buffer metadata signature_defs:[SignatureDef] external_buffer_groups external_buffers",
+    "OperatorCode": "deprecated_builtin_code:byte custom_code:string version:int=1 builtin_code:int",
+    "SubGraph": "tensors:[Tensor] inputs:[int] outputs:[int] operators:[Operator] name debug_metadata_index",
+    "Tensor": "shape:[int] type:type buffer:uint name:string quantization:QuantizationParameters "
+    "is_variable:bool sparsity:SparsityParameters shape_signature:[int] has_rank:bool variant_tensors "
+    "external_buffer:uint",
+    "Operator": "opcode_index:uint inputs:[int] outputs:[int] builtin_options_type "
+    "builtin_options:BuiltinOptions custom_options:[ubyte] custom_options_format mutating_variable_inputs "
+    "intermediates:[int] large_custom_options_offset:ulong large_custom_options_size:ulong "
+    "builtin_options_2_type builtin_options_2:BuiltinOptions2 debug_metadata_index",
+    "Buffer": "data:[ubyte] offset:ulong size:ulong",
+    "QuantizationParameters": "min max scale:[float] zero_point:[long] details_type "
+    "details:QuantizationDetails quantized_dimension:int",
+    "BlockwiseQuantization": "scales:int zero_points:int block_size:int block_shape:[int]",
+    "SparsityParameters": "traversal_order:[int] block_map:[int] dim_metadata:[DimensionMetadata]",
+    "DimensionMetadata": "format:level_format dense_size:int array_segments_type "
+    "array_segments:SparseIndexVector array_indices_type array_indices:SparseIndexVector",
+    "Int32Vector": "values:[int]",
+    "Uint16Vector": "values:[ushort]",
+    "Uint8Vector": "values:[ubyte]",
+    "SignatureDef": "inputs:[TensorMap] outputs:[TensorMap] signature_key:string deprecated_tag "
+    "subgraph_index:uint",
+    "TensorMap": "name:string tensor_index:uint",
+    # A member of a union that is not listed.
+    "Unknown": "",
 }
 
 
 class Options(NamedTuple):
     """A table of options. Each field becomes the attribute of the same name."""
 
+    table: str
     tag: int
-    # `name:kind` or `name:kind=default` for each slot, or `-` for one that is not needed.
     fields: str
-    # Whether the table is in the second of an operator's two unions.
-    in_second_union: bool = False
+    # Which of an operator's two unions holds it.
+    union: str = "builtin_options"
 
 
 _ACTIVATION = "fused_activation_function:activation"
 _STRIDES = "padding:padding stride_w:int stride_h:int"
 _DILATIONS = "dilation_w_factor:int=1 dilation_h_factor:int=1"
 _CLIPS = "cell_clip:float proj_clip:float"
+_ASYMMETRIC = "asymmetric_quantize_inputs"
+_BIAS_TYPE = "quantized_bias_type:type"
 
 _OPTIONS = {
-    "ADD": Options(11, f"{_ACTIVATION} pot_scale_int16:bool=1"),
+    "ADD": Options("Add", 11, f"{_ACTIVATION} pot_scale_int16:bool=1"),
+    "ARG_MAX": Options("ArgMax", 40, "output_type:type"),
+    "ARG_MIN": Options("ArgMin", 57, "output_type:type"),
     "AVERAGE_POOL_2D L2_POOL_2D MAX_POOL_2D": Options(
-        5, f"{_STRIDES} filter_width:int filter_height:int {_ACTIVATION}"
+        "Pool2D", 5, f"{_STRIDES} filter_width:int filter_height:int {_ACTIVATION}"
     ),
-    "BATCH_MATMUL": Options(101, "adj_x:bool adj_y:bool"),
+    "BATCH_MATMUL": Options("BatchMatMul", 101, f"adj_x:bool adj_y:bool {_ASYMMETRIC}"),
     "BIDIRECTIONAL_SEQUENCE_LSTM": Options(
-        69, f"{_ACTIVATION} {_CLIPS} merge_outputs:bool time_major:bool=1"
+        "BidirectionalSequenceLSTM",
+        69,
+        f"{_ACTIVATION} {_CLIPS} merge_outputs:bool time_major:bool=1 {_ASYMMETRIC}",
     ),
-    "BIDIRECTIONAL_SEQUENCE_RNN": Options(70, f"time_major:bool {_ACTIVATION} merge_outputs:bool"),
-    "BUCKETIZE": Options(115, "boundaries:floats"),
-    "CALL_ONCE": Options(103, "init_subgraph_index:int"),
-    "CONCATENATION": Options(10, f"axis:int {_ACTIVATION}"),
-    "CONV_2D": Options(1, f"{_STRIDES} {_ACTIVATION} {_DILATIONS}"),
+    "BIDIRECTIONAL_SEQUENCE_RNN": Options(
+        "BidirectionalSequenceRNN", 70, f"time_major:bool {_ACTIVATION} merge_outputs:bool {_ASYMMETRIC}"
+    ),
+    "BUCKETIZE": Options("Bucketize", 115, "boundaries:[float]"),
+    "CALL_ONCE": Options("CallOnce", 103, "init_subgraph_index:int"),
+    "CAST": Options("Cast", 37, "in_data_type out_data_type"),
+    "CONCATENATION": Options("Concatenation", 10, f"axis:int {_ACTIVATION}"),
+    "CONV_2D": Options("Conv2D", 1, f"{_STRIDES} {_ACTIVATION} {_DILATIONS} {_BIAS_TYPE}"),
     "CONV_3D CONV_3D_TRANSPOSE": Options(
+        "Conv3D",
         106,
         f"padding:padding stride_d:int stride_w:int stride_h:int {_ACTIVATION} "
         f"dilation_d_factor:int=1 {_DILATIONS}",
     ),
-    "CUMSUM": Options(102, "exclusive:bool reverse:bool"),
-    "DEPTHWISE_CONV_2D": Options(2, f"{_STRIDES} depth_multiplier:int {_ACTIVATION} {_DILATIONS}"),
-    "DEPTH_TO_SPACE": Options(94, "block_size:int"),
-    "DIV": Options(29, _ACTIVATION),
-    "FAKE_QUANT": Options(58, "min:float max:float num_bits:int"),
-    "FULLY_CONNECTED": Options(8, f"{_ACTIVATION} weights_format:weights_format keep_num_dims:bool"),
-    "GATHER": Options(23, "axis:int batch_dims:int"),
-    "GELU": Options(116, "approximate:bool"),
-    "IF": Options(92, "then_subgraph_index:int else_subgraph_index:int"),
-    "L2_NORMALIZATION": Options(12, _ACTIVATION),
-    "LEAKY_RELU": Options(75, "alpha:float"),
-    "LOCAL_RESPONSE_NORMALIZATION": Options(13, "radius:int bias:float alpha:float beta:float"),
-    "LSTM": Options(14, f"{_ACTIVATION} {_CLIPS} kernel_type:kernel_type"),
-    "MEAN REDUCE_ALL REDUCE_ANY REDUCE_MAX REDUCE_MIN REDUCE_PROD SUM": Options(27, "keep_dims:bool"),
-    "MIRROR_PAD": Options(77, "mode:mirror"),
-    "MUL": Options(21, _ACTIVATION),
-    "ONE_HOT": Options(61, "axis:int"),
-    "PACK": Options(59, "values_count:int axis:int"),
-    "RESHAPE": Options(17, "new_shape:ints"),
-    "RESIZE_BILINEAR": Options(15, "- - align_corners:bool half_pixel_centers:bool"),
-    "RESIZE_NEAREST_NEIGHBOR": Options(74, "align_corners:bool half_pixel_centers:bool"),
-    "REVERSE_SEQUENCE": Options(87, "seq_dim:int batch_dim:int"),
-    "RNN": Options(7, _ACTIVATION),
-    "SOFTMAX": Options(9, "beta:float"),
-    "SPACE_TO_DEPTH": Options(19, "block_size:int"),
-    "SPLIT": Options(35, "num_splits:int"),
-    "SPLIT_V": Options(79, "num_splits:int"),
-    "SQUEEZE": Options(30, "squeeze_dims:ints"),
-    "STABLEHLO_COMPOSITE": Options(21, "- decomposition_subgraph_index:int", in_second_union=True),
-    "STRIDED_SLICE": Options(
-        32, "begin_mask:int end_mask:int ellipsis_mask:int new_axis_mask:int shrink_axis_mask:int offset:bool"
+    "CUMSUM": Options("Cumsum", 102, "exclusive:bool reverse:bool"),
+    "DEPTHWISE_CONV_2D": Options(
+        "DepthwiseConv2D", 2, f"{_STRIDES} depth_multiplier:int {_ACTIVATION} {_DILATIONS}"
     ),
-    "SUB": Options(28, f"{_ACTIVATION} pot_scale_int16:bool=1"),
-    "SVDF": Options(6, f"rank:int {_ACTIVATION}"),
-    "TRANSPOSE_CONV": Options(49, f"{_STRIDES} {_ACTIVATION}"),
-    "UNIDIRECTIONAL_SEQUENCE_LSTM": Options(71, f"{_ACTIVATION} {_CLIPS} time_major:bool"),
-    "UNIDIRECTIONAL_SEQUENCE_RNN": Options(31, f"time_major:bool {_ACTIVATION}"),
-    "UNPACK": Options(64, "num:int axis:int"),
-    "VAR_HANDLE": Options(111, "container:string shared_name:string"),
-    "WHILE": Options(93, "cond_subgraph_index:int body_subgraph_index:int"),
+    "DEPTH_TO_SPACE": Options("DepthToSpace", 94, "block_size:int"),
+    "DIV": Options("Div", 29, _ACTIVATION),
+    "FAKE_QUANT": Options("FakeQuant", 58, "min:float max:float num_bits:int narrow_range:bool"),
+    "FULLY_CONNECTED": Options(
+        "FullyConnected",
+        8,
+        f"{_ACTIVATION} weights_format:weights_format keep_num_dims:bool {_ASYMMETRIC} {_BIAS_TYPE} "
+        "quant_spec:[ubyte]",
+    ),
+    "GATHER": Options("Gather", 23, "axis:int batch_dims:int"),
+    "GELU": Options("Gelu", 116, "approximate:bool"),
+    "IF": Options("If", 92, "then_subgraph_index:int else_subgraph_index:int"),
+    "L2_NORMALIZATION": Options("L2Norm", 12, _ACTIVATION),
+    "LEAKY_RELU": Options("LeakyRelu", 75, "alpha:float"),
+    "LOCAL_RESPONSE_NORMALIZATION": Options(
+        "LocalResponseNormalization", 13, "radius:int bias:float alpha:float beta:float"
+    ),
+    "LSTM": Options("LSTM", 14, f"{_ACTIVATION} {_CLIPS} kernel_type:kernel_type {_ASYMMETRIC}"),
+    "MEAN REDUCE_ALL REDUCE_ANY REDUCE_MAX REDUCE_MIN REDUCE_PROD SUM": Options(
+        "Reducer", 27, "keep_dims:bool"
+    ),
+    "MIRROR_PAD": Options("MirrorPad", 77, "mode:mirror"),
+    "MUL": Options("Mul", 21, _ACTIVATION),
+    "ONE_HOT": Options("OneHot", 61, "axis:int"),
+    "PACK": Options("Pack", 59, "values_count:int axis:int"),
+    "RESHAPE": Options("Reshape", 17, "new_shape:[int]"),
+    "RESIZE_BILINEAR": Options(
+        "ResizeBilinear", 15, "new_height new_width align_corners:bool half_pixel_centers:bool"
+    ),
+    "RESIZE_NEAREST_NEIGHBOR": Options(
+        "ResizeNearestNeighbor", 74, "align_corners:bool half_pixel_centers:bool"
+    ),
+    "REVERSE_SEQUENCE": Options("ReverseSequence", 87, "seq_dim:int batch_dim:int"),
+    "RNN": Options("RNN", 7, f"{_ACTIVATION} {_ASYMMETRIC}"),
+    "SHAPE": Options("Shape", 55, "out_type:type"),
+    "SOFTMAX": Options("Softmax", 9, "beta:float"),
+    "SPACE_TO_DEPTH": Options("SpaceToDepth", 19, "block_size:int"),
+    "SPARSE_TO_DENSE": Options("SparseToDense", 50, "validate_indices"),
+    "SPLIT": Options("Split", 35, "num_splits:int"),
+    "SPLIT_V": Options("SplitV", 79, "num_splits:int"),
+    "SQUEEZE": Options("Squeeze", 30, "squeeze_dims:[int]"),
+    "STABLEHLO_COMPOSITE": Options(
+        "StableHLOComposite",
+        21,
+        "name decomposition_subgraph_index:int composite_attributes composite_attributes_format version",
+        "builtin_options_2",
+    ),
+    "STRIDED_SLICE": Options(
+        "StridedSlice",
+        32,
+        "begin_mask:int end_mask:int ellipsis_mask:int new_axis_mask:int shrink_axis_mask:int offset:bool",
+    ),
+    "SUB": Options("Sub", 28, f"{_ACTIVATION} pot_scale_int16:bool=1"),
+    "SVDF": Options("SVDF", 6, f"rank:int {_ACTIVATION} {_ASYMMETRIC}"),
+    "TRANSPOSE_CONV": Options("TransposeConv", 49, f"{_STRIDES} {_ACTIVATION} {_BIAS_TYPE}"),
+    "UNIDIRECTIONAL_SEQUENCE_LSTM": Options(
+        "UnidirectionalSequenceLSTM",
+        71,
+        f"{_ACTIVATION} {_CLIPS} time_major:bool {_ASYMMETRIC} diagonal_recurrent_tensors:bool",
+    ),
+    "UNIDIRECTIONAL_SEQUENCE_RNN": Options("SequenceRNN", 31, f"time_major:bool {_ACTIVATION} {_ASYMMETRIC}"),
+    "UNIQUE": Options("Unique", 80, "idx_out_type:type=2"),
+    "UNPACK": Options("Unpack", 64, "num:int axis:int"),
+    "VAR_HANDLE": Options("VarHandle", 111, "container:string shared_name:string"),
+    "WHILE": Options("While", 93, "cond_subgraph_index:int body_subgraph_index:int"),
 }
-OPTIONS = {operator: options for operators, options in _OPTIONS.items() for operator in operators.split()}
+OPTIONS = {
+    operator: options._replace(table=f"{options.table}Options")
+    for operators, options in _OPTIONS.items()
+    for operator in operators.split()
+}
+
+TABLES = _STRUCTURE | {options.table: options.fields for options in OPTIONS.values()}
+UNIONS = {
+    "BuiltinOptions": {each.tag: each.table for each in OPTIONS.values() if each.union == "builtin_options"},
+    "BuiltinOptions2": {each.tag: each.table for each in OPTIONS.values() if each.union != "builtin_options"},
+    "QuantizationDetails": {2: "BlockwiseQuantization"},
+    "SparseIndexVector": {1: "Int32Vector", 2: "Uint16Vector", 3: "Uint8Vector"},
+}
+
+# The fields that are never read, and why they cannot matter. `*` stands for any table.
+IGNORED_FIELDS = {
+    "Model.description Model.metadata Model.metadata_buffer SubGraph.name *.debug_metadata_index": (
+        "They describe the model, or guide a delegate"
+    ),
+    "Model.external_buffer_groups Model.external_buffers Tensor.variant_tensors": (
+        "A tensor that needs them is refused"
+    ),
+    "Operator.custom_options_format": "It has one value",
+    "Operator.mutating_variable_inputs": "LiteRT's kernels go by the tensors' own `is_variable`",
+    "QuantizationParameters.min QuantizationParameters.max": "Only the scale and the zero point count",
+    "SignatureDef.deprecated_tag ResizeBilinearOptions.new_height ResizeBilinearOptions.new_width": (
+        "The schema has retired them"
+    ),
+    "*.asymmetric_quantize_inputs": "A dynamic-range layer's input is not rounded: it stays float32",
+    "CastOptions.in_data_type CastOptions.out_data_type": "LiteRT's kernel goes by the tensors' types",
+    "SparseToDenseOptions.validate_indices": "LiteRT's kernel does not read it",
+    "StableHLOCompositeOptions.name StableHLOCompositeOptions.composite_attributes "
+    "StableHLOCompositeOptions.composite_attributes_format StableHLOCompositeOptions.version": (
+        "The decomposition defines the result"
+    ),
+}
+
+# The option that overrides the stored type of an operator's last output.
+OUTPUT_TYPE_OPTIONS = {
+    "ARG_MAX": "output_type",
+    "ARG_MIN": "output_type",
+    "SHAPE": "out_type",
+    "UNIQUE": "idx_out_type",
+}
+
+# A new version of an operator adds a data type or an option, which the op's verifier sees for itself. What a
+# version after LiteRT 2.4's adds is not known.
+_NEWEST_VERSIONS = {
+    2: "COS DEPTH_TO_SPACE DIV EXP FAKE_QUANT FLOOR_MOD L2_NORMALIZATION LEAKY_RELU LESS_EQUAL LOG "
+    "LOG_SOFTMAX RANGE REDUCE_PROD SELECT_V2 SIGN SIN SPACE_TO_DEPTH SQRT SQUARED_DIFFERENCE SQUEEZE "
+    "SUM WHERE",
+    3: "ARG_MAX ARG_MIN AVERAGE_POOL_2D BIDIRECTIONAL_SEQUENCE_LSTM BIDIRECTIONAL_SEQUENCE_RNN FLOOR_DIV "
+    "GELU GREATER GREATER_EQUAL LESS LOGISTIC MAX_POOL_2D MEAN MIRROR_PAD REDUCE_MAX REDUCE_MIN RELU RELU6 "
+    "RNN RSQRT SPARSE_TO_DENSE SPLIT_V TANH TILE TOPK_V2 UNIDIRECTIONAL_SEQUENCE_RNN",
+    4: "BATCH_TO_SPACE_ND LSTM MAXIMUM MINIMUM NOT_EQUAL RESIZE_BILINEAR RESIZE_NEAREST_NEIGHBOR REVERSE_V2 "
+    "SELECT SOFTMAX SPACE_TO_BATCH_ND SVDF UNIDIRECTIONAL_SEQUENCE_LSTM",
+    5: "ABS BATCH_MATMUL BROADCAST_TO EQUAL FILL PACK SPLIT SUB TRANSPOSE_CONV",
+    6: "ADD DYNAMIC_UPDATE_SLICE EMBEDDING_LOOKUP GATHER_ND PAD PADV2 QUANTIZE UNPACK",
+    7: "CONCATENATION DEPTHWISE_CONV_2D",
+    8: "CONV_2D GATHER MUL SLICE STRIDED_SLICE",
+    9: "TRANSPOSE",
+    10: "CAST DEQUANTIZE",
+    17: "FULLY_CONNECTED",
+}
+# The operators that have other versions than 1 alone.
+VERSIONS = {
+    operator: range(2 if operator == "BROADCAST_TO" else 1, newest + 1)
+    for newest, operators in _NEWEST_VERSIONS.items()
+    for operator in operators.split()
+}
 
 # How many operands an op has, where a file may leave out the last ones.
 OPERAND_COUNTS = {

@@ -11,17 +11,12 @@ from .flatbuffer import FormatError, Table
 # A small file must not ask for gigabytes: past this size, a tensor has to be in proportion to its file.
 _ALWAYS_ALLOWED_ELEMENTS = 2**24
 _MAX_ELEMENTS_PER_BYTE = 256
-# The element types of the three kinds of index vector.
-_INDEX_CODES = {1: "i", 2: "H", 3: "B"}
 
 
 def densify(values: NDArray[Any], shape: list[int], sparsity: Table) -> NDArray[Any]:
     """`values` are the stored elements, in the order in which `sparsity` visits them."""
-    order, block_map, levels = (
-        sparsity.array(0, "i").tolist(),
-        sparsity.array(1, "i").tolist(),
-        sparsity.tables(2),
-    )
+    order, block_map = sparsity["traversal_order"].tolist(), sparsity["block_map"].tolist()
+    levels = sparsity["dim_metadata"]
     rank = len(shape)
     if (
         sorted(order) != list(range(rank + len(block_map)))
@@ -44,7 +39,7 @@ def densify(values: NDArray[Any], shape: list[int], sparsity: Table) -> NDArray[
     by_axis = dict(zip(order, coordinates, strict=True))
     position = [by_axis[axis] for axis in range(rank)]
     for block, axis in enumerate(block_map):
-        size = levels[order.index(rank + block)].scalar(1, "i")
+        size = levels[order.index(rank + block)]["dense_size"]
         position[axis] = position[axis] * size + by_axis[rank + block]
     if count > len(values) or any(
         ((p < 0) | (p >= size)).any() for p, size in zip(position, shape, strict=True)
@@ -57,13 +52,14 @@ def densify(values: NDArray[Any], shape: list[int], sparsity: Table) -> NDArray[
 
 def _read_level(level: Table, parents: int, stored: int) -> tuple[NDArray[Any], NDArray[Any]]:
     """For each entry of the level, its parent and its own index."""
-    if level.scalar(0, "b") == 0:
-        size = level.scalar(1, "i")
+    if level["format"] == "DENSE":
+        size = level["dense_size"]
         # A dense level is no longer than the values, or than the segments of a later level.
         if not 0 <= parents * size <= max(stored, level.file_size):
             raise FormatError("a sparse tensor's dense level has an impossible size")
         return np.repeat(np.arange(parents), size), np.tile(np.arange(size), parents)
-    segments, indices = _read_vector(level, 2)[: parents + 1], _read_vector(level, 4)
+    segments = _read_vector(level["array_segments"])[: parents + 1]
+    indices = _read_vector(level["array_indices"])
     if (
         len(segments) != parents + 1
         or segments[0] != 0
@@ -74,8 +70,7 @@ def _read_level(level: Table, parents: int, stored: int) -> tuple[NDArray[Any], 
     return np.repeat(np.arange(parents), np.diff(segments)), indices[: segments[-1]]
 
 
-def _read_vector(level: Table, tag_slot: int) -> NDArray[Any]:
-    code, table = _INDEX_CODES.get(level.scalar(tag_slot, "B")), level.table(tag_slot + 1)
-    if not code or not table:
+def _read_vector(table: Table | None) -> NDArray[Any]:
+    if not table or table.kind == "Unknown":
         raise FormatError("a sparse tensor lacks its segments or indices")
-    return table.array(0, code).astype(np.int64)
+    return np.array(table["values"], np.int64)

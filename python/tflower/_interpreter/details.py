@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from .._importer import schema
 from .._importer.flatbuffer import Table, naming_file
 
 
@@ -28,51 +27,52 @@ class SignatureDef:
 def read_details(data: bytes, name: str) -> tuple[list[Subgraph], dict[str, SignatureDef]]:
     """The importer's graph has no use for the stored sizes of dynamic axes, so this reads the tables."""
     with naming_file(name):
-        model = Table(data, 0)
+        model = Table(data)
         subgraphs = [
             Subgraph(
-                [_describe(tensor, index) for index, tensor in enumerate(table.tables(0))],
-                table.array(1, "i").tolist(),
-                table.array(2, "i").tolist(),
-                any(tensor.scalar(5, "?") for tensor in table.tables(0)),
+                [_describe(tensor, index) for index, tensor in enumerate(table["tensors"])],
+                table["inputs"].tolist(),
+                table["outputs"].tolist(),
+                any(tensor["is_variable"] for tensor in table["tensors"]),
             )
-            for table in model.tables(2)
+            for table in model["subgraphs"]
         ]
         signatures = {
-            table.string(2): SignatureDef(table.scalar(4, "I"), _read_names(table, 0), _read_names(table, 1))
-            for table in model.tables(7)
+            table["signature_key"]: SignatureDef(
+                table["subgraph_index"], _read_names(table["inputs"]), _read_names(table["outputs"])
+            )
+            for table in model["signature_defs"]
         }
     return subgraphs, dict(sorted(signatures.items()))
 
 
-def _read_names(signature: Table, slot: int) -> dict[str, int]:
-    return dict(sorted((pair.string(0), pair.scalar(1, "I")) for pair in signature.tables(slot)))
+def _read_names(pairs: list[Table]) -> dict[str, int]:
+    return dict(sorted((pair["name"], pair["tensor_index"]) for pair in pairs))
 
 
 def _describe(tensor: Table, index: int) -> dict[str, Any]:
-    shape, signature = tensor.array(0, "i"), tensor.array(7, "i")
-    table = tensor.table(4)
-    scales = table.array(2, "f") if table else np.empty(0, np.float32)
-    zero_points = table.array(3, "q")[: len(scales)] if table else np.empty(0)
+    shape, signature = tensor["shape"], tensor["shape_signature"]
+    table = tensor["quantization"]
+    scales = table["scale"] if table else np.empty(0, np.float32)
+    zero_points = table["zero_point"][: len(scales)] if table else np.empty(0)
     is_per_tensor = len(scales) == len(zero_points) == 1
     return {
-        "name": tensor.string(3),
+        "name": tensor["name"],
         "index": index,
         "shape": shape,
         "shape_signature": signature if len(signature) else shape,
-        "dtype": _get_dtype(tensor.scalar(1, "b")),
+        "dtype": _get_dtype(tensor["type"].lower()),
         "quantization": (float(scales[0]), int(zero_points[0])) if is_per_tensor else (0.0, 0),
         "quantization_parameters": {
             "scales": scales,
             "zero_points": zero_points.astype(np.int32),
-            "quantized_dimension": table.scalar(6, "i") if table and len(scales) else 0,
+            "quantized_dimension": table["quantized_dimension"] if table and len(scales) else 0,
             "block_size": 0,
         },
         "sparsity_parameters": {},
     }
 
 
-def _get_dtype(code: int) -> type[np.generic]:
-    name = schema.TENSOR_TYPES[code].lower() if 0 <= code < len(schema.TENSOR_TYPES) else ""
+def _get_dtype(name: str) -> type[np.generic]:
     name = {"string": "bytes", "int2": "int8", "int4": "int8", "uint4": "uint8"}.get(name, name)
     return np.sctypeDict.get(name, np.object_)
