@@ -2,7 +2,6 @@
 
 #include "Factors.h"
 #include "Lowerings.h"
-#include "tflower/Builders/Functions.h"
 #include "tflower/Builders/Window.h"
 
 using namespace mlir;
@@ -29,7 +28,7 @@ static Tensor lowerFullyConnected(FullyConnectedOp op, Emitter &e) {
                    e.getShape(op));
 }
 
-static Tensor transposeMatrices(const Tensor &x, Emitter &e) {
+Tensor tflower::transposeMatrices(const Tensor &x, Emitter &e) {
   auto axes = llvm::to_vector(llvm::seq(x.getRank()));
   std::swap(axes.end()[-1], axes.end()[-2]);
   return e.transpose(x, axes);
@@ -83,54 +82,7 @@ static Tensor lowerBatchMatMul(BatchMatMulOp op, Emitter &e) {
       e.getShape(op));
 }
 
-/// Multiplies the last axis of `x` by the first `count` rows of the Fourier
-/// matrix of `length` points. Returns the real and the imaginary parts.
-static Tensors transformRows(Tensor x, const Extent &length,
-                             const Extent &count, Emitter &e) {
-  // Points that would be padding add nothing.
-  Extent used = min(x.shape.back(), length);
-  Shape shape = x.shape;
-  shape.back() = count;
-  x = e.reshape(e.slice(x, x.getRank() - 1, 0, used),
-                {product(ArrayRef(shape).drop_back()), used});
-
-  Scalar points = e.getIndex(length);
-  Tensors parts;
-  for (auto *wave : {buildCosine, buildSine}) {
-    Tensor factors = e.generate({count, used}, e.getF32Type(), [&](Scalars i) {
-      Scalar phase = i[0] * i[1] % points;
-      phase = select(phase * 2 > points, phase - points, phase);
-      return wave(phase.toFloat() / points.toFloat() *
-                  (-2 * llvm::numbers::pi));
-    });
-    parts.push_back(e.reshape(
-        multiplyRows(x, factors, e.splat(0, e.getF32Type(), 1), e), shape));
-  }
-  return parts;
-}
-
-// Matrix products are quick at the lengths that audio models use, and work for
-// a length that only the run knows.
-static Tensor lowerRFFT2d(RFFT2dOp op, Emitter &e) {
-  const Shape &lengths = e.getPlan<ValuesPlan>(op).values;
-  Tensor x = e[op.getInput()];
-  if (lengths[0] == 1 && isProven(isLess(0, x.shape.end()[-2])))
-    x = e.slice(x, x.getRank() - 2, 0, 1);
-  Tensors parts = transformRows(x, lengths[1], e.getShape(op).back(), e);
-  if (lengths[0] != 1 || x.shape.end()[-2] != 1) {
-    Tensors real = transformRows(transposeMatrices(parts[0], e), lengths[0],
-                                 lengths[0], e);
-    Tensors imaginary = transformRows(transposeMatrices(parts[1], e),
-                                      lengths[0], lengths[0], e);
-    parts = {transposeMatrices(e.sub(real[0], imaginary[1]), e),
-             transposeMatrices(e.add(real[1], imaginary[0]), e)};
-  }
-  return e.map(parts, op.getType().getElementType(),
-               [](Scalars v) { return makeComplex(v[0], v[1]); });
-}
-
 void tflower::addContractionLowerings(Lowerings &lowerings) {
   lowerings.add<BatchMatMulOp>(lowerBatchMatMul);
-  lowerings.add<RFFT2dOp>(lowerRFFT2d);
   lowerings.add<FullyConnectedOp>(lowerFullyConnected);
 }

@@ -55,6 +55,7 @@ private:
 void addContractionLowerings(Lowerings &lowerings);
 void addConversionLowerings(Lowerings &lowerings);
 void addElementwiseLowerings(Lowerings &lowerings);
+void addFourierLowerings(Lowerings &lowerings);
 void addGeneratorLowerings(Lowerings &lowerings);
 void addIndexingLowerings(Lowerings &lowerings);
 void addLayoutLowerings(Lowerings &lowerings);
@@ -83,6 +84,9 @@ Tensor flipIfUnsigned(const Tensor &x, Type type, Emitter &e);
 Tensor getPadValue(Value tensor, Emitter &e);
 
 Scalar makeComplex(const Scalar &real, const Scalar &imaginary);
+
+/// Swaps the last two axes.
+Tensor transposeMatrices(const Tensor &x, Emitter &e);
 
 /// These leave the axis with size 1.
 Tensor sumAlong(const Tensor &x, int64_t axis, Emitter &e);

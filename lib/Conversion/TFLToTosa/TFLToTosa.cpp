@@ -155,6 +155,7 @@ static LogicalResult convert(func::FuncOp function, ShapeAnalysis &shapes) {
   addContractionLowerings(lowerings);
   addConversionLowerings(lowerings);
   addElementwiseLowerings(lowerings);
+  addFourierLowerings(lowerings);
   addGeneratorLowerings(lowerings);
   addIndexingLowerings(lowerings);
   addLayoutLowerings(lowerings);
