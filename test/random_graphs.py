@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+import size_chains
 from graph_builder import GraphBuilder, Tensor, get_tensor_type, get_window_options
 from litert_runner import LiteRT
 from oracle import random_array
@@ -39,20 +40,12 @@ class Node:
         return sizes.pop() if len(sizes) == 1 else None
 
 
-class RandomGraph:
-    def __init__(self, seed, is_quantized=False):
+class Chooser:
+    """A graph that is being built, and the random choices for it."""
+
+    def __init__(self, seed):
         self.rng = np.random.default_rng(seed)
         self.g = GraphBuilder(seed)
-        self.is_quantized = is_quantized
-        self.dtype = "int8" if is_quantized else self.choose(["float32"] * 5 + ["int32"])
-        self.nodes = self._add_inputs()
-        self.inputs = list(self.nodes)
-        self.calls = [[node.values[call] for node in self.inputs] for call in range(CALLS)]
-        layers = self.integer(2, 6)
-        for _ in range(60):
-            if len(self.nodes) - len(self.inputs) < layers:
-                self._try_layer()
-        self.model = self.g.build(*dict.fromkeys([self.nodes[-1].tensor, self.choose(self.nodes).tensor]))
 
     def choose(self, items):
         return items[self.rng.integers(len(items))]
@@ -65,6 +58,21 @@ class RandomGraph:
 
     def flag(self):
         return bool(self.integer(0, 1))
+
+
+class RandomGraph(Chooser):
+    def __init__(self, seed, is_quantized=False):
+        super().__init__(seed)
+        self.is_quantized = is_quantized
+        self.dtype = "int8" if is_quantized else self.choose(["float32"] * 5 + ["int32"])
+        self.nodes = self._add_inputs()
+        self.inputs = list(self.nodes)
+        self.calls = [[node.values[call] for node in self.inputs] for call in range(CALLS)]
+        layers = self.integer(2, 6)
+        for _ in range(60):
+            if len(self.nodes) - len(self.inputs) < layers:
+                self._try_layer()
+        self.model = self.g.build(*dict.fromkeys([self.nodes[-1].tensor, self.choose(self.nodes).tensor]))
 
     def quantization(self):
         return (float(self.rng.uniform(0.02, 0.2)), self.integer(-30, 30)) if self.is_quantized else None
@@ -150,6 +158,21 @@ def reshape(r, x):
         x.tensor,
         r.g.pack(*(r.g.constant(size) if isinstance(size, int) else size for size in sizes)),
     )
+
+
+def use_computed_sizes(r, x):
+    """Tiles, pads or slices by what a chain of operators makes of a shape."""
+    if not x.rank or x.is_ever_empty:
+        return None
+    steps = [r.choose(size_chains.STEPS) for _ in range(r.integer(1, 3))]
+    sizes, length = size_chains.compute_sizes(r, x.tensor, x.rank, steps)
+    small = r.g.op("FLOOR_MOD", r.g.op("GATHER", sizes, r.integers(0, length - 1, x.rank)), 2)
+    match r.integer(0, 2):
+        case 0:
+            return r.g.op("TILE", x.tensor, r.g.op("ADD", small, 1))
+        case 1:
+            return r.g.op("PAD", x.tensor, r.g.pack(small, small, axis=1))
+    return r.g.op("SLICE", x.tensor, small, [-1] * x.rank)
 
 
 def transpose(r, x):
@@ -305,6 +328,7 @@ def matrix_product(r, x):
 
 
 MOVEMENTS = [strided_slice, reshape, transpose, expand_dims, join, pad, repeat, gather, select_by_value]
+MOVEMENTS += [use_computed_sizes] * 2
 LAYERS = [
     *MOVEMENTS,
     unary,

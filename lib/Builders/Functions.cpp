@@ -65,6 +65,11 @@ Scalar tflower::buildAngle(const Scalar &y, const Scalar &x) {
   // On the x axis, the signs of the zeros decide.
   Scalar onAxis =
       select(getBits(x) < 0, y.like(pi), 0).apply<math::CopySignOp>(y);
-  return select(isEqual(y, 0) & isEqual(x, x), onAxis,
-                y.apply<math::Atan2Op>(x));
+  // Two infinities make a diagonal.
+  Scalar isCorner = isEqual(y.apply<math::AbsFOp>(), HUGE_VAL);
+  isCorner = isCorner & isEqual(x.apply<math::AbsFOp>(), HUGE_VAL);
+  Scalar height = select(isCorner, clamp(y, -1, 1), y);
+  Scalar angle =
+      height.apply<math::Atan2Op>(select(isCorner, clamp(x, -1, 1), x));
+  return select(isEqual(y, 0) & isEqual(x, x), onAxis, angle);
 }

@@ -1,26 +1,23 @@
 //===- ElementwiseRules.cpp - Shapes of ops that map elements -------------===//
 
 #include "ShapeRules.h"
-
-#include "mlir/IR/TypeUtilities.h"
+#include "SizeArithmetic.h"
 
 using namespace mlir;
 using namespace mlir::tflower;
 using namespace mlir::TFL;
 
-/// What an op does to sizes, given one element of each operand.
-using Evaluator = Extent (*)(ArrayRef<Extent>);
-
-static void evaluate(Operation *op, Evaluator evaluator,
-                     ShapeAnalysis &shapes) {
-  auto activation = op->getAttrOfType<StringAttr>("fused_activation_function");
-  if (activation && activation != "NONE")
-    return;
+static void evaluate(Operation *op, ShapeAnalysis &shapes) {
   auto getElement = [&](const Position &position) -> std::optional<Extent> {
     Shape elements;
     for (Value operand : op->getOperands()) {
       Shape shape = shapes.getShape(operand);
-      Position source(ArrayRef<int64_t>(position).take_back(shape.size()));
+      // The condition of SELECT picks rows.
+      ArrayRef<int64_t> all = position;
+      if (shape.size() > all.size())
+        return std::nullopt;
+      Position source(isa<SelectOp>(op) ? all.take_front(shape.size())
+                                        : all.take_back(shape.size()));
       for (auto [index, size] : llvm::zip_equal(source, shape))
         index = size == 1 ? 0 : index;
       std::optional<Extent> element = getElementAt(operand, source, shapes);
@@ -28,37 +25,25 @@ static void evaluate(Operation *op, Evaluator evaluator,
         return std::nullopt;
       elements.push_back(*element);
     }
-    if (isa<DivOp, FloorDivOp, FloorModOp>(op)) {
-      // The lowering checks divisors that are data.
-      if (elements[1].readsElements())
-        return std::nullopt;
-      shapes.require(isNot(isEqual(elements[1], 0)), "division by zero");
-    }
-    Extent result = evaluator(elements);
-    if (isa<CastOp>(op) && getElementTypeOrSelf(op->getResult(0)).isInteger(1))
-      return isNot(isEqual(result, 0));
-    return result;
+    return computeElement(op, elements, shapes);
   };
   inferContents(op->getResult(0), shapes, getElement);
 }
 
-static auto broadcasting(Evaluator evaluator = nullptr) {
-  return [evaluator](Operation *op, ShapeAnalysis &shapes) {
-    Shape shape;
-    for (Value operand : op->getOperands())
-      shape = shapes.requireBroadcastable(shape, shapes.getShape(operand));
-    shapes.setShape(op->getResult(0), shape);
-    if (evaluator)
-      evaluate(op, evaluator, shapes);
-    return success();
-  };
+static LogicalResult inferMap(Operation *op, ShapeAnalysis &shapes) {
+  Shape shape;
+  for (Value operand : op->getOperands())
+    shape = shapes.requireBroadcastable(shape, shapes.getShape(operand));
+  shapes.setShape(op->getResult(0), shape);
+  evaluate(op, shapes);
+  return success();
 }
 
 static LogicalResult inferMul(MulOp op, ShapeAnalysis &shapes) {
   shapes.require(op.getFusedActivationFunction() == "NONE" ||
                      !isa<ComplexType>(op.getType().getElementType()),
                  "a complex product cannot have an activation");
-  return broadcasting(product)(op, shapes);
+  return inferMap(op, shapes);
 }
 
 static LogicalResult inferSelect(SelectOp op, ShapeAnalysis &shapes) {
@@ -77,11 +62,7 @@ static LogicalResult inferSelect(SelectOp op, ShapeAnalysis &shapes) {
     size = shapes.requireEqual(
         size, other, "the operands have size {} where the condition has {}");
   shapes.setShape(op, *shape);
-  if (shape->size() <= 1 &&
-      shapes.getRank(op.getCondition()) <= shapes.getRank(op))
-    evaluate(
-        op, [](ArrayRef<Extent> x) { return select(x[0], x[1], x[2]); },
-        shapes);
+  evaluate(op, shapes);
   return success();
 }
 
@@ -90,7 +71,7 @@ static LogicalResult inferAddN(AddNOp op, ShapeAnalysis &shapes) {
   if (failed(shape))
     return failure();
   shapes.setShape(op, *shape);
-  evaluate(op, sum, shapes);
+  evaluate(op, shapes);
   return success();
 }
 
@@ -121,43 +102,21 @@ static LogicalResult inferBucketize(BucketizeOp op, ShapeAnalysis &shapes) {
 }
 
 void tflower::addElementwiseRules(ShapeRules &rules) {
-  using X = ArrayRef<Extent>;
-  rules.add<AddOp>(broadcasting(sum));
-  rules.add<SubOp>(broadcasting([](X x) { return x[0] - x[1]; }));
   rules.add<MulOp>(inferMul);
-  rules.add<DivOp>(broadcasting([](X x) { return truncDiv(x[0], x[1]); }));
-  rules.add<FloorDivOp>(broadcasting([](X x) { return floorDiv(x[0], x[1]); }));
-  rules.add<FloorModOp>(broadcasting([](X x) { return floorMod(x[0], x[1]); }));
-  rules.add<MaximumOp, LogicalOrOp>(
-      broadcasting([](X x) { return max(x[0], x[1]); }));
-  rules.add<MinimumOp, LogicalAndOp>(
-      broadcasting([](X x) { return min(x[0], x[1]); }));
-  rules.add<EqualOp>(broadcasting([](X x) { return isEqual(x[0], x[1]); }));
-  rules.add<NotEqualOp>(
-      broadcasting([](X x) { return isNot(isEqual(x[0], x[1])); }));
-  rules.add<GreaterOp>(broadcasting([](X x) { return isLess(x[1], x[0]); }));
-  rules.add<GreaterEqualOp>(
-      broadcasting([](X x) { return isAtLeast(x[0], x[1]); }));
-  rules.add<LessOp>(broadcasting([](X x) { return isLess(x[0], x[1]); }));
-  rules.add<LessEqualOp>(
-      broadcasting([](X x) { return isAtLeast(x[1], x[0]); }));
-  rules.add<AbsOp>(broadcasting([](X x) { return max(x[0], -x[0]); }));
-  rules.add<NegOp>(broadcasting([](X x) { return -x[0]; }));
-  rules.add<LogicalNotOp>(broadcasting([](X x) { return isNot(x[0]); }));
-  rules.add<CastOp>(broadcasting([](X x) { return x[0]; }));
-  rules.add<SelectV2Op>(
-      broadcasting([](X x) { return select(x[0], x[1], x[2]); }));
   rules.add<SelectOp>(inferSelect);
   rules.add<AddNOp>(inferAddN);
   rules.add<BitcastOp>(inferBitcast);
   rules.add<FakeQuantOp>(inferFakeQuant);
   rules.add<BucketizeOp>(inferBucketize);
-  rules.add<RealOp, ImagOp, ComplexAbsOp>(inferSameShape);
-
-  rules.add<Atan2Op, BitwiseXorOp, PowOp, PReluOp, RightShiftOp,
-            SquaredDifferenceOp>(broadcasting());
-  rules.add<CeilOp, CosOp, DequantizeOp, EluOp, ExpOp, FloorOp, GeluOp,
-            HardSwishOp, LeakyReluOp, LogOp, LogisticOp, Relu0To1Op, Relu1Op,
-            Relu6Op, ReluOp, RoundOp, RsqrtOp, SignOp, SinOp, SqrtOp, SquareOp,
-            TanhOp>(inferSameShape);
+  rules.add<AbsOp, AddOp, Atan2Op, BitwiseXorOp, CastOp, CeilOp, DivOp, EqualOp,
+            FloorDivOp, FloorModOp, FloorOp, GreaterEqualOp, GreaterOp,
+            LessEqualOp, LessOp, LogicalAndOp, LogicalNotOp, LogicalOrOp,
+            MaximumOp, MinimumOp, NegOp, NotEqualOp, PowOp, PReluOp, Relu0To1Op,
+            Relu1Op, Relu6Op, ReluOp, RightShiftOp, RoundOp, RsqrtOp,
+            SelectV2Op, SignOp, SqrtOp, SquaredDifferenceOp, SquareOp, SubOp>(
+      inferMap);
+  rules
+      .add<ComplexAbsOp, CosOp, DequantizeOp, EluOp, ExpOp, GeluOp, HardSwishOp,
+           ImagOp, LeakyReluOp, LogOp, LogisticOp, RealOp, SinOp, TanhOp>(
+          inferSameShape);
 }

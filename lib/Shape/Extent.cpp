@@ -3,6 +3,7 @@
 #include "tflower/Shape/Extent.h"
 
 #include "mlir/IR/BuiltinTypes.h"
+#include "mlir/IR/TypeUtilities.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
 
 using namespace mlir;
@@ -108,7 +109,7 @@ Extent ExtentContext::getDim(Value tensor, int64_t axis) {
 
 Extent ExtentContext::getElement(Value tensor, int64_t position) {
   Atom atom{Atom::Kind::Element, {}, tensor, position, {}};
-  unsigned width = cast<ShapedType>(tensor.getType()).getElementTypeBitWidth();
+  unsigned width = getElementTypeOrSelf(tensor).getIntOrFloatBitWidth();
   if (width == 1)
     atom.bounds = {0, 1};
   else if (width < 64)

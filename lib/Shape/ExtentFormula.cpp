@@ -1,6 +1,8 @@
 //===- ExtentFormula.cpp - Prints an extent as a Python expression --------===//
 
-#include "tflower/Shape/Extent.h"
+#include "tflower/Shape/FloatExtent.h"
+
+#include <charconv>
 
 using namespace mlir;
 using namespace mlir::tflower;
@@ -19,19 +21,46 @@ static void printOperand(const Extent &extent, std::string &text) {
   text += bare ? "" : ")";
 }
 
+static void printFloat(const Extent &extent, std::string &text);
+
+/// In a pattern, a digit stands for that operand, a small letter for the same
+/// in parentheses if it needs them, and a capital for the same as a float.
+static void printPattern(StringRef pattern, const Atom &atom,
+                         std::string &text) {
+  for (size_t i = 0; i < pattern.size() && text.size() <= maxLength; ++i) {
+    if (pattern[i] != '%')
+      text += pattern[i];
+    else if (char name = pattern[++i]; name >= 'a')
+      printOperand(atom.operands[name - 'a'], text);
+    else if (name >= 'A')
+      printFloat(atom.operands[name - 'A'], text);
+    else
+      print(atom.operands[name - '0'], text);
+  }
+}
+
+static void printFloat(const Extent &extent, std::string &text) {
+  std::optional<float> number = getFloatConstant(extent);
+  if (!number && extent.getAtom()->kind == Atom::Kind::Select)
+    return printPattern("(%B if %0 else %C)", *extent.getAtom(), text);
+  if (!number)
+    return print(extent, text);
+  // The shortest digits that give the same float32.
+  std::array<char, 32> digits{};
+  std::to_chars(digits.data(), &digits.back(), *number);
+  text += digits.data();
+  text += strpbrk(digits.data(), ".en") ? "" : ".0";
+}
+
+/// In the order of `FloatOp`.
+constexpr std::array<StringLiteral, 14> floatPatterns{
+    "float32(%0)", "int(%A)",     "bool(%A < %B)", "bool(%A <= %B)",
+    "(%A + %B)",   "(%A - %B)",   "(%A * %B)",     "(%A / %B)",
+    "min(%A, %B)", "max(%A, %B)", "floor(%A)",     "ceil(%A)",
+    "rint(%A)",    "sqrt(%A)"};
+
 static void print(const Atom &atom, std::string &text) {
-  // In a pattern, a digit stands for that operand, and a letter for the same
-  // in parentheses if it needs them.
-  auto expand = [&](StringRef pattern) {
-    for (size_t i = 0; i < pattern.size(); ++i) {
-      if (pattern[i] != '%')
-        text += pattern[i];
-      else if (char name = pattern[++i]; name >= 'a')
-        printOperand(atom.operands[name - 'a'], text);
-      else
-        print(atom.operands[name - '0'], text);
-    }
-  };
+  auto expand = [&](StringRef pattern) { printPattern(pattern, atom, text); };
   switch (atom.kind) {
   case Atom::Kind::Dim:
     text += "input" +
@@ -54,6 +83,8 @@ static void print(const Atom &atom, std::string &text) {
     return expand("(%0 == 0)");
   case Atom::Kind::IsNonNegative:
     return expand("(%0 >= 0)");
+  case Atom::Kind::Float:
+    return expand(floatPatterns[atom.position]);
   }
 }
 

@@ -1,8 +1,11 @@
 //===- ExtentMaterializer.cpp - Turns extents into index ops --------------===//
 
 #include "tflower/Shape/ExtentMaterializer.h"
+#include "tflower/Builders/Scalar.h"
+#include "tflower/Shape/FloatExtent.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 
@@ -116,16 +119,17 @@ Value ExtentMaterializer::emitAtom(OpBuilder &builder, Location loc,
                                  emit(builder, loc, atom.position));
   case Atom::Kind::Element: {
     // Only the outermost size may be dynamic, and it plays no part here.
-    Value tensor = tensorMap(atom.value);
-    auto type = cast<RankedTensorType>(tensor.getType());
-    SmallVector<int64_t> sizes(type.getShape());
-    if (!sizes.empty())
-      sizes[0] = 1;
-    Shape indices(ArrayRef<int64_t>(
-        delinearize(atom.position, computeSuffixProduct(sizes))));
-    Value element =
-        tensor::ExtractOp::create(builder, loc, tensor, emitOperands(indices));
-    if (type.getElementType().isInteger(1))
+    Value element = tensorMap(atom.value);
+    if (auto type = dyn_cast<RankedTensorType>(element.getType())) {
+      SmallVector<int64_t> sizes(type.getShape());
+      if (!sizes.empty())
+        sizes[0] = 1;
+      Shape indices(ArrayRef<int64_t>(
+          delinearize(atom.position, computeSuffixProduct(sizes))));
+      element = tensor::ExtractOp::create(builder, loc, element,
+                                          emitOperands(indices));
+    }
+    if (element.getType().isInteger(1))
       return widen(element);
     return arith::IndexCastOp::create(builder, loc, builder.getIndexType(),
                                       element);
@@ -155,6 +159,87 @@ Value ExtentMaterializer::emitAtom(OpBuilder &builder, Location loc,
   case Atom::Kind::IsZero:
   case Atom::Kind::IsNonNegative:
     return widen(emitCondition(builder, loc, Extent(&atom)));
+  case Atom::Kind::Float: {
+    Value result = emitFloatOp(builder, loc, atom);
+    return result.getType().isInteger(1) ? widen(result) : result;
+  }
   }
   llvm_unreachable("unknown kind of atom");
+}
+
+Value ExtentMaterializer::emitFloat(OpBuilder &builder, Location loc,
+                                    const Extent &extent) {
+  if (std::optional<float> number = getFloatConstant(extent))
+    return arith::ConstantOp::create(builder, loc,
+                                     builder.getF32FloatAttr(*number));
+  const Atom &atom = *extent.getAtom();
+  if (Value known = hoistedFloats.lookup(&atom))
+    return known;
+  OpBuilder::InsertionGuard guard(builder);
+  hoist(builder, extent);
+  Value value;
+  if (atom.kind == Atom::Kind::Select) {
+    Value condition = emitCondition(builder, loc, atom.operands[0]);
+    Value chosen = emitFloat(builder, loc, atom.operands[1]);
+    value = arith::SelectOp::create(builder, loc, condition, chosen,
+                                    emitFloat(builder, loc, atom.operands[2]));
+  } else {
+    value = emitFloatOp(builder, loc, atom);
+  }
+  return hoistedFloats[&atom] = value;
+}
+
+static Scalar saturateToIndex(const Scalar &x, bool isNonNegative) {
+  // IREE's virtual machine would round the conversion to the nearest.
+  Scalar whole =
+      select(x < 0, x.apply<math::CeilOp>(), x.apply<math::FloorOp>());
+  Scalar fits = x > -0x1p31;
+  fits = fits & (x < 0x1p31);
+  whole = select(fits, whole, 0).to(x.getBuilder().getI32Type());
+  whole = select(x < 0x1p31, whole, INT32_MAX);
+  Scalar index = select(x <= -0x1p31, INT32_MIN, whole).toIndex();
+  // This is for a later sweep, which does not follow the floats.
+  return isNonNegative ? max(index, 0) : index;
+}
+
+Value ExtentMaterializer::emitFloatOp(OpBuilder &builder, Location loc,
+                                      const Atom &atom) {
+  ImplicitLocOpBuilder b(loc, builder);
+  auto op = static_cast<FloatOp>(atom.position);
+  Scalars x;
+  for (const Extent &operand : atom.operands)
+    x.emplace_back(b, op == FloatOp::FromInteger
+                          ? emit(builder, loc, operand)
+                          : emitFloat(builder, loc, operand));
+  switch (op) {
+  case FloatOp::FromInteger:
+    return x[0].to(b.getI64Type()).toFloat();
+  case FloatOp::ToInteger:
+    return saturateToIndex(x[0], atom.bounds.min >= 0);
+  case FloatOp::IsLess:
+    return x[0] < x[1];
+  case FloatOp::IsAtMost:
+    return x[0] <= x[1];
+  case FloatOp::Add:
+    return x[0] + x[1];
+  case FloatOp::Sub:
+    return x[0] - x[1];
+  case FloatOp::Mul:
+    return x[0] * x[1];
+  case FloatOp::Div:
+    return x[0] / x[1];
+  case FloatOp::Min:
+    return min(x[0], x[1]);
+  case FloatOp::Max:
+    return max(x[0], x[1]);
+  case FloatOp::Floor:
+    return x[0].apply<math::FloorOp>();
+  case FloatOp::Ceil:
+    return x[0].apply<math::CeilOp>();
+  case FloatOp::Round:
+    return x[0].apply<math::RoundEvenOp>();
+  case FloatOp::Sqrt:
+    return x[0].apply<math::SqrtOp>();
+  }
+  llvm_unreachable("unknown float op");
 }

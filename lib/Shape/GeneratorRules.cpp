@@ -106,6 +106,17 @@ static LogicalResult inferOneHot(OneHotOp op, ShapeAnalysis &shapes) {
   shape.insert(shape.begin() + *axis, depth.front());
   shapes.setShape(op, shape);
   shapes.setPlan(op, AxisPlan{*axis});
+  inferContents(op, shapes, [&](Position position) -> std::optional<Extent> {
+    int64_t own = position[*axis];
+    position.erase(position.begin() + *axis);
+    std::optional<Extent> index =
+        getElementAt(op.getIndices(), position, shapes);
+    std::optional<Shape> on = shapes.getTrackedContents(op.getOnValue());
+    std::optional<Shape> off = shapes.getTrackedContents(op.getOffValue());
+    if (!index || !on || !off || on->size() != 1 || off->size() != 1)
+      return std::nullopt;
+    return select(isEqual(*index, own), on->front(), off->front());
+  });
   return success();
 }
 

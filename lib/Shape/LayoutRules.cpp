@@ -199,6 +199,30 @@ static LogicalResult inferPack(PackOp op, ShapeAnalysis &shapes) {
   return success();
 }
 
+static std::optional<Extent> getPaddedElement(Operation *op, Position position,
+                                              ArrayRef<Extent> before,
+                                              ShapeAnalysis &shapes) {
+  Value input = op->getOperand(0);
+  std::optional<Position> starts = getConstants(before);
+  if (!starts || !shapes.getTrackedContents(input))
+    return std::nullopt;
+  auto mirror = dyn_cast<MirrorPadOp>(op);
+  int64_t repeated = mirror && mirror.getMode() == "SYMMETRIC" ? 1 : 0;
+  for (auto [index, start, size] : llvm::zip_equal(
+           position, *starts, getStaticShape(shapes.getShape(input)))) {
+    index -= start;
+    if (mirror && (index < 0 || index >= size))
+      index = index < 0 ? -repeated - index : 2 * size + repeated - 2 - index;
+  }
+  if (std::optional<Extent> inside = getElementAt(input, position, shapes))
+    return inside;
+  if (!isa<PadV2Op>(op))
+    return 0;
+  std::optional<Shape> value = shapes.getTrackedContents(op->getOperand(2));
+  return value && value->size() == 1 ? std::optional(value->front())
+                                     : std::nullopt;
+}
+
 static LogicalResult inferPad(Operation *op, ShapeAnalysis &shapes) {
   Value input = op->getOperand(0);
   Shape shape = shapes.getShape(input);
@@ -222,6 +246,9 @@ static LogicalResult inferPad(Operation *op, ShapeAnalysis &shapes) {
   }
   shapes.setShape(op->getResult(0), shape);
   shapes.setPlan(op->getResult(0), plan);
+  inferContents(op->getResult(0), shapes, [&](const Position &position) {
+    return getPaddedElement(op, position, plan.before, shapes);
+  });
   return success();
 }
 

@@ -6,11 +6,50 @@ using namespace mlir;
 using namespace mlir::tflower;
 using namespace mlir::TFL;
 
-/// What a reduction does to two sizes.
-using Combiner = Extent (*)(const Extent &, const Extent &);
+/// What a reduction makes of some sizes, of which there is at least one.
+static std::optional<Extent> reduceSizes(Operation *op, ArrayRef<Extent> x) {
+  auto fold = [&](Combiner combine, FloatOp step) {
+    Extent total = x.front();
+    for (const Extent &element : x.drop_front())
+      total = holdsFloats(op->getOperand(0))
+                  ? computeFloat(step, {total, element})
+                  : combine(total, element);
+    return total;
+  };
+  if (isa<ReduceMaxOp, ReduceAnyOp>(op))
+    return fold(max, FloatOp::Max);
+  if (isa<ReduceMinOp, ReduceAllOp>(op))
+    return fold(min, FloatOp::Min);
+  // The order in which LiteRT takes more floats would show.
+  if (holdsFloats(op->getOperand(0)) && (x.size() > 2 || isa<MeanOp>(op)))
+    return std::nullopt;
+  if (isa<ReduceProdOp>(op))
+    return fold(operator*, FloatOp::Mul);
+  Extent total = fold(operator+, FloatOp::Add);
+  return isa<MeanOp>(op) ? truncDiv(total, static_cast<int64_t>(x.size()))
+                         : total;
+}
+
+/// The elements of `input` that agree with `position` on all but `axes`, which
+/// it has only if `keepsAxes`. None if they are not followed.
+static Shape getLine(Value input, ArrayRef<int64_t> axes, bool keepsAxes,
+                     const Position &position, ShapeAnalysis &shapes) {
+  Shape line;
+  forEachElement(input, shapes, [&](const Extent &element, Position place) {
+    for (int64_t axis : llvm::reverse(axes)) {
+      if (keepsAxes)
+        place[axis] = position[axis];
+      else
+        place.erase(place.begin() + axis);
+    }
+    if (place == position)
+      line.push_back(element);
+  });
+  return line;
+}
 
 static LogicalResult inferReduction(Operation *op, bool keepDims,
-                                    Combiner combine, ShapeAnalysis &shapes) {
+                                    ShapeAnalysis &shapes) {
   Value input = op->getOperand(0);
   Value result = op->getResult(0);
   FailureOr<SmallVector<int64_t>> given =
@@ -38,20 +77,11 @@ static LogicalResult inferReduction(Operation *op, bool keepDims,
   shapes.setShape(result, shape);
   shapes.setPlan(result, plan);
 
-  std::optional<Shape> elements = shapes.getTrackedContents(input);
-  if (combine && elements && !elements->empty() && product(shape) == 1) {
-    Extent total = elements->front();
-    for (const Extent &element : llvm::drop_begin(*elements))
-      total = combine(total, element);
-    shapes.setContents(result, {total});
-  }
+  inferContents(result, shapes, [&](const Position &position) {
+    Shape line = getLine(input, plan.axes, keepDims, position, shapes);
+    return line.empty() ? std::nullopt : reduceSizes(op, line);
+  });
   return success();
-}
-
-static auto reduction(Combiner combine = nullptr) {
-  return [combine](auto op, ShapeAnalysis &shapes) {
-    return inferReduction(op, op.getKeepDims(), combine, shapes);
-  };
 }
 
 static LogicalResult inferArg(Operation *op, ShapeAnalysis &shapes) {
@@ -66,6 +96,22 @@ static LogicalResult inferArg(Operation *op, ShapeAnalysis &shapes) {
                  "an empty axis has no extreme");
   shapes.setShape(op->getResult(0), shape);
   shapes.setPlan(op->getResult(0), AxisPlan{*axis});
+
+  Value input = op->getOperand(0);
+  if (holdsFloats(input) || !getKnownContents(input, shapes))
+    return success();
+  inferContents(op->getResult(0), shapes, [&](const Position &position) {
+    Shape line = getLine(input, *axis, /*keepsAxes=*/false, position, shapes);
+    Extent index = 0;
+    Extent best = line.empty() ? 0 : line.front();
+    for (auto [i, element] : llvm::enumerate(line)) {
+      Extent isBetter =
+          isa<ArgMaxOp>(op) ? isLess(best, element) : isLess(element, best);
+      index = select(isBetter, static_cast<int64_t>(i), index);
+      best = isa<ArgMaxOp>(op) ? max(best, element) : min(best, element);
+    }
+    return index;
+  });
   return success();
 }
 
@@ -75,15 +121,25 @@ static LogicalResult inferCumsum(CumsumOp op, ShapeAnalysis &shapes) {
   if (failed(axis))
     return failure();
   shapes.setPlan(op, AxisPlan{*axis});
-  return inferSameShape(op, shapes);
+  shapes.setShape(op, shapes.getShape(op.getInput()));
+  if (holdsFloats(op) || !shapes.getTrackedContents(op.getInput()))
+    return success();
+  inferContents(op, shapes, [&](const Position &position) {
+    Shape line =
+        getLine(op.getInput(), *axis, /*keepsAxes=*/true, position, shapes);
+    int64_t index = position[*axis];
+    ArrayRef<Extent> all = line;
+    return sum(op.getReverse() ? all.drop_front(index + op.getExclusive())
+                               : all.take_front(index + !op.getExclusive()));
+  });
+  return success();
 }
 
 void tflower::addReductionRules(ShapeRules &rules) {
-  rules.add<SumOp>(reduction(operator+));
-  rules.add<ReduceProdOp>(reduction(operator*));
-  rules.add<ReduceMaxOp, ReduceAnyOp>(reduction(max));
-  rules.add<ReduceMinOp, ReduceAllOp>(reduction(min));
-  rules.add<MeanOp>(reduction());
+  rules.add<MeanOp, ReduceAllOp, ReduceAnyOp, ReduceMaxOp, ReduceMinOp,
+            ReduceProdOp, SumOp>([](auto op, ShapeAnalysis &shapes) {
+    return inferReduction(op, op.getKeepDims(), shapes);
+  });
   rules.add<ArgMaxOp, ArgMinOp>(inferArg);
   rules.add<CumsumOp>(inferCumsum);
   rules.add<SoftmaxOp, LogSoftmaxOp, L2NormalizationOp,

@@ -36,6 +36,12 @@ static LogicalResult inferBroadcastTo(BroadcastToOp op, ShapeAnalysis &shapes) {
     shapes.require(either(isEqual(size, 1), isEqual(size, target)),
                    "cannot broadcast size {} to {}", {size, target});
   shapes.setShape(op, *shape);
+  inferContents(op, shapes, [&](const Position &position) {
+    Position source(ArrayRef(position).take_back(input.size()));
+    for (auto [index, size] : llvm::zip_equal(source, input))
+      index = size == 1 ? 0 : index;
+    return getElementAt(op.getInput(), source, shapes);
+  });
   return success();
 }
 

@@ -3,6 +3,7 @@
 #include "tflower/Shape/ShapeAnalysis.h"
 
 #include "ShapeRules.h"
+#include "tflower/Shape/FloatExtent.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Matchers.h"
@@ -12,11 +13,22 @@
 using namespace mlir;
 using namespace mlir::tflower;
 
-/// Sizes, indices and conditions have these element types.
+/// Sizes, indices and conditions have, or pass through, these element types.
 static bool canHoldExtents(Value tensor) {
   Type type = getElementTypeOrSelf(tensor);
   return type.isSignlessInteger(1) || type.isSignlessInteger(32) ||
-         type.isSignlessInteger(64);
+         type.isSignlessInteger(64) || type.isF32();
+}
+
+static LogicalResult blameMissingRanks(func::FuncOp function) {
+  for (unsigned i : llvm::seq(function.getNumArguments()))
+    if (auto name = function.getArgAttrOfType<StringAttr>(i, "tfl.name");
+        name && function.getArgAttr(i, "tfl.lacks_rank"))
+      function.emitError("input '")
+          << name.getValue()
+          << "' counts as a scalar, since the file stores no rank; the input "
+             "shapes can give one";
+  return failure();
 }
 
 LogicalResult ShapeAnalysis::run(func::FuncOp function) {
@@ -29,7 +41,7 @@ LogicalResult ShapeAnalysis::run(func::FuncOp function) {
   unifyNamedSizes(function);
   for (Operation &op : function.front())
     if (failed(visit(&op)))
-      return failure();
+      return blameMissingRanks(function);
   return failure(hasFailed);
 }
 
@@ -86,6 +98,10 @@ LogicalResult ShapeAnalysis::visit(Operation *op) {
     if (op->getNumResults() == 1 && op->getResultTypes()[0].isIntOrIndex())
       if (std::optional<Extent> scalar = traceScalar(op))
         scalars[op->getResult(0)] = *scalar;
+    if (op->getNumResults() == 1 && (op->getResultTypes()[0].isInteger(1) ||
+                                     op->getResultTypes()[0].isInteger(32)))
+      if (Value result = op->getResult(0); !scalars.contains(result))
+        scalars[result] = context.getElement(result, 0);
     return success();
   }
 
@@ -131,6 +147,9 @@ void ShapeAnalysis::setContents(Value result, Shape elements) {
     return;
   unsigned width = getElementTypeOrSelf(result).getIntOrFloatBitWidth();
   for (Extent &element : elements) {
+    if (getElementTypeOrSelf(result).isF32() &&
+        !element.followsFromInputSizes())
+      return;
     std::optional<int64_t> constant = element.getConstant();
     if (constant && width > 1)
       element = llvm::SignExtend64(*constant, width);
@@ -173,7 +192,15 @@ std::optional<Shape> ShapeAnalysis::getTrackedContents(Value tensor) {
   if (!tflower::getConstants(shape) || *count < 0 ||
       *count > maxTrackedElements)
     return std::nullopt;
-  return readElements(tensor, *count);
+  if (!getElementTypeOrSelf(tensor).isF32() || contents.contains(tensor))
+    return readElements(tensor, *count);
+  DenseFPElementsAttr constant;
+  if (!matchPattern(tensor, m_Constant(&constant)) ||
+      !llvm::all_of(constant.getValues<APFloat>(), [](const APFloat &x) {
+        return x.isNormal() || x.isZero();
+      }))
+    return std::nullopt;
+  return llvm::map_to_vector<4>(constant.getValues<float>(), getFloatExtent);
 }
 
 Shape ShapeAnalysis::getElements(Value parameter, int64_t count,

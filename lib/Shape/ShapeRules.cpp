@@ -68,6 +68,46 @@ std::optional<Extent> tflower::getElementAt(Value tensor,
   return (*contents)[linearize(position, computeSuffixProduct(sizes))];
 }
 
+std::optional<Shape> tflower::getKnownContents(Value tensor,
+                                               ShapeAnalysis &shapes) {
+  std::optional<Shape> contents = shapes.getTrackedContents(tensor);
+  if (contents &&
+      llvm::all_of(*contents, std::mem_fn(&Extent::followsFromInputSizes)))
+    return contents;
+  return std::nullopt;
+}
+
+bool tflower::forEachElement(
+    Value tensor, ShapeAnalysis &shapes,
+    function_ref<void(const Extent &, Position)> visit) {
+  std::optional<Shape> contents = shapes.getTrackedContents(tensor);
+  if (!contents)
+    return false;
+  SmallVector<int64_t> sizes = getStaticShape(shapes.getShape(tensor));
+  for (auto [i, element] : llvm::enumerate(*contents))
+    visit(element,
+          delinearize(static_cast<int64_t>(i), computeSuffixProduct(sizes)));
+  return true;
+}
+
+std::optional<Extent> tflower::findElementAt(Value tensor,
+                                             ArrayRef<Extent> position,
+                                             ShapeAnalysis &shapes) {
+  if (std::optional<Position> known = getConstants(position))
+    return getElementAt(tensor, *known, shapes);
+  if (!getKnownContents(tensor, shapes) ||
+      !llvm::all_of(position, std::mem_fn(&Extent::followsFromInputSizes)))
+    return std::nullopt;
+  std::optional<Extent> found;
+  forEachElement(tensor, shapes, [&](const Extent &element, Position place) {
+    Extent isHere = 1;
+    for (auto [index, other] : llvm::zip_equal(position, place))
+      isHere = both(isHere, isEqual(index, other));
+    found = found ? select(isHere, element, *found) : element;
+  });
+  return found;
+}
+
 void tflower::inferContents(
     Value result, ShapeAnalysis &shapes,
     function_ref<std::optional<Extent>(Position)> getElement) {
@@ -76,7 +116,7 @@ void tflower::inferContents(
   auto isSmall = [](int64_t count) {
     return count >= 0 && count <= ShapeAnalysis::maxTrackedElements;
   };
-  if (!sizes || !llvm::all_of(*sizes, isSmall))
+  if (!sizes || !llvm::all_of(*sizes, isSmall) || shapes.isFailing())
     return;
   int64_t count = *product(shape).getConstant();
   if (!isSmall(count))

@@ -4,8 +4,11 @@
 #define TFLOWER_LIB_SHAPE_SHAPERULES_H
 
 #include "tflower/Dialect/TFLOps.h"
+#include "tflower/Shape/FloatExtent.h"
 #include "tflower/Shape/Plans.h"
 #include "tflower/Shape/ShapeAnalysis.h"
+
+#include "mlir/IR/TypeUtilities.h"
 
 namespace mlir::tflower {
 
@@ -76,10 +79,29 @@ void requireScalar(Value parameter, const Twine &what, ShapeAnalysis &shapes);
 FailureOr<Shape> getGivenShape(Value parameter, ShapeAnalysis &shapes);
 
 using Position = SmallVector<int64_t>;
+/// What an op does to two sizes.
+using Combiner = Extent (*)(const Extent &, const Extent &);
+
+inline bool holdsFloats(Value tensor) {
+  return getElementTypeOrSelf(tensor).isF32();
+}
 
 /// The element of a tensor at a position, if the analysis follows it.
 std::optional<Extent> getElementAt(Value tensor, ArrayRef<int64_t> position,
                                    ShapeAnalysis &shapes);
+
+/// The same at a position that may depend on the input sizes. The caller checks
+/// that it lies inside the tensor.
+std::optional<Extent> findElementAt(Value tensor, ArrayRef<Extent> position,
+                                    ShapeAnalysis &shapes);
+
+/// The elements of a tensor, if they all follow from the input sizes.
+std::optional<Shape> getKnownContents(Value tensor, ShapeAnalysis &shapes);
+
+/// Calls `visit` with each element of a tensor and its position. False if the
+/// analysis does not follow them.
+bool forEachElement(Value tensor, ShapeAnalysis &shapes,
+                    function_ref<void(const Extent &, Position)> visit);
 
 /// Sets the contents of `result`, whose shape is set, if it is small and
 /// `getElement` knows each of its elements.

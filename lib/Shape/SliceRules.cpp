@@ -18,17 +18,16 @@ static void setSlice(Value result, Value input, const SlicePlan &plan,
   shapes.setShape(result, shape);
   shapes.setPlan(result, plan);
 
-  auto starts = getConstants(plan.starts);
   auto lengths = getConstants(plan.lengths);
-  auto strides = getConstants(plan.strides);
-  if (!starts || !lengths || !strides)
+  if (!lengths || plan.openAxis)
     return;
   int64_t next = 0;
   inferContents(result, shapes, [&](const Position &) {
-    Position source = delinearize(next++, computeSuffixProduct(*lengths));
-    for (auto [axis, index] : llvm::enumerate(source))
-      index = (*starts)[axis] + index * (*strides)[axis];
-    return getElementAt(input, source, shapes);
+    Shape source;
+    for (auto [axis, index] :
+         llvm::enumerate(delinearize(next++, computeSuffixProduct(*lengths))))
+      source.push_back(plan.starts[axis] + index * plan.strides[axis]);
+    return findElementAt(input, source, shapes);
   });
 }
 

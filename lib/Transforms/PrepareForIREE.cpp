@@ -26,19 +26,39 @@ namespace mlir::tflower {
 using namespace mlir;
 using namespace mlir::tflower;
 
+static bool isBarrier(Operation *op) {
+  return op->getName().getStringRef() == barrierName;
+}
+
 static LogicalResult keepSizeOnHost(arith::IndexCastOp op,
                                     PatternRewriter &rewriter) {
   bool isComputedFromIndex =
       op.getIn().getDefiningOp<arith::IndexCastOp>() != nullptr;
   if (isOnDevice(op) || !op.getType().isIndex() || isComputedFromIndex ||
-      llvm::any_of(op->getUsers(), [](Operation *user) {
-        return user->getName().getStringRef() == barrierName;
-      }))
+      llvm::any_of(op->getUsers(), isBarrier))
     return rewriter.notifyMatchFailure(op, "not a new size from data");
   rewriter.setInsertionPointAfter(op);
   ImplicitLocOpBuilder b(op.getLoc(), rewriter);
   Value hidden = createBarrier(b, op);
   rewriter.replaceAllUsesExcept(op, hidden, hidden.getDefiningOp());
+  return success();
+}
+
+static LogicalResult packAsVector(tensor::FromElementsOp op,
+                                  PatternRewriter &rewriter) {
+  RankedTensorType type = op.getType();
+  if (type.getNumElements() < 2 || isOnDevice(op) ||
+      llvm::any_of(op->getUsers(), isBarrier))
+    return rewriter.notifyMatchFailure(op, "not several elements to upload");
+  ImplicitLocOpBuilder b(op.getLoc(), op, rewriter.getListener());
+  // The barrier keeps IREE from folding a reshape back in.
+  Value packed =
+      createBarrier(b, tensor::FromElementsOp::create(b, op.getElements()));
+  if (type.getRank() > 1)
+    packed = tensor::ExpandShapeOp::create(
+        b, type, packed,
+        ReassociationIndices(llvm::to_vector(llvm::seq(type.getRank()))));
+  rewriter.replaceOp(op, packed);
   return success();
 }
 
@@ -163,7 +183,7 @@ struct PrepareForIREEPass
     computeScalarsOnHost(getOperation());
     llvm::for_each(getOperation().getBody(), delayChecks);
     RewritePatternSet patterns(&getContext());
-    patterns.add(keepSizeOnHost).add(readInputsByIndex);
+    patterns.add(keepSizeOnHost).add(packAsVector).add(readInputsByIndex);
     walkAndApplyPatterns(getOperation(), std::move(patterns));
     // A walk of its own, since the one above makes new reads.
     RewritePatternSet reads(&getContext());

@@ -8,6 +8,7 @@
 #include "tflower/Transforms/DeadOps.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 #include <set>
@@ -86,7 +87,9 @@ void Resolver::refineType(Value value) {
 
 void Resolver::replaceByContents(OpResult result) {
   std::optional<Shape> contents = shapes.getTrackedContents(result);
-  if (!contents || llvm::any_of(*contents, std::mem_fn(&Extent::readsElements)))
+  // Floats are followed only for the integers that come of them.
+  if (!contents || getElementTypeOrSelf(result).isF32() ||
+      llvm::any_of(*contents, std::mem_fn(&Extent::readsElements)))
     return;
   builder.setInsertionPointAfter(result.getOwner());
   result.replaceAllUsesWith(materializer.getTensor(

@@ -97,3 +97,12 @@ func.func @checks_advance(%x: tensor<f32>, %m: index, %n: index, %least: f32) ->
   cf.assert %differs, "a later size"
   return %1 : tensor<f32>
 }
+
+// CHECK-LABEL: @table_of_sizes
+//       CHECK:   %[[FLAT:.*]] = tensor.from_elements {{.*}} : tensor<4xi32>
+//       CHECK:   %[[HIDDEN:.*]] = "util.optimization_barrier"(%[[FLAT]])
+//       CHECK:   tensor.expand_shape %[[HIDDEN]] {{.*}} into tensor<2x2xi32>
+func.func @table_of_sizes(%a: i32, %b: i32) -> tensor<2x2xi32> {
+  %table = tensor.from_elements %a, %b, %b, %a : tensor<2x2xi32>
+  return %table : tensor<2x2xi32>
+}

@@ -80,6 +80,7 @@ struct Atom {
     Select,
     IsZero,
     IsNonNegative,
+    Float, ///< The `FloatOp` number `position`; see FloatExtent.h.
   };
 
   Kind kind;
@@ -99,6 +100,7 @@ struct Atom {
 class ExtentContext {
 public:
   Extent getDim(Value tensor, int64_t axis);
+  /// A scalar counts as a tensor of one element.
   Extent getElement(Value tensor, int64_t position);
   /// The one copy of `atom`.
   Extent get(Atom atom);

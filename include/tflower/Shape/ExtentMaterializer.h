@@ -37,12 +37,17 @@ private:
   Value emitSum(OpBuilder &builder, Location loc, const Extent &extent);
   Value emitAtom(OpBuilder &builder, Location loc, const Atom &atom);
   Value emitCondition(OpBuilder &builder, Location loc, const Extent &extent);
+  /// An `f32` value.
+  Value emitFloat(OpBuilder &builder, Location loc, const Extent &extent);
+  /// An `f32` value, unless the op gives an integer or a condition.
+  Value emitFloatOp(OpBuilder &builder, Location loc, const Atom &atom);
 
   Operation *firstOp;
   TensorMap tensorMap = [](Value tensor) { return tensor; };
   std::map<Extent::Key, Value> hoisted;
   /// Holds for one request only.
   std::map<Extent::Key, Value> local;
+  DenseMap<const Atom *, Value> hoistedFloats;
 };
 
 } // namespace mlir::tflower

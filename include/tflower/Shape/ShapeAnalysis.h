@@ -39,7 +39,8 @@ public:
   int64_t getRank(Value tensor) {
     return static_cast<int64_t>(getShape(tensor).size());
   }
-  /// The elements, row by row, of a small integer or boolean tensor.
+  /// The elements, row by row, of a small integer or boolean tensor. A float32
+  /// one has them if they follow from the input sizes.
   std::optional<Shape> getTrackedContents(Value tensor);
   ArrayRef<SizeCheck> getChecks(Operation *op) const;
   /// What the rule worked out on its way to the shape of `result`.
@@ -53,7 +54,7 @@ public:
   //===--------------------------------------------------------------------===//
 
   void setShape(Value result, Shape shape);
-  /// Does nothing unless `result` is a small integer or boolean tensor.
+  /// Does nothing unless the contents of such a tensor are followed.
   void setContents(Value result, Shape elements);
   template <typename Plan>
   void setPlan(Value result, Plan plan) {
@@ -74,6 +75,8 @@ public:
   FailureOr<ValueRange> visitRegion(Region &region, ArrayRef<Shape> arguments);
 
   InFlightDiagnostic emitError();
+  /// Whether there has been an error, so that the op's sizes may not fit.
+  bool isFailing() const { return hasFailed; }
   /// Each `{}` in `problem` stands for one of `sizes`. If the condition never
   /// holds, the sweep fails after this rule.
   void require(const Extent &condition, const Twine &problem,

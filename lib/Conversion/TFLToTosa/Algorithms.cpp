@@ -34,6 +34,13 @@ Tensor tflower::scan(const Tensor &x, int64_t axis, Emitter &e) {
   return doubleUpTo(x.shape[axis], x, addEarlier, e);
 }
 
+Scalar tflower::isBefore(const Scalar &a, const Scalar &b) {
+  if (!a.isFloat())
+    return a < b;
+  Scalar isNumber = isEqual(a, a);
+  return isNumber & isNot(b <= a);
+}
+
 // A merge sort, in which each run keeps only its first `count` elements.
 Tensor tflower::sortIndices(const Tensor &keys, bool descending,
                             const Extent &count, Emitter &e) {
@@ -59,7 +66,7 @@ Tensor tflower::sortIndices(const Tensor &keys, bool descending,
       auto rightComesFirst = [&](Scalar inLeft, Scalar inRight) {
         Scalar a = readRow(keys, getIndexAt(left + inLeft).toIndex());
         Scalar b = readRow(keys, getIndexAt(right + inRight).toIndex());
-        return descending ? b > a : b < a;
+        return descending ? isBefore(a, b) : isBefore(b, a);
       };
       // How many of the elements before this one come from the left run.
       Scalar fromLeft = buildSearch(

@@ -16,6 +16,9 @@ namespace mlir::tflower {
 /// The running sums along `axis`, each including its own element.
 Tensor scan(const Tensor &x, int64_t axis, Emitter &e);
 
+/// `a < b`, where NaN comes after every number, so that a sort has an order.
+Scalar isBefore(const Scalar &a, const Scalar &b);
+
 /// The int32 indices of the first `count` elements of each row of `keys`, in a
 /// stable sort along the last axis.
 Tensor sortIndices(const Tensor &keys, bool descending, const Extent &count,

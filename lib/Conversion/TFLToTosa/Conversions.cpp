@@ -129,7 +129,8 @@ static Tensor castElements(Operation *op, Emitter &e) {
   if (!x.isFloat() || isa<FloatType>(type) || type.isInteger(1))
     return e.convert(x, type);
 
-  // LiteRT saturates, where the conversion itself would be undefined.
+  // LiteRT saturates, where the conversion itself would be undefined. NaN
+  // becomes the highest value.
   unsigned width = type.getIntOrFloatBitWidth();
   bool hasSign = !isUnsigned(result.getType());
   int64_t low = hasSign ? llvm::minIntN(width) : 0;
@@ -138,7 +139,7 @@ static Tensor castElements(Operation *op, Emitter &e) {
   return e.map(x, type, [&](Scalars v) {
     Scalar inRange = (v[0] > low) & (v[0] < high);
     Scalar whole = select(inRange, v[0], 0).to(wide);
-    whole = select(v[0] >= high, high, select(v[0] <= low, low, whole));
+    whole = select(v[0] < high, select(v[0] <= low, low, whole), high);
     return whole.to(type);
   });
 }

@@ -134,17 +134,21 @@ static Scalar roundsUp(const Scalar &remainder, const Scalar &divisor) {
   return isNot(isEqual(remainder, 0)) & ((remainder < 0) ^ (divisor < 0));
 }
 
-static Scalar lowerFloorDiv(Scalars x) {
-  Scalar quotient = divide(x[0], x[1]);
-  if (quotient.isFloat())
-    return quotient.apply<math::FloorOp>();
-  return select(roundsUp(getRemainder(x[0], x[1]), x[1]), quotient - 1,
-                quotient);
-}
-
 static Scalar lowerFloorMod(Scalars x) {
   Scalar remainder = getRemainder(x[0], x[1]);
   return select(roundsUp(remainder, x[1]), remainder + x[1], remainder);
+}
+
+static Scalar lowerFloorDiv(Scalars x) {
+  Scalar quotient = divide(x[0], x[1]);
+  if (!quotient.isFloat())
+    return select(roundsUp(getRemainder(x[0], x[1]), x[1]), quotient - 1,
+                  quotient);
+  // LiteRT divides in float64, where 1 / 0.1f stays below 10. If ours has been
+  // rounded up to a whole number, nearly a whole divisor is left over.
+  Scalar whole = quotient.apply<math::FloorOp>();
+  Scalar isShort = lowerFloorMod(x) / x[1] > 0.5;
+  return select(isShort & isEqual(whole, quotient), whole - 1, whole);
 }
 
 /// Like `scalar`, with LiteRT's check on integer divisors.
@@ -242,7 +246,7 @@ static void addArithmetic(Lowerings &lowerings) {
   lowerings.add<AbsOp>(recipe(unary<tosa::AbsOp>));
   lowerings.add<NegOp>(recipe(lowerNeg));
   lowerings.add<SignOp>(scalar([](Scalars x) {
-    return select(x[0] > 0, 1, select(x[0] < 0, -1, x[0].like(0)));
+    return select(x[0] > 0, 1, select(x[0] < 0, -1, x[0]));
   }));
   lowerings.add<SquareOp>(
       recipe([](Emitter &e, X x) { return e.mul(x[0], x[0]); }));

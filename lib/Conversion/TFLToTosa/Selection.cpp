@@ -44,7 +44,7 @@ static Tensors lowerUnique(UniqueOp op, Emitter &e) {
   Scalar last = e.getIndex(x.shape[0] - 1);
   Tensor firsts = e.map(x, i32, [&](Scalars value) {
     auto isReached = [&](Scalar rank) {
-      return e.extract(sorted, rank) >= value[0];
+      return isNot(isBefore(e.extract(sorted, rank), value[0]));
     };
     return e.extract(order, buildSearch(0, last, isReached));
   });
