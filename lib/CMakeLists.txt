@@ -14,6 +14,7 @@ endforeach()
 target_precompile_headers(TFLower PRIVATE Precompiled.h)
 
 target_link_libraries(TFLower PUBLIC
+  LLVMTargetParser
   MLIRAffineUtils
   MLIRArithDialect
   MLIRComplexDialect

@@ -5,6 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "tflower/Pipelines/CpuFeatures.h"
 #include "tflower/Pipelines/Registration.h"
 
 #include "mlir/Bytecode/BytecodeWriter.h"
@@ -61,12 +62,13 @@ private:
   std::string text;
 };
 
-/// Lets Python handle signals between passes, patterns and kernels, while it
-/// lives. Once a handler has raised, as for Ctrl-C, the rest of them are
-/// skipped.
+/// Lets Python handle signals, and calls `callback`, between passes, patterns
+/// and kernels, while it lives. Once either has raised, as for Ctrl-C, the rest
+/// of them are skipped.
 class SignalWatch {
 public:
-  explicit SignalWatch(MLIRContext *context) : context(context) {
+  SignalWatch(MLIRContext *context, nb::handle callback)
+      : context(context), callback(callback) {
     context->registerActionHandler(
         [this](function_ref<void()> step, const tracing::Action &) {
           poll();
@@ -90,12 +92,18 @@ private:
     if (raised || Clock::now() < nextPoll)
       return;
     nb::gil_scoped_acquire locked;
-    if (PyErr_CheckSignals() != 0)
-      raised = std::make_exception_ptr(nb::python_error());
+    try {
+      if (PyErr_CheckSignals() != 0)
+        nb::raise_python_error();
+      callback();
+    } catch (const nb::python_error &) {
+      raised = std::current_exception();
+    }
     nextPoll = Clock::now() + std::chrono::milliseconds(100);
   }
 
   MLIRContext *context;
+  nb::handle callback;
   Clock::time_point nextPoll;
   std::exception_ptr raised;
 };
@@ -144,13 +152,13 @@ public:
   }
 
   /// Leaves the module as it was if a pass fails.
-  void run(const std::string &pipeline) {
+  void run(const std::string &pipeline, nb::handle poll) {
     nb::gil_scoped_release unlocked;
     PassManager manager(context.get());
     static_cast<OpPassManager &>(manager) = parsePipeline(pipeline);
     ErrorLog log(context.get());
     OwningOpRef<ModuleOp> copy = op->clone();
-    SignalWatch signals(context.get());
+    SignalWatch signals(context.get(), poll);
     LogicalResult result = manager.run(*copy);
     signals.check();
     log.check(result);
@@ -215,11 +223,13 @@ std::vector<std::string> getTFLOperationNames() {
 
 NB_MODULE(_native, module) {
   tflower::registerPassesAndPipelines();
+  // What a daemon thread holds is never freed.
+  nb::set_leak_warnings(false);
 
   nb::exception<DiagnosticError> error(module, "DiagnosticError");
   nb::class_<Module>(module, "Module")
       .def_static("parse", &Module::parse, "source"_a)
-      .def("run", &Module::run, "pipeline"_a)
+      .def("run", &Module::run, "pipeline"_a, "poll"_a)
       .def("print", &Module::print, "generic"_a, "locations"_a)
       .def("write_bytecode", &Module::writeBytecode, "version"_a)
       .def("operation_names", &Module::getOperationNames);
@@ -228,4 +238,6 @@ NB_MODULE(_native, module) {
       [](const std::string &pipeline) { parsePipeline(pipeline); },
       "pipeline"_a);
   module.def("tfl_operation_names", getTFLOperationNames);
+  module.def("expand_cpu_features", tflower::expandCpuFeatures, "triple"_a,
+             "features"_a);
 }

@@ -41,7 +41,8 @@ def ResolveShapesPass : Pass<"tfl-resolve-shapes", "func::FuncOp"> {
            "and that no size overflows, as the pipeline does">
   ];
   let dependentDialects = [
-    "arith::ArithDialect", "cf::ControlFlowDialect", "tensor::TensorDialect"
+    "arith::ArithDialect", "cf::ControlFlowDialect", "math::MathDialect",
+    "tensor::TensorDialect"
   ];
 }
 
@@ -130,6 +131,8 @@ def PrepareForIREEPass : Pass<"tflower-prepare-for-iree", "func::FuncOp"> {
     - It copies the computation of a size that comes from data into the dispatch
       of that size, and then cannot count its workgroups. Such a size gets a
       `util.optimization_barrier`.
+    - It writes too many bytes for each element of a `tensor.from_elements` that
+      has several axes. Such a tensor is packed as a vector, behind a barrier.
     - It copies a widening map into each dispatch that reads it, and puts the
       whole tensor on the stack if a loop does the reading. Such a map is made
       to read its inputs by index, which IREE leaves alone.
@@ -205,6 +208,19 @@ def GenerateKernelsPass : Pass<"tflower-generate-kernels", "ModuleOp"> {
     "IntrinsicsDialect", "cf::ControlFlowDialect", "math::MathDialect",
     "memref::MemRefDialect", "scf::SCFDialect", "StreamDialect", "UtilDialect",
     "vector::VectorDialect"
+  ];
+}
+
+def PollInLoopsPass : Pass<"tflower-poll-in-loops", "ModuleOp"> {
+  let summary = "Lets the runtime stop a loop";
+  let description = [{
+    Runs after `tflower-prepare-for-iree`. Each loop on the host counts its
+    turns, and now and then calls the import `tflower.poll`. That fails to stop
+    the run, or else returns the number of turns until the next poll. The import
+    is optional, so the module still runs on IREE's stock runtime.
+  }];
+  let dependentDialects = [
+    "arith::ArithDialect", "cf::ControlFlowDialect", "UtilDialect"
   ];
 }
 

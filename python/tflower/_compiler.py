@@ -57,7 +57,7 @@ def build(module: Module, targets: Sequence[Target], kernels: bool) -> _artifact
         programs = []
         for target in targets:
             own = module if target is targets[-1] else module.copy()
-            _run(target.get_passes(kernels), own)
+            _run([*target.get_passes(kernels), "tflower-poll-in-loops"], own)
             code = target.compile(own)
             programs.append(_artifact.Program(target.name, target.get_requirements(code), code))
         return _artifact.pack(programs)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import platform
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -43,11 +43,8 @@ class Cpu:
     features: frozenset[str]
 
     @classmethod
-    def from_llvm(cls, triple: str, features: str) -> Cpu:
-        """`features` is LLVM's list, such as `+avx2,-avx512f`, in which the last word on each counts."""
-        enabled = {feature[1:]: feature[0] == "+" for feature in features.split(",") if feature}
-        used = frozenset(name for name in _LINUX_NAMES if enabled.get(name))
-        return cls(_normalize(triple.partition("-")[0]), used)
+    def from_llvm(cls, triple: str, features: Iterable[str]) -> Cpu:
+        return cls(_normalize(triple.partition("-")[0]), frozenset(_LINUX_NAMES.keys() & features))
 
     @classmethod
     def from_json(cls, record: Mapping[str, Any]) -> Cpu:

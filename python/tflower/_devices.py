@@ -1,12 +1,12 @@
 """The devices that programs run on, and how arrays get to them and back."""
 
 import abc
+import atexit
 import ctypes
 import functools
 import os
 import re
-import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -14,33 +14,34 @@ import numpy as np
 from . import _vulkan
 from ._cpu import Cpu
 from ._errors import UnsupportedError
-from ._interface import Array, TensorInfo
+from ._interface import Array
 from ._iree_runtime import rt
+from ._process import ProcessLock
 
-# Below this, copying an output is quicker than keeping IREE's buffer alive.
-_MIN_SHARED_BYTES = 1 << 15
 _REMEDIES = {"cuda": "it needs an NVIDIA GPU and its driver", "vulkan": "it needs a driver for Vulkan 1.3"}
 
-_driver_lock = threading.Lock()
+_driver_lock = ProcessLock()
+# What a daemon thread holds is never freed, which is no leak to report.
+atexit.register(rt.disable_leak_checker)
 
 
 def keep_forever(*objects: object) -> None:
     """For what a forked process has from its parent: freeing it would wait for threads that it lacks."""
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(objects))
-    rt.disable_leak_checker()
 
 
-class _Handle:
-    """A share in IREE's device, `hal`. Even one without workers has a thread."""
+class Device(abc.ABC):
+    """IREE's device, `hal`. Even one without workers has a thread."""
 
+    has_workers = True
     # None if opening the device has failed.
     _process: int | None = None
 
-    def __init__(self, hal: Any, program: Any = None) -> None:
+    def __init__(self, hal: Any) -> None:
         self.hal = hal
         # The program has to outlive `hal`. A worker thread that freed it would wait for the GIL, whose holder
         # waits for that thread to close the device.
-        self.program = program
+        self.program: Any = None
         self._process = os.getpid()
 
     @property
@@ -52,31 +53,9 @@ class _Handle:
             keep_forever(self.hal, self.program)
         self.hal = None
 
-
-class Device(_Handle, abc.ABC):
-    has_workers = True
-
     @abc.abstractmethod
-    def download(self, view: Any, info: TensorInfo, earlier: Sequence[Array], may_share: bool) -> Array:
-        """An output that is not empty, which shares no memory with the `earlier` ones.
-
-        Only with `may_share` can it lie in the device's own memory.
-        """
-
-
-class _SharedOutput(_Handle):
-    """Lends NumPy the memory of an output, and keeps the allocator alive for as long."""
-
-    def __init__(self, mapped: Array, device: Device) -> None:
-        super().__init__(device.hal, device.program)
-        self._process = device._process
-        self.__array_interface__ = mapped.__array_interface__
-        self._mapped: Array | None = mapped
-
-    def __del__(self) -> None:
-        # The buffer goes back to the device's allocator, so it has to go first.
-        self._mapped = None
-        super().__del__()
+    def download(self, view: Any, dtype: np.dtype[Any]) -> Array:
+        """A copy of an output that is not empty. IREE's own buffer would keep the whole device alive."""
 
 
 class _Host(Device):
@@ -85,24 +64,15 @@ class _Host(Device):
         # Fresh pages cost more than most layers do, so buffers are kept between calls.
         super().__init__(_get_cpu_driver(threads, os.getpid()).create_default_device(allocators=["caching"]))
 
-    def download(self, view: Any, info: TensorInfo, earlier: Sequence[Array], may_share: bool) -> Array:
-        mapped: Array = view.map().asarray(view.shape, info.dtype)
-        # A model may return one tensor twice, or a constant.
-        if (
-            not may_share
-            or mapped.nbytes < _MIN_SHARED_BYTES
-            or None not in info.shape
-            or any(np.may_share_memory(mapped, other) for other in earlier)
-        ):
-            return mapped.copy()
-        return np.asarray(_SharedOutput(mapped, self))
+    def download(self, view: Any, dtype: np.dtype[Any]) -> Array:
+        return np.array(view.map().asarray(view.shape, dtype))
 
 
 class _Gpu(Device):
     def __init__(self, target: str, identifier: int) -> None:
         super().__init__(_get_gpu_driver(target).create_device(identifier))
 
-    def download(self, view: Any, info: TensorInfo, earlier: Sequence[Array], may_share: bool) -> Array:
+    def download(self, view: Any, dtype: np.dtype[Any]) -> Array:
         source = view.get_buffer()
         staging = self.hal.allocator.allocate_buffer(
             rt.MemoryType.HOST_LOCAL | rt.MemoryType.DEVICE_VISIBLE,
@@ -112,7 +82,7 @@ class _Gpu(Device):
         copied = self.hal.create_semaphore(0)
         self.hal.queue_copy(source, staging, [(copied, 0)], [(copied, 1)])
         rt.HalFence.create_at(copied, 1).wait()
-        return np.array(staging.map().asarray(view.shape, info.dtype))
+        return np.array(staging.map().asarray(view.shape, dtype))
 
 
 def find_device(target: str, requirements: Mapping[str, Any], threads: int) -> Callable[[], Device]:
@@ -151,7 +121,7 @@ def _get_cpu_driver(threads: int, process: int) -> Any:
     if threads == 1:
         return rt.create_hal_driver("local-sync")
     # IREE takes the number of workers from a global flag.
-    with _driver_lock:
+    with _driver_lock.get():
         rt.parse_flags(f"--task_topology_group_count={threads}")
         return rt.create_hal_driver("local-task")
 

@@ -2,11 +2,16 @@
 
 from collections.abc import Iterable
 
+from ._text import escape_lines
+
 _MAX_LINE = 400
 
 
 class Error(Exception):
     """The base of every error that TFLower raises."""
+
+    def __str__(self) -> str:
+        return escape_lines(super().__str__())
 
 
 class ModelFileError(Error):

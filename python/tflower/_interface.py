@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._errors import InputError, UnsupportedError
+from ._text import escape
 
 Array = NDArray[Any]
 
@@ -34,7 +35,7 @@ class TensorInfo:
     zero_point: int | None = None
 
     def __str__(self) -> str:
-        return f"{self.signature_name or self.name}: {format_shape(self.shape)} {self.dtype}"
+        return f"{escape(self.signature_name or self.name)}: {format_shape(self.shape)} {self.dtype}"
 
 
 def format_shape(shape: Sequence[int | None]) -> str:
@@ -118,7 +119,8 @@ def _check_shape(info: TensorInfo, array: Array) -> Array:
     )
     if not fits:
         expected, given = format_shape(info.shape), format_shape(array.shape)
-        raise InputError(f"input {_label(info)} takes shape {expected}, but got {given}")
+        advice = "" if info.shape else "; if the file stores no rank for it, the input shapes can give one"
+        raise InputError(f"input {_label(info)} takes shape {expected}, but got {given}{advice}")
     return array
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from . import _native
 from ._errors import CompileError, ModelFileError, list_problems
+from ._process import delays_exit, stop_if_exiting
 
 if TYPE_CHECKING:
     from iree.compiler import ir
@@ -30,7 +31,7 @@ class Module:
     def parse(cls, source: str | bytes, name: str = "the module") -> Module:
         """Reads MLIR text or bytecode. Errors refer to it by `name`."""
         try:
-            return cls(_native.Module.parse(source.encode() if isinstance(source, str) else source), name)
+            return cls(parse_native(source.encode() if isinstance(source, str) else source), name)
         except _native.DiagnosticError as error:
             raise ModelFileError(list_problems(f"{name} is not valid IR", str(error).splitlines())) from None
 
@@ -86,6 +87,7 @@ class PassManager:
         """For example, `builtin.module(tfl-to-tosa-pipeline,tosa-to-linalg-pipeline)`."""
         return cls(pipeline)
 
+    @delays_exit
     def run(self, module: Module) -> None:
         """Transforms `module` in place. If a pass fails, the module stays as it was."""
         if not isinstance(module, Module):
@@ -95,13 +97,18 @@ class PassManager:
             )
         try:
             with module._lock:
-                module._native.run(self._pipeline)
+                module._native.run(self._pipeline, stop_if_exiting)
         except _native.DiagnosticError as error:
             problems = str(error).splitlines()
             raise CompileError(list_problems(f"cannot compile {module._name}", problems)) from None
 
     def __str__(self) -> str:
         return self._pipeline
+
+
+@delays_exit
+def parse_native(source: bytes) -> _native.Module:
+    return _native.Module.parse(source)
 
 
 def bytecode_from_iree(module: ir.Module) -> bytes:

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ._errors import CompileError, list_problems
+from ._process import tie_to_parent
 
 _MAX_PROBLEMS = 5
 
@@ -25,15 +26,19 @@ def _find_compiler() -> str:
 def run_compiler(module: bytes, flags: Sequence[str], name: str) -> bytes:
     """Returns what `iree-compile` prints for `module`."""
     command = [_find_compiler(), "-", "--mlir-print-op-on-diagnostic=false", *flags]
-    with subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE
-    ) as process:
-        try:
-            output, errors = process.communicate(module)
-        finally:
-            # After Ctrl-C, `subprocess.run` would leave a zombie.
-            process.kill()
-            process.wait()
+    # A pipe would never end if a fork took a copy of it.
+    with open(os.memfd_create("module"), "w+b") as source:
+        source.write(module)
+        source.seek(0)
+        with subprocess.Popen(
+            tie_to_parent(command), stdin=source, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+        ) as process:
+            try:
+                output, errors = process.communicate()
+            finally:
+                # After Ctrl-C, `subprocess.run` would leave a zombie.
+                process.kill()
+                process.wait()
     if process.returncode == 0:
         return output
     log = errors.decode(errors="replace")

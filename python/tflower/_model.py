@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from collections.abc import Callable, Mapping
 from types import MappingProxyType
 from typing import Any
@@ -13,8 +14,8 @@ from ._devices import Device, find_device
 from ._errors import InputError, ModelFileError, UnsupportedError
 from ._files import PathLike, read_aligned, replacing
 from ._interface import Array, TensorInfo, bind, format_interface, format_shape, read_tensor_info
-from ._runtime import load_program, resolve_threads
-from ._sessions import Sessions
+from ._runtime import Session, get_runtime_version, load_program, resolve_threads
+from ._sessions import SessionPool, Sessions, SharedSession
 from ._sources import is_tflite
 from ._targets import parse_target_names
 
@@ -55,10 +56,7 @@ class Model:
         self._wanted_target = target
         chosen, open_device, self._obstacle = _choose_program(artifact, name, threads, target)
         self._target = chosen.target
-        try:
-            program = load_program(chosen.code)
-        except (ValueError, RuntimeError, IndexError):
-            raise ModelFileError(f"{name} is not a compiled model, or is damaged") from None
+        program = _load_program(chosen, artifact, name, None if self._obstacle else open_device)
 
         functions = {symbol: program.lookup_function(symbol) for symbol in program.function_names}
         interfaces = {
@@ -66,12 +64,15 @@ class Model:
             for symbol, function in functions.items()
             if "tflower.interface" in function.reflection
         }
-        self._is_stateful = any(interface.get("stateful") for interface in interfaces.values())
-        open_alone = None
         has_loops = any("tflower.loops" in function.reflection for function in functions.values())
-        if has_loops and threads > 1 and chosen.target == "llvm-cpu" and not self._obstacle:
-            open_alone = find_device(chosen.target, {}, 1)
-        self._sessions = Sessions(program, open_device, self._is_stateful, open_alone)
+        self._sessions: Sessions
+        self._is_stateful = any(interface.get("stateful") for interface in interfaces.values())
+        if self._is_stateful:
+            self._sessions = SharedSession(program, open_device, has_loops)
+        else:
+            may_go_alone = has_loops and threads > 1 and chosen.target == "llvm-cpu" and not self._obstacle
+            open_alone = find_device(chosen.target, {}, 1) if may_go_alone else None
+            self._sessions = SessionPool(program, open_device, has_loops, open_alone)
         entries = {
             symbol: Signature(functions[symbol], interface, self._sessions)
             for symbol, interface in interfaces.items()
@@ -139,6 +140,37 @@ def load(path: PathLike, threads: int | None = None, *, target: str | None = Non
     if model._obstacle:
         raise UnsupportedError(model._obstacle)
     return model
+
+
+def _load_program(
+    chosen: _artifact.Program,
+    artifact: _artifact.Artifact,
+    name: str,
+    open_device: Callable[[], Device] | None,
+) -> Any:
+    """Refuses at once what another version of IREE compiled."""
+
+    def refuse(theirs: str) -> UnsupportedError:
+        return UnsupportedError(
+            f"{name} was compiled by {theirs}, and this TFLower runs IREE {get_runtime_version()}; compile "
+            "the model again, or load it with the TFLower and the IREE that compiled it"
+        )
+
+    recorded = artifact.metadata.get("iree")
+    if recorded and str(recorded).split(".")[:2] != get_runtime_version().split(".")[:2]:
+        raise refuse(f"IREE {recorded}")
+    try:
+        program = load_program(chosen.code)
+        if not recorded and open_device:
+            # Stock `iree-compile` records no version, so only linking the program can tell.
+            Session(program, open_device)
+    except (ValueError, RuntimeError, IndexError, UnsupportedError) as error:
+        if mismatch := re.search(r"[^;]*(version|signature) mismatch[^;]*(;[^;\n]*)?", str(error)):
+            raise refuse(f"another version of IREE ({mismatch[0].strip()})") from None
+        if isinstance(error, UnsupportedError):
+            raise
+        raise ModelFileError(f"{name} is not a compiled model, or is damaged") from None
+    return program
 
 
 def _choose_program(

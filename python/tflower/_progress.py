@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextvars import ContextVar
 from typing import TextIO
 
+from ._text import escape
+
 _INTERVAL = 0.25
 _CLEAR = "\r\x1b[K"
 
@@ -38,7 +40,7 @@ def showing_progress(stream: TextIO) -> Iterator[None]:
     def draw() -> None:
         while not done.wait(_INTERVAL):
             width = os.get_terminal_size(stream.fileno()).columns or 80
-            line = f"[{time.monotonic() - start:.0f} s] {': '.join(steps)}"
+            line = f"[{time.monotonic() - start:.0f} s] {escape(': '.join(steps))}"
             print(_CLEAR + line[: width - 1], end="", file=stream, flush=True)
 
     token = _steps.set(steps)

@@ -1,10 +1,11 @@
 """Runs a compiled program on IREE's runtime."""
 
-import contextlib
 import functools
 import os
 import re
+import traceback
 from collections.abc import Callable, Sequence
+from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,13 @@ from ._files import ALIGNMENT
 from ._formulas import fill_in
 from ._interface import Array, TensorInfo
 from ._iree_runtime import rt
-from ._scheduling import without_preempting
+from ._polling import Poller
 
 _MAX_THREADS = 64
+
+_IREE_ERRORS = (RuntimeError, ValueError, IndexError, MemoryError)
+# The message of a check, within IREE's status with its source file and stack trace.
+_FAILED_CHECK = re.compile(r"FAILED_PRECONDITION; (.*?)(; \n|; while invoking|[; ]*$)", re.DOTALL)
 
 _ELEMENT_TYPES = {
     np.dtype(name): getattr(rt.HalElementType, element_type)
@@ -45,6 +50,11 @@ def resolve_threads(threads: int | None) -> int:
 
 
 @functools.cache
+def get_runtime_version() -> str:
+    return version("iree-base-runtime")
+
+
+@functools.cache
 def _get_vm() -> Any:
     return rt.VmInstance()
 
@@ -59,19 +69,24 @@ def load_program(program: bytes | memoryview) -> Any:
 class Session:
     """A program on a device, with its buffers. One call may use it at a time."""
 
-    def __init__(self, program: Any, open_device: Callable[[], Device]) -> None:
+    def __init__(self, program: Any, open_device: Callable[[], Device], has_loops: bool = False) -> None:
         self._context: Any = None
+        self._poller = Poller()
         try:
             self._device = open_device()
             self._device.program = program
-            self._context = rt.VmContext(
-                _get_vm(), [rt.create_hal_module(_get_vm(), self._device.hal), program]
-            )
-        except (RuntimeError, ValueError, IndexError, MemoryError) as error:
+            modules = [rt.create_hal_module(_get_vm(), self._device.hal)]
+            modules += [self._poller.create_module()] if has_loops else []
+            self._context = rt.VmContext(_get_vm(), [*modules, program])
+        except _IREE_ERRORS as error:
+            if _is_from_signal_handler(error):
+                raise
             raise UnsupportedError(
                 f"the device cannot load the model: {summarize_status(str(error))}"
             ) from None
         self._shapes: list[tuple[int, ...]] = []
+        self._is_running = False
+        self._has_failed = False
 
     def __del__(self) -> None:
         if self._context and self._device.is_inherited:
@@ -79,14 +94,15 @@ class Session:
         self._context = None
 
     @property
-    def is_usable(self) -> bool:
-        """A forked process lacks the workers of its parent's device."""
-        return not (self._device.has_workers and self._device.is_inherited)
+    def fault(self) -> str | None:
+        """What has made the session unusable, if anything has."""
+        # A forked process lacks the workers of its parent's device, and the thread that was calling.
+        if (self._device.has_workers or self._is_running) and self._device.is_inherited:
+            return "a fork"
+        is_unfinished = self._is_running or self._has_failed or self._poller.raised is not None
+        return "a call that did not finish" if is_unfinished else None
 
-    def call(
-        self, function: Any, inputs: Sequence[Array], outputs: Sequence[TensorInfo], may_share: bool
-    ) -> list[Array]:
-        """Unless `may_share`, the outputs are copies: one of them might be a variable."""
+    def call(self, function: Any, inputs: Sequence[Array], outputs: Sequence[TensorInfo]) -> list[Array]:
         shapes = [array.shape for array in inputs]
         if shapes != self._shapes:
             # The cache only reuses a buffer at exactly its size.
@@ -95,22 +111,28 @@ class Session:
 
         arguments = rt.VmVariantList(len(inputs))
         results = rt.VmVariantList(len(outputs))
+        has_started = False
         try:
             for array in inputs:
                 arguments.push_ref(self._upload(array))
-            with without_preempting() if self._device.has_workers else contextlib.nullcontext():
-                self._context.invoke(function, arguments, results)
-        except (RuntimeError, ValueError, IndexError, MemoryError) as error:
-            raise _explain(str(error), shapes) from None
-
-        arrays: list[Array] = []
-        for position, info in enumerate(outputs):
-            view = results.get_as_object(position, rt.HalBufferView)
-            if 0 in view.shape:
-                arrays.append(np.empty(view.shape, info.dtype))
-            else:
-                arrays.append(self._device.download(view, info, arrays, may_share))
-        return arrays
+            self._poller.start_call()
+            has_started = self._is_running = True
+            self._context.invoke(function, arguments, results)
+            return [self._download(results, position, info) for position, info in enumerate(outputs)]
+        except _IREE_ERRORS as error:
+            if self._poller.raised is not None:
+                raise self._poller.raised from None
+            if _is_from_signal_handler(error):
+                raise
+            if check := _FAILED_CHECK.search(str(error)):
+                raise InputError(fill_in(check[1], shapes)) from None
+            lacks_memory = isinstance(error, MemoryError) or "RESOURCE_EXHAUSTED" in str(error)
+            self._has_failed = has_started or not lacks_memory
+            if lacks_memory:
+                raise InputError("there is not enough memory") from None
+            raise UnsupportedError(f"IREE's runtime failed: {summarize_status(str(error))}") from None
+        finally:
+            self._is_running = False
 
     def _upload(self, array: Array) -> Any:
         return self._device.hal.allocator.allocate_buffer_copy(
@@ -121,12 +143,14 @@ class Session:
             _ELEMENT_TYPES[array.dtype],
         )
 
+    def _download(self, results: Any, position: int, info: TensorInfo) -> Array:
+        view = results.get_as_object(position, rt.HalBufferView)
+        return (
+            np.empty(view.shape, info.dtype) if 0 in view.shape else self._device.download(view, info.dtype)
+        )
 
-def _explain(status: str, shapes: Sequence[Sequence[int]]) -> Exception:
-    """Turns IREE's status, with its source file and stack trace, into the user's error."""
-    check = re.search(r"FAILED_PRECONDITION; (.*?)(; \n|; while invoking|[; ]*$)", status, re.DOTALL)
-    if check:
-        return InputError(fill_in(check[1], shapes))
-    if "RESOURCE_EXHAUSTED" in status:
-        return InputError("there is not enough memory")
-    return UnsupportedError(f"IREE's runtime failed: {summarize_status(status)}")
+
+def _is_from_signal_handler(error: BaseException) -> bool:
+    """A handler runs inside our code, and may raise the same classes as IREE."""
+    *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+    return bool(frame.f_globals.get("__package__") != __package__)

@@ -5,7 +5,7 @@ import functools
 import re
 from collections.abc import Sequence
 
-from . import _vulkan
+from . import _native, _vulkan
 from ._cpu import Cpu
 from ._errors import CompileError, UnsupportedError
 from ._ir import Module
@@ -101,7 +101,7 @@ class CpuTarget(Target):
     def _get_cpu(self) -> Cpu:
         triple = self._ask_iree(r'target_triple = "([^"]*)"')
         features = re.search(r'cpu_features = "([^"]*)"', _describe_target(self.flags))
-        return Cpu.from_llvm(triple, features[1] if features else "")
+        return Cpu.from_llvm(triple, _native.expand_cpu_features(triple, features[1] if features else ""))
 
 
 class _GpuTarget(Target):

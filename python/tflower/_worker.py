@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import ParamSpec, Self, TypeVar
 
 from ._errors import Error, InputError
+from ._process import tie_to_parent
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -36,7 +37,7 @@ class Worker:
         if self._process is None:
             code = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import _serve; _serve()"
             self._process = subprocess.Popen(
-                [sys.executable, "-c", code, *map(str, sys.path)],
+                tie_to_parent([sys.executable, "-c", code, *map(str, sys.path)]),
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,

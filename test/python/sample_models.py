@@ -49,3 +49,21 @@ def with_unknown_operators():
 
 def make_array(*shape):
     return np.random.default_rng(0).uniform(-1, 1, shape).astype(np.float32)
+
+
+def countdown(is_stateful=False):
+    """Halves `x` while `n` counts down to 0, which never ends for an odd `n`. It also returns a total."""
+    g = GraphBuilder()
+    cond, body = GraphBuilder(parent=g), GraphBuilder(parent=g)
+    (n, _), (m, y) = ([each.input([], "int32"), each.input([None])] for each in (cond, body))
+    subgraphs = {
+        "cond_subgraph_index": cond.returns(cond.op("NOT_EQUAL", n, 0, dtype="bool")),
+        "body_subgraph_index": body.returns(body.op("SUB", m, 2), body.op("MUL", y, 0.5)),
+    }
+    inputs = [g.input([], "int32", name="n"), g.input([None], name="x")]
+    total = g.op("SUM", g.ops("WHILE", inputs, inputs, **subgraphs)[1], [0], keep_dims=True)
+    if is_stateful:
+        state = g.tensor(shape=[1], isVariable=True)
+        total = g.op("ADD", state, total)
+        g.add_operator("RESHAPE", [total, [1]], [state])
+    return g.build(total)

@@ -1,6 +1,7 @@
 import json
 import os
 import pty
+import select
 import shlex
 import signal
 import subprocess
@@ -158,7 +159,10 @@ def test_a_crash_in_iree_leaves_a_reproducer(cli, monkeypatch, tmp_path):
     assert "the last words" in module.with_name("log.txt").read_text()
 
 
-def test_ctrl_c_stops_the_compiler():
+@pytest.mark.parametrize(
+    ("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, -15), (signal.SIGKILL, -9)]
+)
+def test_a_signal_stops_the_compiler_too(number, status):
     os.mkfifo("started")
     compiler = write_compiler("cat > /dev/null; echo $$ > started; exec sleep 600")
     code = f"""if True:
@@ -169,8 +173,10 @@ def test_ctrl_c_stops_the_compiler():
         sys.exit(_cli.main(["compile", "net.tflite"]))
     """
     with subprocess.Popen([sys.executable, "-c", code], stderr=subprocess.PIPE) as command:
-        status = Path("/proc", Path("started").read_text().strip(), "cmdline")
-        command.send_signal(signal.SIGINT)
-        assert (command.wait(), command.stderr.read()) == (130, b"")
-    assert not status.exists()
+        child = os.pidfd_open(int(Path("started").read_text()))
+        command.send_signal(number)
+        assert (command.wait(), command.stderr.read()) == (status, b"")
+    has_ended, _, _ = select.select([child], [], [], 60)
+    os.close(child)
+    assert has_ended
     assert not Path("net.vmfb").exists()

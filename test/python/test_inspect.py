@@ -75,3 +75,22 @@ def test_ir_at_a_later_stage():
     result = tflower.inspect(module)
     assert [each.name for each in result.operators] == ["tosa.sub"]
     assert result.signatures[0].outputs[0].shape == [2, 3]
+
+
+@pytest.mark.parametrize(
+    ("shape", "layout", "letters"),
+    [
+        ([None, None, None, 3], None, ["n", "h", "w", 3]),
+        ([1, 32, None, 3], None, [1, 32, "w", 3]),
+        ([None, 3, None, None], None, ["n", 3, "h", "w"]),
+        ([1, 3, None, 224], None, [1, 3, "h", 224]),
+        ([1, 64, None, None, None], None, [1, 64, "d", "h", "w"]),
+        ([1, None, None, None], None, [1, "a", "b", "e"]),
+        ([1, None, None, None], "NCHW", [1, "c", "h", "w"]),
+        ([1, None, None, None], "NHWC", [1, "h", "w", "c"]),
+    ],
+)
+def test_letters_do_not_mislead(shape, layout, letters):
+    g = GraphBuilder()
+    (signature,) = tflower.inspect(g.build(g.op("RELU", g.input(shape))), layout=layout).signatures
+    assert signature.inputs[0].shape == letters

@@ -161,3 +161,16 @@ def test_the_oldest_entries_go_first_and_other_files_stay(tmp_path, monkeypatch)
         _cache.write(tmp_path, letter * 64, bytes(100))
         os.utime(tmp_path / f"{letter * 64}.entry", (age, age))
     assert sorted(path.name[0] for path in tmp_path.iterdir()) == ["b", "c", "n"]
+
+
+@pytest.mark.parametrize("kind", [ValueError, RuntimeError, tflower.UnsupportedError])
+def test_an_unsupported_operator_raises_what_scripts_catch(kind):
+    with pytest.raises(kind, match="Teleport"):
+        tflower.Interpreter(model_content=sample_models.with_unknown_operators())
+
+
+def test_a_model_that_cannot_be_compiled_raises_what_scripts_catch():
+    g = GraphBuilder()
+    with pytest.raises(ValueError, match="cannot reshape 4 elements into 3") as caught:
+        tflower.Interpreter(model_content=g.build(g.op("RESHAPE", g.input([4]), [3])))
+    assert isinstance(caught.value, tflower.CompileError)

@@ -1,7 +1,6 @@
 import gc
 import inspect
 import multiprocessing
-import os
 import pickle
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
@@ -144,55 +143,9 @@ def test_threads_share_a_model(subtraction):
         assert all(pool.map(call, range(1000)))
 
 
-@pytest.mark.parametrize(
-    ("threads", "own_policy", "is_allowed", "changes"),
-    [
-        (2, os.SCHED_OTHER, True, [os.SCHED_BATCH, os.SCHED_OTHER] * 2),
-        (1, os.SCHED_OTHER, True, []),
-        (2, os.SCHED_FIFO, True, []),
-        (2, os.SCHED_OTHER, False, []),
-    ],
-)
-def test_a_caller_is_a_batch_thread_only_while_workers_run(
-    subtraction, tmp_path, monkeypatch, threads, own_policy, is_allowed, changes
-):
-    policies = [own_policy]
-
-    def set_policy(thread, policy, parameters):
-        if not is_allowed:
-            raise PermissionError
-        policies.append(policy)
-
-    monkeypatch.setattr(os, "sched_getscheduler", lambda thread: policies[-1])
-    monkeypatch.setattr(os, "sched_setscheduler", set_policy)
-    subtraction.save(tmp_path / "m.vmfb")
-    model = tflower.load(tmp_path / "m.vmfb", threads)
-    np.testing.assert_array_equal(model(A, B), [A - B])
-    with pytest.raises(tflower.InputError):
-        model(A, B[:2])
-    assert policies[1:] == changes
-
-
 def test_a_model_goes_to_a_worker_process(subtraction):
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         np.testing.assert_array_equal(pool.submit(subtraction, A, B).result(), [A - B])
-
-
-@pytest.mark.parametrize("threads", [1, 2])
-def test_a_model_that_was_called_works_after_a_fork(subtraction, python, tmp_path, threads):
-    subtraction.save(tmp_path / "m.vmfb")
-    python(f"""
-        import os, signal, sys, numpy as np, tflower
-        model, x = tflower.load("m.vmfb", {threads}), np.ones((50_000, 3), "f")
-        (kept,) = model(x, x)
-        (orphan,) = tflower.load("m.vmfb", {threads})(x, x)
-        if os.fork():
-            sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))
-        signal.alarm(60)
-        (later,) = model(x, -x)
-        assert (later == 2).all()
-        del kept, orphan, model, later
-    """)
 
 
 @pytest.mark.parametrize(

@@ -42,3 +42,30 @@ def test_in_json_and_in_npz_files(model, cli):
     assert zipfile.ZipFile("out.npz").testzip() is None
     with np.load("out.npz") as saved:
         assert [saved[output["name"]].tolist() for output in record["outputs"]] == [[2, 2]] * 5
+
+
+def test_no_command_passes_a_control_character_on(cli):
+    name = "a\x1b[2J\x07\r\x9b\u202e\nforged"
+    g = GraphBuilder()
+    x, y = g.input([None], name=name), g.tensor(name=name + "y")
+    g.add_operator("RESHAPE", [x, [2]], [y])
+    g.add_signature(name, {name: x}, {name + "y": y})
+    Path("m.tflite").write_bytes(g.build(y))
+    Path("custom.tflite").write_bytes(g.build(g.op(name, y, custom=b"")))
+    np.save("good.npy", np.ones(2, "float32"))
+    np.save("bad.npy", np.ones(3, "float32"))
+    for words, status in [
+        ("compile m.tflite", 0),
+        ("inspect m.tflite", 0),
+        ("verify m.tflite --input-shapes 2", 0),
+        ("run m.vmfb --input good.npy", 0),
+        ("run m.vmfb --input bad.npy", 1),
+        ("run m.vmfb --input other=good.npy", 1),
+        ("run m.vmfb", 1),
+        ("compile m.tflite --input-shapes other:2", 1),
+        ("compile custom.tflite", 1),
+        ("inspect custom.tflite", 1),
+    ]:
+        printed = cli(*words.split(), status=status)
+        assert "a\\x1b[2J\\x07\\r\\x9b\\u202e\\nforged" in printed, words
+        assert all(line.isprintable() and not line.startswith("forged") for line in printed.split("\n"))

@@ -11,6 +11,7 @@ from sample_models import make_array
 
 import tflower
 from tflower._files import replacing
+from tflower._targets import CpuTarget
 
 
 @pytest.fixture
@@ -123,3 +124,47 @@ def test_a_file_that_an_earlier_commit_saved(version, target):
     assert model(b=[[1, 2, 3]], a=[[5, 5, 5], [0, 0, 0]])[0].tolist() == [[4, 3, 2], [-1, -2, -3]]
     with pytest.raises(tflower.InputError, match="sizes 2 and 3 do not broadcast"):
         model(make_array(2, 3), make_array(3, 3))
+
+
+def test_a_model_of_another_iree_is_refused_at_load(saved):
+    rewrite(saved, iree="3.11.0")
+    with pytest.raises(
+        tflower.UnsupportedError, match=r"by IREE 3\.11\.0, .* runs IREE 3\.14.*compile .* again"
+    ):
+        tflower.load(saved)
+    rewrite(saved, iree="3.14.9")
+    assert tflower.load(saved).inputs
+
+
+def test_a_stock_file_of_another_iree_is_refused_at_load(saved):
+    """An earlier IREE dispatches by a function's number, and so imports another signature."""
+    program, _ = split(saved.read_bytes())
+    saved.write_bytes(program.replace(b"0rrIiiiI", b"0rriiiiI"))
+    with pytest.raises(tflower.UnsupportedError, match=r"another version of IREE \(.*mismatch.* runs IREE 3"):
+        tflower.load(saved)
+
+
+def test_stock_iree_runs_a_loop_without_polling(script, tmp_path):
+    tflower.compile(sample_models.countdown()).save(tmp_path / "m.vmfb")
+    words = ["--module=m.vmfb", "--function=main", "--input=i32=6", "--input=2xf32=8,16"]
+    assert b"1xf32=3" in script("iree-run-module", *words, cwd=tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("triple", "cpu", "features", "bits", "present", "absent"),
+    [
+        ("x86_64", "generic", "+avx2,+fma", 256, "avx sse4.2 fma", "avx512f"),
+        ("x86_64", "generic", "+avx512vnni", 512, "avx512f avx2 fma", "avx512bw"),
+        ("x86_64", "znver4", "-avx512f", 256, "avx2", "avx512f avx512bw avx512vnni"),
+        ("x86_64", "x86-64-v4", "-avx", 128, "sse4.2", "avx2 fma avx512f"),
+        ("aarch64", "generic", "+sve2", 128, "sve fullfp16", "i8mm"),
+        ("aarch64", "generic", "+v8.4a", 128, "dotprod", "i8mm sve"),
+        ("aarch64", "neoverse-v2", "-sve", 128, "dotprod", "sve sve2"),
+    ],
+)
+def test_features_imply_others(triple, cpu, features, bits, present, absent):
+    options = {"triple": f"{triple}-linux-gnu", "cpu": cpu, "cpu-features": features}
+    target = CpuTarget([f"--iree-llvmcpu-target-{key}={value}" for key, value in options.items()])
+    required = set(target.get_requirements(b"")["features"])
+    assert required & {*present.split(), *absent.split()} == set(present.split())
+    assert f"vector-bits={bits} " in target.get_passes(kernels=True)[0]

@@ -103,3 +103,25 @@ def test_shapes_are_settled_after_the_tfl_stage():
     tflower.PassManager.parse("builtin.module(tfl-to-tosa-pipeline)").run(module)
     with pytest.raises(tflower.UnsupportedError, match="past the tfl stage"):
         tflower.compile(module, input_shapes="a:1x3")
+
+
+def test_an_input_without_a_stored_rank_is_a_scalar_until_it_is_given_one():
+    g = GraphBuilder()
+    x = g.input(None, name="x")
+    doubled = g.build(g.op("ADD", x, x))
+    pooled = g.build(g.pool("MAX_POOL_2D", x, stride=2))
+
+    assert "the file stores no rank" in str(tflower.inspect(doubled))
+    scalar = tflower.compile(doubled)
+    assert scalar(2)[0].tolist() == 4
+    with pytest.raises(tflower.InputError, match="stores no rank"):
+        scalar([1, 2])
+    with pytest.raises(tflower.CompileError, match="input 'x' counts as a scalar"):
+        tflower.compile(pooled)
+    with pytest.raises(tflower.InputError, match="layout NCHW has rank 4, but input 'x' has rank 2"):
+        tflower.import_model(pooled, "?x?", "NCHW")
+
+    assert "stores no rank" not in str(tflower.inspect(pooled, "1x?x?x3"))
+    image = np.arange(8, dtype="float32").reshape(1, 2, 2, 2)
+    assert tflower.compile(pooled, "llvm-cpu", "1x2x?x?", "NCHW")(image)[0].ravel().tolist() == [3, 7]
+    assert tflower.verify(pooled, ["1x4x6x3", "1x2x2x3"])

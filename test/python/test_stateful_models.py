@@ -91,7 +91,6 @@ def test_a_refused_call_leaves_the_variables_alone():
 
 
 def test_an_output_is_not_the_variable_s_own_memory():
-    """It is large, and of dynamic size, as the outputs are that other models hand over without a copy."""
     g = GraphBuilder()
     x, handle, old = g.input([None]), g.variable("last"), g.tensor(shape=[None])
     start = GraphBuilder(parent=g)

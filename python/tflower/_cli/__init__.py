@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from .. import __version__
 from .._errors import Error
 from .._progress import showing_progress
+from .._text import escape_lines
 from . import bench_command, compile_command, inspect_command, run_command, verify_command
 from .options import UsageError
 from .outcome import Outcome
@@ -49,7 +50,7 @@ def _print(outcome: Outcome, as_json: bool) -> None:
         sys.stdout.buffer.write(text)
     elif text:
         encoding = sys.stdout.encoding or "utf-8"
-        print(text.encode(encoding, "backslashreplace").decode(encoding))
+        print(escape_lines(text).encode(encoding, "backslashreplace").decode(encoding))
     sys.stdout.flush()
 
 
@@ -61,7 +62,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         with showing_progress(sys.stderr):
             outcome: Outcome = arguments.run(arguments)
     except UsageError as error:
-        arguments.parser.error(str(error))
+        arguments.parser.error(escape_lines(str(error)))
     except Error as error:
         print(f"tflower: error: {error}", file=sys.stderr)
         return 1

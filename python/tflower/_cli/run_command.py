@@ -11,6 +11,7 @@ from .._errors import InputError
 from .._interface import Array, format_shape, get_unique_names
 from .._model import Model, Signature, load
 from .._progress import working_on
+from .._text import escape
 from . import inputs, options
 from .outcome import Outcome
 
@@ -40,7 +41,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
     lines = []
     records: list[dict[str, object]] = []
     for name, array in outputs.items():
-        lines.append(f"{name}: {format_shape(array.shape)} {array.dtype}")
+        lines.append(f"{escape(name)}: {format_shape(array.shape)} {array.dtype}")
         records.append({"name": name, "dtype": array.dtype.name, "shape": list(array.shape)})
         if not arguments.output and arguments.json:
             records[-1]["values"] = _to_json(array)

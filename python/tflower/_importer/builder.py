@@ -8,7 +8,7 @@ from iree.compiler import ir
 
 from .. import _native
 from .._errors import UnsupportedError, list_problems
-from .._ir import Module, bytecode_from_iree
+from .._ir import Module, bytecode_from_iree, parse_native
 from . import tensors
 from .calls import check_inlined_size
 from .graph import Graph, Signature, Tensor
@@ -35,7 +35,7 @@ def build_module(graph: Graph, name: str) -> Module:
         bytecode = bytecode_from_iree(module)
 
     try:
-        native = _native.Module.parse(bytecode)
+        native = parse_native(bytecode)
         if not problems:
             return Module(native, name)
     except _native.DiagnosticError as error:
@@ -66,12 +66,10 @@ def _describe(boundary: Sequence[Tensor], named: Sequence[tuple[Tensor, str]]) -
         {"tfl.name": tensor.name, "tfl.signature_name": unused[tensor].pop() if unused[tensor] else None}
         for tensor in boundary
     ]
-    return ir.ArrayAttr.get(
-        [
-            ir.DictAttr.get({key: ir.StringAttr.get(text) for key, text in entry.items() if text})
-            for entry in names
-        ]
-    )
+    entries = [{key: ir.StringAttr.get(text) for key, text in entry.items() if text} for entry in names]
+    for tensor, entry in zip(boundary, entries, strict=True):
+        entry.update({"tfl.lacks_rank": ir.UnitAttr.get()} if tensor.lacks_rank else {})
+    return ir.ArrayAttr.get(list(map(ir.DictAttr.get, entries)))
 
 
 def _build_function(model: Model, signature: Signature, symbol: str) -> ir.Operation:
@@ -81,7 +79,8 @@ def _build_function(model: Model, signature: Signature, symbol: str) -> ir.Opera
         if (tensor not in used or tensor.type == "RESOURCE") and (problem := tensors.find_problem(tensor)):
             model.problems.append(problem)
     for tensor in subgraph.inputs:
-        # Old converters wrote no `has_rank`, and LiteRT runs such an input as a scalar.
+        # Old converters wrote no `has_rank`, and LiteRT runs such an input as a scalar until it is resized.
+        tensor.lacks_rank |= tensor.shape is None
         tensor.shape = tensor.shape or []
 
     function = ir.Operation.create("func.func", regions=1)

@@ -30,6 +30,8 @@ class Tensor:
     data: NDArray[Any] | None = None
     # Whether it keeps its value between calls.
     is_variable: bool = False
+    # Whether it is an input that counts as a scalar only because the file stores no rank.
+    lacks_rank: bool = False
     # Why the tensor cannot be imported, if so.
     problem: str | None = None
 

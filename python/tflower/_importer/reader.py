@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from .._text import escape
 from . import schema
 from .custom_ops import CUSTOM_OPS
 from .flatbuffer import FormatError, Table, get_empty_table, get_fields
@@ -134,7 +135,7 @@ class _Reader:
         name, is_custom, version = _look_up(self._codes, table["opcode_index"], "operator code")
         inputs = [None if i == -1 else _look_up(tensors, i, "tensor") for i in table["inputs"].tolist()]
         outputs = [_look_up(tensors, i, "tensor") for i in table["outputs"].tolist()]
-        shown = name if name.isprintable() else repr(name)
+        shown = escape(name)
         label = f"{place} ({shown}, {outputs[0].name!r})" if outputs else f"{place} ({shown})"
         options = self._read_custom_options(table, name, label) if is_custom else _read_options(table, name)
         output_type = options.pop(schema.OUTPUT_TYPE_OPTIONS.get(name, ""), None)

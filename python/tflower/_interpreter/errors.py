@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Iterator
 
-from .._errors import CompileError, InputError, ModelFileError
+from .._errors import CompileError, InputError, ModelFileError, UnsupportedError
 
 
 class InputValueError(InputError, ValueError):
@@ -18,6 +18,15 @@ class ModelValueError(ModelFileError, ValueError):
     pass
 
 
+# LiteRT raises the one for a builtin that it lacks, and the other for a custom operator.
+class UnsupportedModelError(UnsupportedError, ValueError, RuntimeError):
+    pass
+
+
+class CompileModelError(CompileError, ValueError, RuntimeError):
+    pass
+
+
 @contextlib.contextmanager
 def opening() -> Iterator[None]:
     try:
@@ -26,6 +35,10 @@ def opening() -> Iterator[None]:
         raise ModelValueError(str(error)) from None
     except InputError as error:
         raise InputValueError(str(error)) from None
+    except UnsupportedError as error:
+        raise UnsupportedModelError(str(error)) from None
+    except CompileError as error:
+        raise CompileModelError(str(error)) from None
 
 
 @contextlib.contextmanager
@@ -34,3 +47,5 @@ def running() -> Iterator[None]:
         yield
     except (InputError, CompileError) as error:
         raise InputRuntimeError(str(error)) from None
+    except UnsupportedError as error:
+        raise UnsupportedModelError(str(error)) from None

@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._errors import UnsupportedError
 from .._files import PathLike
 from .._interface import Array
 from .._runtime import resolve_threads
 from .._sources import read_source
-from .errors import InputValueError, opening
+from .errors import InputValueError, UnsupportedModelError, opening
 
 if TYPE_CHECKING:
     from .details import SignatureDef
@@ -47,7 +46,9 @@ class Interpreter:
         if unknown := [option for option in experimental if not option.startswith("experimental_")]:
             raise InputValueError(f"an interpreter has no option {unknown[0]!r}")
         if experimental_preserve_all_tensors:
-            raise UnsupportedError("a compiled model keeps no inner tensors; tflower.verify compares layers")
+            raise UnsupportedModelError(
+                "a compiled model keeps no inner tensors; tflower.verify compares layers"
+            )
         if bool(model_path) == bool(model_content):
             raise InputValueError("give exactly one of model_path and model_content")
         with opening():

@@ -48,10 +48,12 @@ def adapt(
         boundary.keep_only(signature)
     entry = boundary.main
     layouts = read_layouts(layout, entry.inputs + entry.outputs)
-    transposed = layouts.find_transposed(entry.inputs, "input")
     inputs = layouts.view(entry.inputs)
     asked = read_spec(input_shapes, inputs)
     sizes = [(port.shape or ()) if new is None else new for port, new in zip(inputs, asked, strict=True)]
+    # Only now is every rank known, which a layout has to fit.
+    ranked = [replace(port, shape=(None,) * len(sizes[i]), lacks_rank=False) for i, port in enumerate(inputs)]
+    transposed = layouts.find_transposed(ranked, "input")
     for position, new in enumerate(asked):
         if new is not None or transposed[position]:
             entry.retype(position, sizes[position], transposed=transposed[position])

@@ -82,6 +82,7 @@ class EntryPoint:
             element = argument.type.element_type
             argument.set_type(_get_type(sizes, element))
             attributes = self._get_attributes("arg_attrs", len(self._block.arguments))
+            attributes[position].pop("tfl.lacks_rank", None)
             names = [ir.StringAttr.get(size if isinstance(size, str) else "") for size in sizes]
             attributes[position]["tfl.size_names"] = ir.ArrayAttr.get(names)
             if not any(isinstance(size, str) for size in sizes):
@@ -125,7 +126,8 @@ class EntryPoint:
                 raise CompileError(f"{kind} {position} of the model is not a tensor, but {tensor}")
             shape = tuple(size if size >= 0 else None for size in tensor.shape) if tensor.has_rank else None
             name = _get_text(attributes, "tfl.name") or f"{kind}{position}"
-            ports.append(Port(name, _get_text(attributes, "tfl.signature_name"), shape))
+            signature_name = _get_text(attributes, "tfl.signature_name")
+            ports.append(Port(name, signature_name, shape, "tfl.lacks_rank" in attributes))
         return ports
 
 

@@ -30,12 +30,15 @@ class Layouts:
 
     def find_transposed(self, ports: Sequence[Port], kind: str) -> list[bool]:
         """Which of the inputs or outputs, by `kind`, the caller holds with their channels first."""
+        return [layout is not None and layout[1] == "C" for layout in self.find(ports, kind)]
+
+    def find(self, ports: Sequence[Port], kind: str) -> list[str | None]:
         positions = index_names(ports)
         named = {positions[name]: layout for name, layout in self.named.items() if name in positions}
-        transposed = []
+        found = []
         for position, port in enumerate(ports):
             layout = named.get(position, self.common)
-            if layout and port.shape is not None and len(port.shape) != len(layout):
+            if layout and port.shape is not None and not port.lacks_rank and len(port.shape) != len(layout):
                 if kind == "input" or position in named:
                     hint = "; give layouts by name, as in NAME:NCHW" if self.common and ports[1:] else ""
                     raise InputError(
@@ -43,8 +46,8 @@ class Layouts:
                         f"{len(port.shape)} (shape {format_sizes(port.shape)}){hint}"
                     )
                 layout = None
-            transposed.append(layout is not None and layout[1] == "C")
-        return transposed
+            found.append(layout)
+        return found
 
     def view(self, inputs: Sequence[Port]) -> list[Port]:
         """The inputs as the caller sees them."""

@@ -4,6 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from .._text import escape
+
 # A fixed size, None for a free one, or the name of a free one.
 Size = int | str | None
 Sizes = tuple[Size, ...]
@@ -15,13 +17,16 @@ class Port:
     signature_name: str | None
     # None if even the rank is unknown.
     shape: tuple[int | None, ...] | None
+    # Whether it is a scalar only because the file stores no rank.
+    lacks_rank: bool = False
 
     @property
     def label(self) -> str:
         return self.signature_name or self.name
 
     def __str__(self) -> str:
-        return f"{self.label}:{'(any rank)' if self.shape is None else format_sizes(self.shape)}"
+        sizes = "(any rank)" if self.shape is None or self.lacks_rank else format_sizes(self.shape)
+        return f"{escape(self.label)}:{sizes}"
 
 
 def format_sizes(sizes: Sequence[Size]) -> str:
@@ -52,4 +57,6 @@ def format_spec(shapes: Mapping[str, Sequence[Size]]) -> str:
     """Writes shapes as `--input-shapes` takes them."""
     if len(shapes) == 1:
         return format_sizes(*shapes.values())
-    return ",".join(f"{name}:{format_sizes(sizes)}" for name, sizes in shapes.items()) or "(no inputs)"
+    return (
+        ",".join(f"{escape(name)}:{format_sizes(sizes)}" for name, sizes in shapes.items()) or "(no inputs)"
+    )

@@ -57,7 +57,7 @@ def cover(inputs: Sequence[Port], requests: Sequence[Sequence[Sizes | None]]) ->
     shapes: list[Sizes | None] = []
     for position, port in enumerate(inputs):
         asked = [sizes for request in requests if (sizes := request[position]) is not None]
-        options = asked if port.shape is None else [port.shape, *asked]
+        options = asked if port.shape is None or (asked and port.lacks_rank) else [port.shape, *asked]
         if len({len(sizes) for sizes in options}) > 1:
             raise InputError(f"the input shapes give input {port.label!r} different ranks")
         axes = zip(*options, strict=True)
@@ -103,7 +103,7 @@ def _read_shape(shape: Any, port: Port) -> Sizes:
     if not isinstance(shape, str) and not _is_list(shape):
         raise _SpecError(f"{shape!r} is not a shape")
     sizes = tuple(map(_read_size, _split_sizes(shape) if isinstance(shape, str) else shape))
-    if port.shape is not None and len(sizes) != len(port.shape):
+    if port.shape is not None and not port.lacks_rank and len(sizes) != len(port.shape):
         raise _SpecError(f"input {port.label!r} has rank {len(port.shape)}, but got {len(sizes)} sizes")
     if math.prod(size or 1 for size in sizes if isinstance(size, int)) > _MAX_ELEMENTS:
         raise _SpecError(f"input {port.label!r} would have more than {_MAX_ELEMENTS} elements")

@@ -66,6 +66,8 @@ def _describe_module(
         if key in reports:
             options = (input_shapes, layout) if position == 0 else (None, None)
             summary = _add_formulas(summary, reports[key], _choose_symbols(entries[key], *options))
+            for i, port in enumerate(entries[key].inputs):
+                summary.inputs[i] = replace(summary.inputs[i], lacks_rank=port.lacks_rank)
         summaries.append(summary)
     return summaries
 
@@ -81,9 +83,7 @@ def _choose_symbols(entry: EntryPoint, input_shapes: ShapeSpec | None, layout: L
     """`entry` has the shapes and the layout already."""
     asked = read_spec(input_shapes, entry.inputs)
     sizes: list[Sizes] = [new or port.shape or () for port, new in zip(entry.inputs, asked, strict=True)]
-    return Symbols(
-        sizes, read_layouts(layout, entry.inputs + entry.outputs).find_transposed(entry.inputs, "input")
-    )
+    return Symbols(sizes, read_layouts(layout, entry.inputs + entry.outputs).find(entry.inputs, "input"))
 
 
 def _add_formulas(summary: SignatureSummary, report: ShapeReport, symbols: Symbols) -> SignatureSummary:

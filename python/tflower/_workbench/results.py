@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from .._shapes.ports import format_spec
+from .._text import escape
 from .tables import format_table
 
 if TYPE_CHECKING:
@@ -35,6 +36,8 @@ class TensorSummary:
     """Numbers, and formulas of the input sizes. None stands for what is not known before a run."""
     scale: float | None
     zero_point: int | None
+    lacks_rank: bool = False
+    """Whether it is an input that counts as a scalar only because the file stores no rank."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +77,7 @@ class Inspection(_Result):
         for signature in self.signatures:
             rows = [_format_tensor("input", tensor) for tensor in signature.inputs]
             rows += [_format_tensor("output", tensor) for tensor in signature.outputs]
-            lines += ["", f"Signature {signature.name}", *format_table(rows, "  ")]
+            lines += ["", f"Signature {escape(signature.name)}", *format_table(rows, "  ")]
             if signature.conditions:
                 lines.append("  Conditions, and the error if one does not hold")
             for condition in signature.conditions:
@@ -97,6 +100,8 @@ def _format_tensor(kind: str, tensor: TensorSummary) -> list[str]:
     notes = [] if tensor.scale is None else [f"scale {tensor.scale:.9g}, zero point {tensor.zero_point}"]
     if tensor.signature_name not in (None, tensor.name):
         notes.append(f"tensor {tensor.name}")
+    if tensor.lacks_rank:
+        notes.append("a scalar, since the file stores no rank; --input-shapes can give one")
     shape = "(unknown rank)" if tensor.shape is None else f"[{sizes}]"
     return [kind, tensor.signature_name or tensor.name, tensor.dtype, "  ".join([shape, *notes])]
 
@@ -140,7 +145,7 @@ class Verification(_Result):
         has_several = len({run.signature for run in self.runs}) > 1
         lines = []
         for run in self.runs:
-            place = f"{run.signature} at " * has_several + format_spec(run.shapes)
+            place = f"{escape(run.signature)} at " * has_several + format_spec(run.shapes)
             status = {"mismatch": "MISMATCH", "refused": "refused by both"}.get(run.status, run.status)
             lines.append(f"{place}: {status}" + (f" ({run.note})" if run.note else ""))
             rows = [[each.name, "" if each.matches else "DIFFERS:", each.summary] for each in run.outputs]

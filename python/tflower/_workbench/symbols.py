@@ -6,20 +6,33 @@ from collections.abc import Sequence
 
 from .._shapes.ports import Sizes
 
-_LETTERS = {4: "nhwc", 5: "ndhwc"}
+_SPACE = {4: "hw", 5: "dhw"}
+# They suggest nothing about an axis, but for the batch.
+_PLAIN_LETTERS = "nabefgijk"
+_MAX_IMAGE_CHANNELS = 4
+
+
+def _choose_letters(sizes: Sizes, layout: str | None) -> str:
+    """A model may hold its channels first or last, and their number is nearly always static."""
+    if layout:
+        return layout.lower() if len(sizes) in _SPACE else "nca" if layout == "NCW" else _PLAIN_LETTERS
+    if len(sizes) not in _SPACE:
+        return _PLAIN_LETTERS
+    first, last = (size if isinstance(size, int) else None for size in (sizes[1], sizes[-1]))
+    if first is not None and (last is None or first <= _MAX_IMAGE_CHANNELS < last):
+        return f"nc{_SPACE[len(sizes)]}"
+    return _PLAIN_LETTERS if last is None else f"n{_SPACE[len(sizes)]}c"
 
 
 class Symbols:
-    def __init__(self, inputs: Sequence[Sizes], transposed: Sequence[bool]) -> None:
+    def __init__(self, inputs: Sequence[Sizes], layouts: Sequence[str | None]) -> None:
         """A name that the user gave stays. The others end in their input's position, if several need one."""
         taken = {size for sizes in inputs for size in sizes if isinstance(size, str)}
         has_several = sum(None in sizes for sizes in inputs) > 1
         self.shapes: list[list[int | str]] = []
         for position, sizes in enumerate(inputs):
-            letters = [*_LETTERS.get(len(sizes), "nabcefgijk"), *(f"s{axis}_" for axis in range(len(sizes)))]
-            del letters[len(sizes) :]
-            if transposed[position]:
-                letters.insert(1, letters.pop())
+            letters = [*_choose_letters(sizes, layouts[position])][: len(sizes)]
+            letters += [f"s{axis}_" for axis in range(len(letters), len(sizes))]
             self.shapes.append([])
             for size, letter in zip(sizes, letters, strict=True):
                 name = f"{letter}{position if has_several else ''}"
@@ -51,7 +64,7 @@ class _Simplifier(ast.NodeTransformer):
 
     def visit_Call(self, node: ast.Call) -> ast.expr:
         self.generic_visit(node)
-        if not all(isinstance(argument, ast.Compare | ast.BoolOp) for argument in node.args):
+        if not node.args[1:] or not all(isinstance(each, ast.Compare | ast.BoolOp) for each in node.args):
             return node
         op = ast.Or() if ast.unparse(node.func) == "max" else ast.And()
         nested = [

@@ -1,0 +1,18 @@
+//===- CpuFeatures.h - What a list of LLVM's features means -----*- C++ -*-===//
+
+#ifndef TFLOWER_PIPELINES_CPUFEATURES_H
+#define TFLOWER_PIPELINES_CPUFEATURES_H
+
+#include <string>
+#include <vector>
+
+namespace mlir::tflower {
+
+/// The features that are on after a list such as `+avx2,-fma`. Turning one on
+/// turns on those that it needs, and turning one off those that need it.
+std::vector<std::string> expandCpuFeatures(const std::string &triple,
+                                           const std::string &features);
+
+} // namespace mlir::tflower
+
+#endif // TFLOWER_PIPELINES_CPUFEATURES_H
