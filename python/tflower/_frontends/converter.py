@@ -2,10 +2,13 @@
 
 import contextlib
 import re
+import sys
 import tempfile
+import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
+from unittest import mock
 
 import tensorflow as tf
 
@@ -17,21 +20,42 @@ from .._shapes.specs import ShapeSpec, cover, read_spec
 from .programs import Program, open_program
 
 _MAX_PROBLEMS = 6
+# What TensorFlow's text has in it, and the cause that the rest of that text hides.
+_CAUSES = {
+    "TensorList": "a recurrent layer needs a fixed batch size; give one in the input shapes",
+    r"'tf\.\w*Random": "the model draws random numbers, as dropout does in training, which is not supported",
+    r"'tf\.HashTable|lookup_ops\.": "the model has a lookup table, which is not supported",
+}
+_KERAS_MODULES = ("keras.src.models.functional", "tf_keras.src.engine.functional")
+_keras_lock = threading.RLock()
 
 
 def convert(
     source: object, name: str, specs: Sequence[ShapeSpec], layout: LayoutSpec | None, signature: str | None
 ) -> bytes:
     with _explaining(ModelFileError, f"TensorFlow cannot read {name}"):
-        program = open_program(source, name, signature)
+        program = open_program(source, name, signature, specs)
     requests = _read_requests(program, specs, layout)
     shapes = _choose_shapes(program, requests, name)
-    for request in requests if program.is_retraceable else []:
-        with _explaining(CompileError, f"cannot compile {name}: a layer pins the sizes of its inputs"):
-            _try_new_sizes(program, request)
-    with _explaining(CompileError, f"TensorFlow cannot convert {name}"):
-        data, output_names = _trace_and_convert(program, shapes)
+    with _freeing_keras_models():
+        for request in requests if program.is_retraceable else []:
+            with _explaining(CompileError, f"cannot compile {name}: a layer pins the sizes of its inputs"):
+                _try_new_sizes(program, request)
+        with _explaining(CompileError, f"TensorFlow cannot convert {name}"):
+            data, output_names = _trace_and_convert(program, shapes)
     return _restore_interface(data, program, shapes, output_names)
+
+
+@contextlib.contextmanager
+def _freeing_keras_models() -> Iterator[None]:
+    """A Keras model holds its inputs to the sizes that it was built with, though its layers take others.
+
+    Any layer or function may call a model, so the check is lifted from the class. The layers keep theirs.
+    """
+    with _keras_lock, contextlib.ExitStack() as restoring:
+        for module in filter(None, map(sys.modules.get, _KERAS_MODULES)):
+            restoring.enter_context(mock.patch.object(module.Functional, "input_spec", None))
+        yield
 
 
 @contextlib.contextmanager
@@ -46,9 +70,8 @@ def _explaining(kind: type[Error], heading: str) -> Iterator[None]:
         lines = [line.strip() for line in text.splitlines() if line.strip()]
         errors = [_shorten(line.partition("error: ")[2]) for line in lines if "error: " in line]
         problems = list(dict.fromkeys(errors or lines or [type(error).__name__]))[:_MAX_PROBLEMS]
-        if "TensorList" in text:
-            # The rest of its text advises Flex operators, which are not supported.
-            problems[1:] = ["a recurrent layer needs a fixed batch size; give one in the input shapes"]
+        if causes := [cause for sign, cause in _CAUSES.items() if re.search(sign, text)]:
+            problems[1:] = causes
         raise kind(list_problems(heading, problems)) from error
 
 

@@ -3,7 +3,7 @@
 import inspect
 import re
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,9 @@ from typing import Any
 import tensorflow as tf
 
 from .._errors import InputError, ModelFileError, UnsupportedError
-from .._shapes.ports import Port
+from .._shapes.ports import Port, split_entries
+from .._shapes.specs import ShapeSpec
+from . import graphs
 
 DEFAULT_SIGNATURE = "serving_default"
 
@@ -28,15 +30,15 @@ class Program:
     signature: str = DEFAULT_SIGNATURE
 
 
-def open_program(source: Any, name: str, signature: str | None) -> Program:
+def open_program(source: Any, name: str, signature: str | None, specs: Sequence[ShapeSpec]) -> Program:
     if isinstance(source, Path):
         source = _load(source)
     if isinstance(source, tf.compat.v1.GraphDef):
-        return _open_graph(source, name)
+        return _open_graph(source, name, specs)
     if isinstance(source, tf.types.experimental.ConcreteFunction):
         return _open_concrete(source)
     if isinstance(source, tf.types.experimental.PolymorphicFunction):
-        return _open_function(source)
+        return _open_function(source, specs)
     if hasattr(source, "layers") and hasattr(source, "predict"):
         return _open_keras(source, name)
     if isinstance(getattr(source, "signatures", None), Mapping):
@@ -70,21 +72,45 @@ def _describe(name: str, shape: Any) -> Port:
     return Port(name, None, None if shape.rank is None else tuple(shape.as_list()))
 
 
+def _is_named(name: str, specs: Sequence[ShapeSpec]) -> bool:
+    ports = [Port(name, None, None)]
+    entries = (dict(split_entries(spec, ports)) if isinstance(spec, str) else spec for spec in specs)
+    return any(isinstance(each, Mapping) and name in each for each in entries)
+
+
+def _make_unique(names: Iterable[str]) -> list[str]:
+    """A name that comes again gets its position as a suffix."""
+    unique = list(names)
+    for position, name in enumerate(unique):
+        if name in unique[:position]:
+            while name in unique:
+                name = f"{name}_{position}"
+            unique[position] = name
+    return unique
+
+
 def _name_outputs(results: Any, names: Sequence[str] = ()) -> dict[str, Any]:
     """Flattens `results`. Keys and fields name what they hold, and `names` the rest."""
     results = results._asdict() if hasattr(results, "_asdict") else results
     if not isinstance(results, Mapping):
         flat = [result for result in tf.nest.flatten(results) if result is not None]
-        if len(set(names)) != len(flat):
+        if not len(names) == len(set(names)) == len(flat):
             names = [f"output_{position}" for position in range(len(flat))]
         return dict(zip(names, flat, strict=True))
-    named: dict[str, Any] = {}
+    named: list[tuple[str, Any]] = []
     for key, value in results.items():
         if tf.nest.is_nested(value):
-            named |= {f"{key}/{inner}": result for inner, result in _name_outputs(value).items()}
+            named += [(f"{key}/{inner}", result) for inner, result in _name_outputs(value).items()]
         elif value is not None:
-            named[str(key)] = value
-    return named
+            named.append((str(key), value))
+    return dict(zip(_make_unique(name for name, _ in named), (result for _, result in named), strict=True))
+
+
+def _sort_by_name(results: Any) -> Any:
+    """The dictionaries of a SavedModel come back in another order each time that it is loaded."""
+    if not isinstance(results, Mapping):
+        return results
+    return {key: _sort_by_name(results[key]) for key in sorted(results, key=_by_number)}
 
 
 def _open_keras(model: Any, name: str) -> Program:
@@ -110,14 +136,15 @@ def _open_keras(model: Any, name: str) -> Program:
     def call(inputs: Sequence[Any]) -> dict[str, Any]:
         given = {id(tensor): value for tensor, value in zip(tensors, inputs, strict=True)}
         arguments = tf.nest.map_structure(lambda tensor: given[id(tensor)], structure)
-        # Calling the model itself would hold the inputs to the sizes that it was built with.
-        results = model.call(arguments, training=False)
-        if isinstance(results, Mapping) and not is_sequential:
-            results = {key: results[key] for key in model.output}
+        results = model(arguments, training=False)
+        if isinstance(results, Mapping) and not is_sequential and isinstance(model.output, Mapping):
+            # A subclass may return other keys than its graph has.
+            results = {key: results[key] for key in (*model.output, *results) if key in results}
         return _name_outputs(results, output_names)
 
     tensors = sorted(tensors, key=lambda tensor: list(keys).index(id(tensor)) if id(tensor) in keys else 0)
-    ports = [_describe(keys.get(id(tensor), tensor.name), tensor.shape) for tensor in tensors]
+    names = _make_unique(str(keys.get(id(tensor), tensor.name)) for tensor in tensors)
+    ports = [_describe(name, tensor.shape) for name, tensor in zip(names, tensors, strict=True)]
     return Program(ports, [tf.as_dtype(tensor.dtype) for tensor in tensors], call, is_retraceable=True)
 
 
@@ -135,21 +162,38 @@ def _open_concrete(concrete: Any, body: Callable[..., Any] | None = None) -> Pro
         given = iter(inputs)
         filled = [next(given) if isinstance(leaf, tf.TensorSpec) else leaf for leaf in leaves]
         args, kwargs = tf.nest.pack_sequence_as(structure, filled)
-        return _name_outputs((body or concrete)(*args, **kwargs))
+        results = (body or concrete)(*args, **kwargs)
+        return _name_outputs(_sort_by_name(results) if _is_loaded(concrete) else results)
 
     names = [spec.name or tensor.op.name for spec, tensor in zip(specs, concrete.inputs, strict=False)]
-    ports = [_describe(name, spec.shape) for name, spec in zip(names, specs, strict=True)]
+    ports = [_describe(name, spec.shape) for name, spec in zip(_make_unique(names), specs, strict=True)]
     return Program(ports, [spec.dtype for spec in specs], call, is_retraceable=body is not None)
 
 
-def _open_function(function: Any) -> Program:
+def _is_loaded(function: Any) -> bool:
+    is_restored = type(function).__module__.startswith("tensorflow.python.saved_model")
+    return is_restored or "restored_function_body" in str(getattr(function, "name", ""))
+
+
+def _open_function(function: Any, specs: Sequence[ShapeSpec]) -> Program:
     if function.input_signature is not None:
         return _open_concrete(function.get_concrete_function(), function.python_function)
-    parameters = inspect.signature(function).parameters.values()
-    ports = [Port(each.name, None, None) for each in parameters if each.default is each.empty]
-    return Program(
-        ports, [tf.float32] * len(ports), lambda inputs: _name_outputs(function(*inputs)), is_retraceable=True
-    )
+    parameters = inspect.signature(function).parameters
+    required = {
+        name: each
+        for name, each in parameters.items()
+        if each.default is each.empty and each.kind != each.VAR_KEYWORD
+    }
+    names = [name for name in required if name != "training" or _is_named(name, specs)]
+
+    def call(inputs: Sequence[Any]) -> dict[str, Any]:
+        given = {"training": False, **dict(zip(names, inputs, strict=True))}
+        kwargs = {name: given[name] for name, each in required.items() if each.kind == each.KEYWORD_ONLY}
+        results = function(*(given[name] for name in required if name not in kwargs), **kwargs)
+        return _name_outputs(_sort_by_name(results) if _is_loaded(function) else results)
+
+    ports = [Port(name, None, None) for name in names]
+    return Program(ports, [tf.float32] * len(ports), call, is_retraceable=True)
 
 
 def _open_saved_model(loaded: Any, name: str, signature: str | None) -> Program:
@@ -164,8 +208,7 @@ def _open_saved_model(loaded: Any, name: str, signature: str | None) -> Program:
     names = _find_order(loaded, list(specs))
 
     def call(inputs: Sequence[Any]) -> dict[str, Any]:
-        results = function(**dict(zip(names, inputs, strict=True)))
-        return {key: results[key] for key in sorted(results, key=_by_number)}
+        return _name_outputs(_sort_by_name(function(**dict(zip(names, inputs, strict=True)))))
 
     ports = [_describe(key, specs[key].shape) for key in names]
     return Program(ports, [specs[key].dtype for key in names], call, False, loaded, signature)
@@ -187,20 +230,17 @@ def _by_number(name: str) -> list[str]:
     return [part.zfill(9) if part.isdecimal() else part for part in re.split(r"(\d+)", name)]
 
 
-def _open_graph(graph: Any, name: str) -> Program:
+def _open_graph(graph: Any, name: str, specs: Sequence[ShapeSpec]) -> Program:
     if any(node.op in ("Variable", "VariableV2", "VarHandleOp") for node in graph.node):
         raise UnsupportedError(f"{name} has variables; freeze it first, or give its SavedModel")
-    used = {source.lstrip("^").partition(":")[0] for node in graph.node for source in node.input}
-    fed = [node for node in graph.node if node.op == "Placeholder"]
-    idle = ("Assert", "Const", "NoOp", "Placeholder")
-    outputs = [node.name for node in graph.node if node.name not in used and node.op not in idle]
+    fed = graphs.find_inputs(graph, lambda placeholder: _is_named(placeholder, specs))
+    outputs = graphs.find_output_nodes(graph, fed)
     if not outputs:
         raise ModelFileError(f"{name} is a GraphDef without outputs")
 
     def call(inputs: Sequence[Any]) -> dict[str, Any]:
-        feeds = {f"{node.name}:0": tensor for node, tensor in zip(fed, inputs, strict=True)}
-        results = tf.graph_util.import_graph_def(graph, feeds, [f"{output}:0" for output in outputs], name="")
-        return dict(zip(outputs, results, strict=True))
+        feeds = {node.name: tensor for node, tensor in zip(fed, inputs, strict=True)}
+        return graphs.run(graph, feeds, outputs)
 
-    ports = [_describe(node.name, node.attr["shape"].shape if "shape" in node.attr else None) for node in fed]
+    ports = [_describe(node.name, graphs.get_shape(node)) for node in fed]
     return Program(ports, [tf.as_dtype(node.attr["dtype"].type) for node in fed], call, is_retraceable=True)
