@@ -14,6 +14,9 @@ def FoldWeightsPass : Pass<"tfl-fold-weights", "func::FuncOp"> {
     Puts a `tfl.dequantize` before each quantised operand of a float layer, as
     in a dynamic-range model. Those weights stay narrow in the compiled file,
     and are widened when it is loaded.
+
+    Where LiteRT's kernel takes weights to be signed and to have the zero point
+    0, whatever the file says, they get that type.
   }];
   let dependentDialects = ["TFL::TFLDialect"];
 }

@@ -8,7 +8,7 @@ using namespace mlir;
 using namespace mlir::tflower;
 
 Multiplier::Multiplier(double real) {
-  constexpr int maxExponent = 29;
+  constexpr int maxExponent = 30;
   int power = 0;
   mantissa = std::llround(std::frexp(std::min(real, 0x1p40), &power) * 0x1p31);
   if (mantissa == int64_t{1} << 31) {

@@ -11,6 +11,39 @@ using namespace mlir;
 using namespace mlir::tflower;
 using namespace mlir::TFL;
 
+static bool isWide(Value tensor) {
+  return getStorageType(tensor.getType()).isInteger(16);
+}
+
+/// 0 unless the tensor is quantised, with one scale.
+static int64_t getZeroPoint(Value tensor) {
+  auto type =
+      dyn_cast<quant::UniformQuantizedType>(getElementTypeOrSelf(tensor));
+  return type ? type.getZeroPoint() : 0;
+}
+
+static LogicalResult requireSymmetricInt16(Operation *op,
+                                           ShapeAnalysis &shapes) {
+  for (Value tensor : llvm::concat<Value>(op->getOperands(), op->getResults()))
+    if (isWide(tensor) && getZeroPoint(tensor) != 0)
+      return shapes.emitError()
+             << "an int16 tensor needs the zero point 0, not "
+             << getZeroPoint(tensor);
+  return success();
+}
+
+/// For an op that copies elements of `sources`, and that LiteRT refuses if that
+/// would change their meaning.
+static LogicalResult requireOneQuantization(Operation *op, ValueRange sources,
+                                            ShapeAnalysis &shapes) {
+  for (Value source : sources)
+    for (Value result : op->getResults())
+      if (getElementTypeOrSelf(source) != getElementTypeOrSelf(result))
+        return shapes.emitError() << "the output needs the scale and the zero "
+                                     "point of the values that it takes over";
+  return success();
+}
+
 /// Some kernels can only write one scale, and one zero point for a signed type.
 static LogicalResult requireOutput(Operation *op, double scale,
                                    int64_t zeroPoint, ShapeAnalysis &shapes) {
@@ -40,7 +73,51 @@ static LogicalResult requireScalesAlong(Value weights, int64_t axis,
          << type.getQuantizedDimension() << " instead of " << axis;
 }
 
+template <typename Op>
+static LogicalResult checkIntegerLayer(Op op, ShapeAnalysis &shapes) {
+  bool hasWideInput = isWide(op.getInput());
+  if (isWide(op.getFilter()) && !(hasWideInput && isa<FullyConnectedOp>(*op)))
+    return shapes.emitError() << "only a fully connected layer with an int16 "
+                                 "input can have int16 weights";
+  bool hasBias = !isAbsent(op.getBias());
+  bool hasLongBias = isTensorOf(op.getBias().getType(), "int64");
+  if (hasLongBias && !hasWideInput)
+    return shapes.emitError() << "an 8-bit layer needs an int32 bias";
+
+  auto asked = op->template getAttrOfType<StringAttr>("quantized_bias_type");
+  if (asked && hasWideInput &&
+      (hasBias ? asked != (hasLongBias ? "INT64" : "INT32")
+               : asked != "INT32" && asked != "INT64"))
+    return shapes.emitError()
+           << "quantized_bias_type is " << asked.getValue()
+           << ", and has to be INT32 or INT64, as the bias is";
+  return requireScalesAlong(op.getFilter(), isa<DepthwiseConv2DOp>(*op) ? 3 : 0,
+                            shapes);
+}
+
+static LogicalResult checkLookup(EmbeddingLookupOp op, ShapeAnalysis &shapes) {
+  Value table = op.getInput();
+  if (haveSameDataType({table, op.getOutput()}))
+    return success();
+  if (!isQuantized(table.getType()) || isWide(table) ||
+      !isTensorOf(op.getType(), "float32"))
+    return shapes.emitError()
+           << "the output needs the table's type, or float32 "
+              "if that is quantised to 4 or 8 bits";
+  // LiteRT starts each row at a whole byte, where the file does not.
+  if (isTensorOf(table.getType(), "qint4 qint4/axis")) {
+    Shape shape = shapes.getShape(table);
+    Extent row = product(ArrayRef(shape).drop_front());
+    shapes.require(isEqual(floorDiv(row, 2) * 2, row),
+                   "a row of an int4 table needs an even length, not {}", row);
+  }
+  return success();
+}
+
 static LogicalResult checkIntegerSVDF(SVDFOp op, ShapeAnalysis &shapes) {
+  if (!llvm::is_contained({"NONE", "RELU"}, op.getFusedActivationFunction()))
+    return shapes.emitError() << "a quantised SVDF cannot apply "
+                              << op.getFusedActivationFunction();
   auto is = [&](unsigned operand, StringRef types) {
     return isTensorOf(op.getOperand(operand).getType(), types);
   };
@@ -109,9 +186,6 @@ static LogicalResult checkRecurrent(Operation *op, ShapeAnalysis &shapes) {
 }
 
 LogicalResult tflower::checkQuantization(Operation *op, ShapeAnalysis &shapes) {
-  auto isWide = [](Value tensor) {
-    return getStorageType(tensor.getType()).isInteger(16);
-  };
   bool isInteger =
       op->getNumResults() > 0 && isQuantized(op->getResultTypes()[0]);
   return TypeSwitch<Operation *, LogicalResult>(op)
@@ -131,17 +205,38 @@ LogicalResult tflower::checkQuantization(Operation *op, ShapeAnalysis &shapes) {
         return requireOutput(op, 0x1p-7, 0, shapes);
       })
       .Case<LogisticOp, TanhOp>([&](auto curve) {
-        return isInteger && isWide(curve)
-                   ? requireOutput(op, 0x1p-15, 0, shapes)
-                   : success();
+        if (!isInteger || !isWide(curve))
+          return success();
+        return failure(failed(requireOutput(op, 0x1p-15, 0, shapes)) ||
+                       failed(requireSymmetricInt16(op, shapes)));
+      })
+      .Case<ConcatenationOp, EluOp, ExpOp, LogOp, MulOp, RsqrtOp>(
+          [&](auto) { return requireSymmetricInt16(op, shapes); })
+      .Case<BatchToSpaceNdOp, ExpandDimsOp, FillOp, MirrorPadOp, ReduceMaxOp,
+            ReduceMinOp, SpaceToBatchNdOp, UnpackOp>([&](auto move) {
+        return requireOneQuantization(op, move.getInput(), shapes);
+      })
+      .Case([&](PackOp pack) {
+        return requireOneQuantization(op, pack.getValues(), shapes);
+      })
+      .Case([&](PadV2Op pad) {
+        return requireOneQuantization(op, pad.getConstantValues(), shapes);
+      })
+      .Case([&](ZerosLikeOp zeros) -> LogicalResult {
+        if (getZeroPoint(zeros) != 0)
+          return shapes.emitError() << "the output needs the zero point 0";
+        return success();
+      })
+      .Case([&](PReluOp prelu) -> LogicalResult {
+        std::string slopes =
+            isWide(prelu) ? "qint8" : getDataTypeName(prelu.getType());
+        if (!isTensorOf(prelu.getRhs().getType(), slopes))
+          return shapes.emitError() << "the slopes have to be " << slopes;
+        return success();
       })
       .Case<Conv2DOp, DepthwiseConv2DOp, FullyConnectedOp, TransposeConvOp>(
           [&](auto layer) {
-            return isInteger
-                       ? requireScalesAlong(layer.getFilter(),
-                                            isa<DepthwiseConv2DOp>(op) ? 3 : 0,
-                                            shapes)
-                       : success();
+            return isInteger ? checkIntegerLayer(layer, shapes) : success();
           })
       .Case([&](BatchMatMulOp product) {
         if (isInteger &&
@@ -149,17 +244,13 @@ LogicalResult tflower::checkQuantization(Operation *op, ShapeAnalysis &shapes) {
           return LogicalResult(
               shapes.emitError()
               << "both operands have to be quantised, with one scale each");
+        if (isInteger && isWide(product.getY()) && !isWide(product))
+          return LogicalResult(shapes.emitError()
+                               << "cannot multiply 8 bits by 16");
         return success();
       })
-      .Case([&](EmbeddingLookupOp lookup) {
-        if (haveSameDataType({lookup.getInput(), lookup.getOutput()}) ||
-            (isQuantized(lookup.getInput().getType()) &&
-             isTensorOf(lookup.getType(), "float32")))
-          return success();
-        return LogicalResult(
-            shapes.emitError()
-            << "the output has to be float32, or of the table's type");
-      })
+      .Case(
+          [&](EmbeddingLookupOp lookup) { return checkLookup(lookup, shapes); })
       .Case<LSTMOp, UnidirectionalSequenceLSTMOp, BidirectionalSequenceLSTMOp,
             RNNOp, UnidirectionalSequenceRNNOp, BidirectionalSequenceRNNOp,
             SVDFOp>([&](auto) { return checkRecurrent(op, shapes); })

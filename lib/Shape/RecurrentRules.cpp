@@ -59,12 +59,20 @@ static bool isMatrix(Value tensor, ShapeAnalysis &shapes) {
   return tensor && shapes.getRank(tensor) == 2;
 }
 
-static LogicalResult check(Direction &direction, const Extent &batch,
-                           ShapeAnalysis &shapes) {
+static LogicalResult check(Operation *op, Direction &direction,
+                           const Extent &batch, ShapeAnalysis &shapes) {
+  // LiteRT goes by the rank, and ignores `diagonal_recurrent_tensors`.
+  auto isDiagonal = [&](Value weights) {
+    return weights && shapes.getRank(weights) == 1 &&
+           isa<UnidirectionalSequenceLSTMOp>(op) &&
+           !isQuantized(direction.input.getType());
+  };
   if (!direction.hidden || (direction.gates.size() > 1 && !direction.cell) ||
       llvm::any_of(direction.gates, [&](const Gate &gate) {
         return !isMatrix(gate.weights, shapes) ||
-               !isMatrix(gate.recurrentWeights, shapes) || !gate.bias ||
+               !(isMatrix(gate.recurrentWeights, shapes) ||
+                 isDiagonal(gate.recurrentWeights)) ||
+               !gate.bias ||
                (direction.auxiliaryInput && !gate.auxiliaryWeights) ||
                !gate.gain != !direction.gates.front().gain;
       }))
@@ -73,15 +81,21 @@ static LogicalResult check(Direction &direction, const Extent &batch,
 
   Shape recurrent = shapes.getShape(direction.gates.back().recurrentWeights);
   const Extent &cells = direction.cellSize = recurrent[0];
-  const Extent &outputs = direction.hiddenSize = recurrent[1];
+  const Extent &outputs = direction.hiddenSize = recurrent.back();
   for (const Gate &gate : direction.gates) {
     shapes.requireEqual(shapes.getShape(direction.input).back(),
                         shapes.getShape(gate.weights)[1],
                         "the input has depth {} and the weights {}");
     shapes.requireEqual(shapes.getShape(gate.weights)[0], cells,
                         "a gate has {} cells instead of {}");
-    requireElements(gate.recurrentWeights, cells * outputs,
-                    "a recurrent matrix", shapes);
+    if (isDiagonal(gate.recurrentWeights)) {
+      shapes.requireEqual(cells, outputs,
+                          "a diagonal cannot join {} cells to {} outputs");
+      requireElements(gate.recurrentWeights, cells, "a diagonal", shapes);
+    } else {
+      requireElements(gate.recurrentWeights, cells * outputs,
+                      "a recurrent matrix", shapes);
+    }
     if (direction.auxiliaryInput)
       requireElements(gate.auxiliaryWeights,
                       cells * shapes.getShape(direction.auxiliaryInput).back(),
@@ -138,14 +152,23 @@ static LogicalResult inferRecurrent(Operation *op,
   SmallVector<Shape> results;
   SmallVector<Value> states;
   for (Direction &direction : plan.directions) {
-    // Without weights of its own, the auxiliary input is what runs backwards.
+    // Without weights of its own, the auxiliary input is what runs backwards,
+    // except in LiteRT's batch-major RNN.
     bool isAdded = static_cast<bool>(direction.gates.back().auxiliaryWeights);
-    direction.input = auxiliaryInput && !isAdded && !states.empty()
-                          ? auxiliaryInput
-                          : op->getOperand(0);
+    bool isRnn = isa<BidirectionalSequenceRNNOp>(op);
+    bool takesOver = auxiliaryInput && !isAdded && !states.empty() &&
+                     (plan.isTimeMajor || !isRnn);
+    direction.input = takesOver ? auxiliaryInput : op->getOperand(0);
     direction.auxiliaryInput = isAdded ? auxiliaryInput : Value();
-    if (failed(check(direction, plan.isTimeMajor ? input.end()[-2] : input[0],
-                     shapes)))
+    // Its time-major RNN steps through both inputs by the depth of the first.
+    if (direction.auxiliaryInput && isRnn && plan.isTimeMajor) {
+      Extent depth = shapes.getShape(auxiliaryInput).back();
+      shapes.require(either(isLess(input[0], 2), isEqual(input[2], depth)),
+                     "the input has depth {} and the auxiliary input {}",
+                     {input[2], depth});
+    }
+    if (failed(check(op, direction,
+                     plan.isTimeMajor ? input.end()[-2] : input[0], shapes)))
       return failure();
     if (results.empty() || !plan.mergesOutputs) {
       results.push_back(input);

@@ -1,6 +1,7 @@
 // RUN: tflower-opt %s --tfl-fold-weights | FileCheck %s
 
 !w = tensor<8x4x!quant.uniform<i8:f32, 0.125>>
+!unsigned = tensor<8x4x!quant.uniform<u8:f32, 0.125>>
 
 // CHECK-LABEL: func.func @float16(
 // CHECK: %[[FLOATS:.*]] = "tfl.pseudo_const"{{.*}}dense<[1.500000e+00, -2.000000e+00]> : tensor<2xf32>
@@ -18,5 +19,14 @@ func.func @float16() -> tensor<2xf32> {
 func.func @dynamic_range(%x: tensor<?x4xf32>, %b: tensor<8xf32>) -> tensor<?x8xf32> {
   %w = "tfl.pseudo_qconst"() {qtype = !w, value = dense<3> : tensor<8x4xi8>} : () -> !w
   %0 = "tfl.fully_connected"(%x, %w, %b) : (tensor<?x4xf32>, !w, tensor<8xf32>) -> tensor<?x8xf32>
+  return %0 : tensor<?x8xf32>
+}
+
+// CHECK-LABEL: func.func @int8_stored_as_uint8(
+// CHECK: %[[SIGNED:.*]] = "tfl.pseudo_qconst"{{.*}} -> tensor<8x4x!quant.uniform<i8:f32, 1.250000e-01>>
+// CHECK: "tfl.dequantize"(%[[SIGNED]])
+func.func @int8_stored_as_uint8(%x: tensor<?x4xf32>, %b: tensor<8xf32>) -> tensor<?x8xf32> {
+  %w = "tfl.pseudo_qconst"() {qtype = !unsigned, value = dense<-3> : tensor<8x4xi8>} : () -> !unsigned
+  %0 = "tfl.fully_connected"(%x, %w, %b) : (tensor<?x4xf32>, !unsigned, tensor<8xf32>) -> tensor<?x8xf32>
   return %0 : tensor<?x8xf32>
 }

@@ -5,8 +5,11 @@ import pytest
 
 import tflower
 from graph_builder import GraphBuilder
-from oracle import check
+from oracle import check, exact
 from quantized import TYPES, parameters
+from routes import for_each_route
+
+COMPARISONS = ["EQUAL", "NOT_EQUAL", "GREATER", "GREATER_EQUAL", "LESS", "LESS_EQUAL"]
 
 
 def every_value(dtype):
@@ -126,14 +129,43 @@ def test_comparisons_extremes_and_prelu(dtype):
         g.input([None, None], dtype, quantization=item)
         for item in (first, parameters(dtype, 0.019, 40), first)
     )
-    names = ["EQUAL", "NOT_EQUAL", "GREATER", "GREATER_EQUAL", "LESS", "LESS_EQUAL"]
     model = g.build(
-        *(g.op(name, a, b, dtype="bool") for name in names),
+        *(g.op(name, a, b, dtype="bool") for name in COMPARISONS),
         *(g.op(name, a, c) for name in ("MAXIMUM", "MINIMUM")),
         g.op("PRELU", a, b, quantization=parameters(dtype, 0.04, 5)),
     )
     left, right = every_pair(dtype)
     check(model, [left + 0 * right, right, right], [(3, 5)] * 3)
+
+
+def test_int16_div_and_prelu():
+    g = GraphBuilder()
+    a, b = (g.input([None, None], "int16", quantization=(scale, 0)) for scale in (3e-4, 1e-4))
+    slopes = g.input([None, None], "int8", quantization=(0.011, 9))
+    model = g.build(
+        *(g.op(name, a, y, quantization=(4e-4, 0)) for name, y in [("DIV", b), ("PRELU", slopes)])
+    )
+    left, right = every_pair("int16")
+    check(model, [left + 0 * right, right, every_pair("int8")[1]], [(3, 5), [[7000]], (1, 5)])
+
+
+def build_comparisons(dtype, scales):
+    g = GraphBuilder()
+    a, b = (g.input([None, None], dtype, quantization=(scale, 0)) for scale in scales)
+    return g.build(*(g.op(name, a, b, dtype="bool") for name in COMPARISONS))
+
+
+@pytest.mark.parametrize(("dtype", "scales"), [("int16", (3e-4, 1e-4)), ("int8", (0.9, 0.004))])
+def test_comparisons_across_scales(dtype, scales):
+    check(build_comparisons(dtype, scales), every_pair(dtype), [(3, 5), (3, 5)])
+
+
+def test_comparisons_with_scales_above_one():
+    """LiteRT then shifts by a negative amount."""
+    a, b = every_pair("int8")
+    for model in for_each_route(build_comparisons("int8", (40, 3))):
+        for name, ours in zip(COMPARISONS, model(a.astype("int8"), b.astype("int8")), strict=True):
+            exact(ours, getattr(np, name.lower())(40 * a, 3 * b))
 
 
 @pytest.mark.parametrize("dtype", TYPES)

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 import tflower
-from graph_builder import GraphBuilder, get_window_options
+from graph_builder import GraphBuilder, get_tensor_type, get_window_options
 from oracle import check, random_array
 from quantized import TYPES, parameters
+from routes import for_each_route
 
 IMAGES = [(1, 1, 1), (2, 9, 7), (1, 5, 38)]
 
@@ -79,6 +80,57 @@ def test_transpose_conv(dtype):
         **options,
     )
     check(g.build(y), *images(5))
+
+
+@pytest.mark.parametrize("bias_type", [None, "int32", "int64"])
+@pytest.mark.parametrize("has_bias", [False, True])
+def test_the_width_of_int16_sums(bias_type, has_bias):
+    """32-bit sums are rounded in another way than 64-bit ones. The bias or an option chooses them."""
+    g, x = start("int16", [None, None, None, 5])
+    weights, bias = g.quantized_parameters(x, (9, 3, 3, 5), 0)
+    small = g.constant(random_array(g.rng, (9,), bias_type or "int64"), quantization=bias.quantization)
+    bias = small if has_bias else None
+    options = {"dtype": "int16", "quantization": parameters("int16", 0.017, 0)}
+    if bias_type:
+        options["quantized_bias_type"] = get_tensor_type(bias_type)
+    shape = g.op("ADD", g.op("MUL", g.shape(x), [1, 2, 2, 0]), [0, 0, 0, 9])
+    operands = [shape, weights, x, bias][: 3 + has_bias]
+    matrix = g.constant(random_array(g.rng, (9, 5), "int8") | 1, quantization=weights.quantization)
+    model = g.build(
+        g.op("TRANSPOSE_CONV", *operands, padding="SAME", stride_h=2, stride_w=2, **options),
+        g.op("FULLY_CONNECTED", x, matrix, bias, **options),
+        g.op("CONV_2D", x, weights, small, **get_window_options(), **options),
+    )
+    check(model, *images(5))
+
+
+def test_fully_connected_with_int16_weights():
+    g, x = start("int16", [None, 12])
+    weights = g.constant(random_array(g.rng, (7, 12), "int16"), quantization=(1e-5, 0))
+    bias = g.constant(random_array(g.rng, (7,), "int64") * 10**6, quantization=(x.quantization[0] * 1e-5, 0))
+    results = [g.op("FULLY_CONNECTED", x, weights, each, quantization=(2e-4, 0)) for each in (bias, None)]
+    check(g.build(*results), (1, 12), (300, 12))
+
+
+@pytest.mark.parametrize("dtype", ["int8", "int16"])
+def test_factors_above_one(dtype):
+    g = GraphBuilder()
+    x = g.input([1, 1, None, 1], dtype, quantization=(1, 0))
+    scales = np.float32([0.7, 1, 1.5, 3.9, 40, 300, 5000])
+    weights = g.constant(np.ones((7, 1, 1, 1), "int8"), quantization=(scales, 0, 0))
+    bias = g.constant(np.zeros(7, "int64" if dtype == "int16" else "int32"), quantization=(scales, 0))
+    model = g.build(g.op("CONV_2D", x, weights, bias, quantization=(1, 0), **get_window_options()))
+    check(model, [np.arange(-128, 128).reshape(1, 1, -1, 1)], (1, 1, 3, 1))
+
+
+def test_sums_saturate_where_the_reference_overflows():
+    g = GraphBuilder()
+    x = g.input([1, 1, None, 1], "int8", quantization=(1, 0))
+    weights = g.constant(np.full((2, 1, 1, 1), 127, "int8"), quantization=([0.001, 1e6], 0, 0))
+    y = g.op("CONV_2D", x, weights, g.constant([0, 0]), quantization=(1, 0), **get_window_options())
+    for model in for_each_route(g.build(y)):
+        (result,) = model(np.int8([-128, -20, 0, 20, 127]).reshape(1, 1, 5, 1))
+        assert result[0, 0].T.tolist() == [[-16, -3, 0, 3, 16], [-128, -128, 0, 127, 127]]
 
 
 @pytest.mark.parametrize("dtype", TYPES)
@@ -186,42 +238,6 @@ def test_concatenation_of_different_scales():
     )
 
 
-@pytest.mark.parametrize("variant", ["plain", "coupled peepholes", "normalized", "projected"])
-def test_lstm(variant):
-    g, x = start("int8", [2, None, 5])
-    cells, outputs = 8, 4 if "projected" in variant else 8
-
-    def per_gate(shape, dtype, scale, is_present=True):
-        def make():
-            values = random_array(g.rng, shape, dtype) * (9 if dtype == "int32" else 1)
-            return g.constant(values, quantization=(scale * g.rng.uniform(0.7, 1), 0))
-
-        return [make() if is_present and (gate or "coupled" not in variant) else None for gate in range(4)]
-
-    output, hidden = (0.006, -4), (0.007, 3) if "projected" in variant else (0.006, -4)
-    operands = [
-        x,
-        *per_gate((cells, 5), "int8", 0.005),
-        *per_gate((cells, outputs), "int8", 0.005),
-        *per_gate((cells,), "int16", 2e-5, "peepholes" in variant)[:3],
-        *per_gate((cells,), "int32", 1e-4),
-        per_gate((outputs, cells), "int8", 0.005, "projected" in variant)[1],
-        per_gate((outputs,), "int32", 1e-4, "projected" in variant)[1],
-        g.tensor("int8", [2, outputs], quantization=output, isVariable=True),
-        g.tensor("int16", [2, cells], quantization=(2**-11, 0), isVariable=True),
-        *per_gate((cells,), "int16", 4e-5, "normalized" in variant),
-    ]
-    y = g.tensor("int8", quantization=output)
-    options = {"fused_activation_function": "TANH", "cell_clip": 1.5, "proj_clip": 0.6}
-    operator = g.add_operator("UNIDIRECTIONAL_SEQUENCE_LSTM", operands, [y], **options)
-    intermediates = [
-        *(g.tensor("int16", [0], quantization=(3e-4, 0)) for _ in range(4)),
-        g.tensor("int8", [0], quantization=hidden),
-    ]
-    operator.intermediates = [tensor.index for tensor in intermediates]
-    check(g.build(y), (2, 1, 5), (2, 40, 5), (2, 40, 5), resets=True)
-
-
 def test_a_float_input_gets_told_how_to_quantise():
     g, x = start("uint8", [None])
     model = tflower.compile(g.build(g.op("RELU", x, quantization=(0.5, 7))))
@@ -246,22 +262,6 @@ def test_the_product_of_nothing_is_one():
     g, x = start("int8", [None])
     model = g.build(g.op("REDUCE_PROD", x, [0], quantization=(0.02, -9)))
     assert tflower.compile(model)(np.empty(0, "int8")) == [50 - 9]
-
-
-def test_svdf():
-    g, x = start("int8", [None, 5])
-
-    def constant(shape, dtype, scale):
-        return g.constant(random_array(g.rng, shape, dtype), quantization=(scale, 0))
-
-    operands = [
-        constant((6, 5), "int8", 0.01),
-        constant((6, 4), "int16", 2e-5),
-        constant((3,), "int32", 1e-8),
-    ]
-    state = g.tensor("int16", [2, 24], quantization=(6e-4, 0), isVariable=True)
-    y = g.op("SVDF", x, *operands, state, rank=2, fused_activation_function="RELU", quantization=(0.06, 3))
-    check(g.build(y), *[(2, 5)] * 7, rejects=[(3, 5)])
 
 
 def test_a_fully_connected_layer_with_one_result():

@@ -57,7 +57,7 @@ def TFL_SubOp : TFL_SumOrDifferenceOp<"sub", "Difference">;
 def TFL_MulOp : TFL_ArithmeticOp<"mul", "Product",
     Number # Complex64 # Quantized>;
 def TFL_DivOp : TFL_ArithmeticOp<"div", "Quotient; integers round to zero",
-    Number # Q8>;
+    Number # Quantized>;
 def TFL_FloorDivOp
     : TFL_ShortBinaryOp<"floor_div", "Quotient, rounded down", Number>;
 def TFL_FloorModOp : TFL_ShortBinaryOp<"floor_mod",
@@ -67,8 +67,11 @@ def TFL_MinimumOp : TFL_BinaryOp<"minimum", "Smaller operand", Number # Quantize
 def TFL_PowOp : TFL_ShortBinaryOp<"pow", "Power", Float # ["int32"]>;
 def TFL_SquaredDifferenceOp : TFL_ShortBinaryOp<"squared_difference",
     "Square of the difference", Float # ["int32", "qint8"]>;
-def TFL_PReluOp : TFL_BinaryOp<"prelu",
-    "`lhs`, times `rhs` where it is negative", Float # Quantized>;
+def TFL_PReluOp : TFL_Op<"prelu", "`lhs`, times `rhs` where it is negative",
+    [TFL_SameDataType<["lhs", "output"]>]> {
+  let arguments = (ins TFL_Activations:$lhs, TFL_Tensor<Float # Q8>:$rhs);
+  let results = (outs AnyTensor:$output);
+}
 def TFL_Atan2Op : TFL_BinaryOp<"atan2", "Angle of the point (`rhs`, `lhs`)",
     Float>;
 def TFL_LogicalAndOp : TFL_ShortBinaryOp<"logical_and", "Conjunction", Bool>;

@@ -6,12 +6,14 @@
 //
 //===----------------------------------------------------------------------===//
 
+// LiteRT's kernels read one scale for a whole matrix.
+defvar RecurrentParameters = Float # Quantized # ["qint4", "int32", "qint32"];
+
 class TFL_RecurrentOp<string mnemonic, string text, dag options,
                       list<string> types = Float>
     : TFL_Op<mnemonic, text> {
   let arguments = !con((ins TFL_Tensor<types>:$input,
-      Variadic<TFL_TensorOrNone<Float # ["int32", "qint32"] #
-                                QuantizedWeights>>:$parameters,
+      Variadic<TFL_TensorOrNone<RecurrentParameters>>:$parameters,
       TFL_Choice<["NONE", "RELU", "RELU_N1_TO_1", "RELU6",
                   "TANH"]>:$fused_activation_function), options);
   let results = (outs Variadic<TFL_Activations>:$outputs);

@@ -20,8 +20,7 @@ static Tensor getRows(Tensor x, const Extent &depth, Value result, Emitter &e) {
 static Tensor lowerFullyConnected(FullyConnectedOp op, Emitter &e) {
   Factor input(op.getInput(), e);
   Factor weights(op.getFilter(), e);
-  Tensor bias = getBias(op.getBias(), weights.shape[0],
-                        getSumType(op.getInput(), op.getBias()), e);
+  Tensor bias = getBias(op.getBias(), weights.shape[0], getLayerSumType(op), e);
   Tensor sums = multiplyRows(input.as(getRows(input, weights.shape[1], op, e)),
                              weights, bias, e);
   return e.reshape(finishLayer(sums, op.getInput(), op.getFilter(), op, e),

@@ -17,13 +17,19 @@ Value Factor::getCentred(Emitter &e) const {
   return buildCentred(e, value, zeroPoint);
 }
 
-Type tflower::getSumType(Value input, Value bias) {
+Type tflower::getSumType(Value input) {
   Type type = getStorageType(input.getType());
   if (isa<FloatType>(type))
     return type;
-  bool hasNarrowBias = bias && getStorageType(bias.getType()).isInteger(32);
-  return IntegerType::get(type.getContext(),
-                          type.isInteger(8) || hasNarrowBias ? 32 : 64);
+  return IntegerType::get(type.getContext(), type.isInteger(8) ? 32 : 64);
+}
+
+bool tflower::hasNarrowSums(Operation *layer, Value filter, Value bias) {
+  if (!isQuantized(filter.getType()) || Quantization(filter).width == 16)
+    return false;
+  auto asked = layer->getAttrOfType<StringAttr>("quantized_bias_type");
+  return isAbsent(bias) ? asked && asked == "INT32"
+                        : getStorageType(bias.getType()).isInteger(32);
 }
 
 Tensor tflower::getBias(Value bias, const Extent &channels, Type sumType,
@@ -71,7 +77,7 @@ Tensor tflower::finishLayer(const Tensor &sums, Value input, Value weights,
   for (float scale : Quantization(weights).scales)
     factors.push_back(Quantization(input).exactScale * scale /
                       Quantization(result).scale);
-  bool isExact = isa<FullyConnectedOp>(op);
+  bool isExact = isa<FullyConnectedOp>(op) && Quantization(weights).width == 8;
   return storeAs(rescaleSums(sums, factors,
                              isExact ? Rounding::Exactly : Rounding::Twice, e),
                  result, e);

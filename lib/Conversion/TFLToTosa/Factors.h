@@ -30,8 +30,19 @@ struct Factor : Tensor {
   int64_t zeroPoint = 0;
 };
 
-/// The type in which a layer with this input, and perhaps bias, sums.
-Type getSumType(Value input, Value bias = {});
+/// The type in which products with this input are summed.
+Type getSumType(Value input);
+
+/// Whether an int16 layer asks for 32-bit sums, which also round differently.
+bool hasNarrowSums(Operation *layer, Value filter, Value bias);
+
+/// The type in which an op with an input, a filter and a bias sums.
+template <typename Op>
+Type getLayerSumType(Op layer) {
+  return hasNarrowSums(layer, layer.getFilter(), layer.getBias())
+             ? IntegerType::get(layer.getContext(), 32)
+             : getSumType(layer.getInput());
+}
 
 /// An optional bias as a vector, or else a zero.
 Tensor getBias(Value bias, const Extent &channels, Type sumType, Emitter &e);

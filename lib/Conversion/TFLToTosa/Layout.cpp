@@ -15,16 +15,14 @@ static Tensor lowerTranspose(TransposeOp op, Emitter &e) {
 }
 
 /// LiteRT joins uint8 tensors of different scales, and converts them in floats.
+/// It only copies int16 tensors.
 static Tensor matchScale(Value operand, Value result, Emitter &e) {
   if (getElementTypeOrSelf(operand) == getElementTypeOrSelf(result))
     return e[operand];
   Quantization source(operand);
   Quantization target(result);
   if (source.width != 8)
-    return storeAs(rescaleSums(centre(operand, e.getI32Type(), e),
-                               source.exactScale / target.scale,
-                               Rounding::Twice, e),
-                   result, e);
+    return e[operand];
   float factor = source.scale * (1 / target.scale);
   int64_t shift = source.wasUnsigned ? 128 : 0;
   float bias = static_cast<float>(-source.zeroPoint - shift) * factor;

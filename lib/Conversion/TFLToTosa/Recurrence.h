@@ -13,9 +13,7 @@ public:
   using Direction = RecurrentPlan::Direction;
   using Gate = RecurrentPlan::Gate;
 
-  Recurrence(Operation *op, const Direction &direction, Emitter &e)
-      : op(op), direction(direction), e(e),
-        recurrentWeights(join(&Gate::recurrentWeights, direction.hiddenSize)) {}
+  Recurrence(Operation *op, const Direction &direction, Emitter &e);
   virtual ~Recurrence() = default;
 
   /// What the inputs add to the gates. It is computed for all steps at once.
@@ -42,6 +40,7 @@ protected:
   Operation *op;
   const Direction &direction;
   Emitter &e;
+  /// Joined, or null if some gate has only a diagonal.
   Tensor recurrentWeights;
 };
 

@@ -20,6 +20,7 @@ public:
   Tensors step(const Tensor &projected, const Tensors &state) override;
 
 private:
+  Tensor feedBack(const Tensor &output);
   Tensor getGate(const Tensor &sums, size_t index, const Tensor &cell);
   Tensor clip(const Tensor &x, StringRef option) {
     float bound = getClip(option);
@@ -33,6 +34,14 @@ private:
 };
 } // namespace
 
+Recurrence::Recurrence(Operation *op, const Direction &direction, Emitter &e)
+    : op(op), direction(direction), e(e) {
+  if (llvm::all_of(direction.gates, [&](const Gate &gate) {
+        return e.getShape(gate.recurrentWeights).size() == 2;
+      }))
+    recurrentWeights = join(&Gate::recurrentWeights, direction.hiddenSize);
+}
+
 Tensor Recurrence::join(Value Gate::*matrix, const Extent &columns) {
   Tensors parts;
   for (const Gate &gate : direction.gates)
@@ -43,7 +52,8 @@ Tensor Recurrence::join(Value Gate::*matrix, const Extent &columns) {
 Tensor Recurrence::getEarlyBias(Type type) {
   if (direction.gates.front().gain)
     return e.splat(0, type, 1);
-  return e.reshape(join(&Gate::bias, 1), {recurrentWeights.shape[0]});
+  Tensor column = join(&Gate::bias, 1);
+  return e.reshape(column, {column.shape[0]});
 }
 
 float Recurrence::getClip(StringRef option) {
@@ -71,6 +81,23 @@ Tensors Recurrence::getInitialState(const Extent &batch) {
   return state;
 }
 
+/// What the last output adds to the gates.
+Tensor FloatRecurrence::feedBack(const Tensor &output) {
+  if (recurrentWeights.value)
+    return multiplyRows(output, recurrentWeights, getNoBias(), e);
+  const Extent &cells = direction.cellSize;
+  Tensor x = e.withShape(output.value, {output.shape[0], cells});
+  Tensors parts;
+  for (const Gate &gate : direction.gates) {
+    Tensor weights = e[gate.recurrentWeights];
+    parts.push_back(weights.getRank() == 1
+                        ? e.mul(x, getVector(gate.recurrentWeights))
+                        : multiplyRows(x, e.reshape(weights, {cells, cells}),
+                                       getNoBias(), e));
+  }
+  return e.concatenate(parts, 1);
+}
+
 /// A gate's value before its activation.
 Tensor FloatRecurrence::getGate(const Tensor &sums, size_t index,
                                 const Tensor &cell) {
@@ -94,8 +121,7 @@ Tensor FloatRecurrence::getGate(const Tensor &sums, size_t index,
 }
 
 Tensors FloatRecurrence::step(const Tensor &projected, const Tensors &state) {
-  Tensor sums = e.add(projected,
-                      multiplyRows(state[0], recurrentWeights, getNoBias(), e));
+  Tensor sums = e.add(projected, feedBack(state[0]));
   size_t count = direction.gates.size();
   if (count == 1)
     return {activate(sums)};

@@ -146,9 +146,15 @@ static Tensor placeDiagonal(const Tensor &diagonal, const Shape &shape,
 
 static Tensor lowerMatrixDiag(MatrixDiagOp op, Emitter &e) {
   Tensor x = e[op.getInput()];
+  // LiteRT clears the bytes, whatever the zero point.
+  bool isFlipped = isQuantized(op.getType()) && isUnsigned(op.getType());
   return placeDiagonal(
       x, e.getShape(op),
-      [&](const Scalars &) { return e.getZero(x.getElementType()); }, e);
+      [&](const Scalars &) {
+        Scalar zero = e.getZero(x.getElementType());
+        return isFlipped ? zero.like(INT8_MIN) : zero;
+      },
+      e);
 }
 
 static Tensor lowerMatrixSetDiag(MatrixSetDiagOp op, Emitter &e) {

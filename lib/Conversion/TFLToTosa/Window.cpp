@@ -74,8 +74,7 @@ static Factor getImage(Value input, const Extent &depth, Emitter &e) {
 
 template <typename Op>
 static Tensor getBiasOf(Op op, Emitter &e) {
-  return getBias(op.getBias(), e.getShape(op).back(),
-                 getSumType(op.getInput(), op.getBias()), e);
+  return getBias(op.getBias(), e.getShape(op).back(), getLayerSumType(op), e);
 }
 
 template <typename TosaOp, typename Op>

@@ -128,8 +128,15 @@ static Tensor lowerDiv(DivOp op, Emitter &e) {
 
 static auto comparison(Scalar (*compare)(const Operand &, const Operand &)) {
   return [compare](Operation *op, Emitter &e) {
-    return e.map(align(op, 1, 8, e), e.getI1Type(),
-                 [&](Scalars v) { return compare(v[0], v[1]); });
+    auto body = [&](Scalars v) { return compare(v[0], v[1]); };
+    // LiteRT orders int16 tensors by their stored values.
+    if (Quantization(op->getOperand(0)).width == 16 &&
+        !isa<EqualOp, NotEqualOp>(op))
+      return e.map({e[op->getOperand(0)], e[op->getOperand(1)]}, e.getI1Type(),
+                   body);
+    // It compares the others in units of 1/256, where int32 can hold them.
+    double unit = std::max(getCommonScale(op) / 128, 1.0);
+    return e.map(align(op, unit, 8, e), e.getI1Type(), body);
   };
 }
 

@@ -17,7 +17,10 @@ public:
       : Recurrence(op, direction, e), output(direction.hidden),
         hidden(getIntermediate("effective_hidden_scale")),
         cellExponent(static_cast<int>(
-            std::round(std::log2(Quantization(direction.cell).scale)))) {}
+            std::round(std::log2(Quantization(direction.cell).scale)))) {
+    if (direction.projection)
+      prepareProjection();
+  }
 
   Tensor project(const Tensor &input, const Tensor &) override {
     Quantization source(direction.input);
@@ -47,14 +50,50 @@ private:
   }
   Tensor toGateScales(const Tensor &sums, Value Gate::*matrix,
                       float inputScale);
+  void prepareProjection();
+  Tensor getPeephole(const Gate &gate, const Extent &batch);
   Tensor getGate(const Tensor &sums, size_t index, const Tensor &cell);
   Tensor normalize(const Tensor &x, const Gate &gate);
 
   Quantization output, hidden;
   int cellExponent;
   FixedPoint fixed{16};
+  Tensor projection, projectionBias;
 };
 } // namespace
+
+/// The values that are projected have the hidden zero point negated. It goes
+/// into the bias, since int8 cannot hold 128.
+void IntegerLstm::prepareProjection() {
+  Type i32 = e.getI32Type();
+  const Extent &outputs = direction.hiddenSize;
+  projection =
+      e.reshape(e[direction.projection], {outputs, direction.cellSize});
+  Tensor sums =
+      e.reshape(sumAlong(e.convert(projection, i32), 1, e), {outputs});
+  sums = e.mul(sums, e.like(sums, static_cast<double>(hidden.zeroPoint)));
+  projectionBias =
+      e.add(sums, getBias(direction.projectionBias, outputs, i32, e));
+}
+
+/// LiteRT takes the cells in rows that are as long as the output. A narrower
+/// projection thus leaves the last cells of those that step together without a
+/// peephole.
+Tensor IntegerLstm::getPeephole(const Gate &gate, const Extent &batch) {
+  Tensor weights = e.convert(getVector(gate.peephole), e.getI32Type());
+  Extent length = min(max(direction.hiddenSize, 1), direction.cellSize);
+  if (length == direction.cellSize)
+    return weights;
+  bool stepsTogether = e.getPlan<RecurrentPlan>(op->getResult(0)).isTimeMajor;
+  Extent rows = stepsTogether ? batch : 1;
+  Scalar cells = e.getIndex(direction.cellSize);
+  Scalar period = e.getIndex(length);
+  Scalar end = e.getIndex(rows * length);
+  return e.generate({rows, direction.cellSize}, e.getI32Type(), [&](Scalars i) {
+    Scalar position = i[0] * cells + i[1];
+    return select(position < end, e.extract(weights, position % period), 0);
+  });
+}
 
 Tensor IntegerLstm::toGateScales(const Tensor &sums, Value Gate::*matrix,
                                  float inputScale) {
@@ -104,7 +143,7 @@ Tensor IntegerLstm::getGate(const Tensor &sums, size_t index,
   if (gate.peephole) {
     float factor = std::ldexp(Quantization(gate.peephole).scale, cellExponent) /
                    getGateScale(index);
-    Tensor weights = e.convert(getVector(gate.peephole), e.getI32Type());
+    Tensor weights = getPeephole(gate, cell.shape[0]);
     x = addSaturating(
         x, rescaleSums(e.mul(e.convert(cell, e.getI32Type()), weights), factor,
                        Rounding::Twice, e));
@@ -141,20 +180,18 @@ Tensors IntegerLstm::step(const Tensor &projected, const Tensors &state) {
   });
 
   Multiplier toHidden(static_cast<float>(0x1p-30 / hidden.scale));
+  int64_t offset = direction.projection ? -hidden.zeroPoint : hidden.zeroPoint;
   Tensor shown = e.map(
       {cell, getGate(sums, count - 1, cell)}, e.getI8Type(), [&](Scalars v) {
         Scalar share = fixed.logistic(v[1], gateBits);
-        return hidden.store(rescale(
-            share * fixed.tanh(v[0].to(i32), 15 + cellExponent), toHidden));
+        Scalar centred = rescale(
+            share * fixed.tanh(v[0].to(i32), 15 + cellExponent), toHidden);
+        return saturate(centred + offset, 8).to(e.getI8Type());
       });
   if (!direction.projection)
     return {shown, cell};
 
-  Tensor weights = e.reshape(e[direction.projection],
-                             {direction.hiddenSize, direction.cellSize});
-  sums = multiplyRows(
-      {shown, hidden.zeroPoint}, weights,
-      getBias(direction.projectionBias, direction.hiddenSize, i32, e), e);
+  sums = multiplyRows(shown, projection, projectionBias, e);
   Multiplier toOutput(Quantization(direction.projection).scale * hidden.scale /
                       output.scale);
   auto limit = static_cast<int64_t>(std::min(

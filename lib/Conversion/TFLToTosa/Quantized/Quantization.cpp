@@ -76,34 +76,72 @@ static Tensor rescaleExactly(const Tensor &sums, ArrayRef<double> factors,
                });
 }
 
+/// 64-bit sums are rounded once, and their multiplier has 16 bits.
+static Tensor rescaleWide(const Tensor &sums, ArrayRef<double> factors,
+                          Emitter &e) {
+  SmallVector<int32_t> mantissas;
+  SmallVector<int8_t> shifts;
+  for (double factor : factors) {
+    // A larger factor would take every sum but 0 beyond int16 as well.
+    Multiplier multiplier(std::min(factor, 0x1p16));
+    int64_t cut =
+        std::min<int64_t>((multiplier.mantissa + (1 << 15)) >> 16, INT16_MAX);
+    int64_t excess = std::max<int64_t>(multiplier.exponent - 14, 0);
+    mantissas.push_back(static_cast<int32_t>(cut << excess));
+    shifts.push_back(static_cast<int8_t>(15 - multiplier.exponent + excess));
+  }
+  Type i32 = e.getI32Type();
+  return e.map({sums, e.table<int32_t>(mantissas, i32),
+                e.table<int8_t>(shifts, e.getI8Type())},
+               i32, [&](Scalars v) {
+                 Type wide = v[0].getType();
+                 Scalar doubled = (v[0] * v[1].to(wide)) >> (v[2].to(wide) - 1);
+                 return saturate((doubled + 1) >> 1, 32).to(i32);
+               });
+}
+
+/// Clamps each sum to what int32 can hold after a left shift by the exponent of
+/// its factor.
+static Tensor leaveRoom(const Tensor &sums, ArrayRef<double> factors,
+                        Emitter &e) {
+  if (*llvm::max_element(factors) <= 1)
+    return sums;
+  SmallVector<int32_t> lows, highs;
+  for (double factor : factors) {
+    highs.push_back(INT32_MAX >>
+                    std::max<int64_t>(Multiplier(factor).exponent, 0));
+    lows.push_back(-highs.back() - 1);
+  }
+  if (factors.size() == 1)
+    return e.clamp(sums, lows[0], highs[0]);
+  Type i32 = e.getI32Type();
+  Tensor x = e.binary<tosa::MaximumOp>(sums, e.table<int32_t>(lows, i32));
+  return e.binary<tosa::MinimumOp>(x, e.table<int32_t>(highs, i32));
+}
+
 Tensor tflower::rescaleSums(const Tensor &sums, ArrayRef<double> factors,
                             Rounding rounding, Emitter &e) {
   if (rounding == Rounding::Exactly)
     return rescaleExactly(sums, factors, e);
-
   Type i32 = e.getI32Type();
-  bool isWide = sums.getElementType() != i32;
+  if (sums.getElementType() != i32)
+    return rescaleWide(sums, factors, e);
+
   SmallVector<int32_t> mantissas;
   SmallVector<int8_t> shifts;
   for (double factor : factors) {
     Multiplier multiplier(factor);
-    int64_t cut =
-        std::min<int64_t>((multiplier.mantissa + (1 << 15)) >> 16, INT16_MAX);
-    mantissas.push_back(
-        static_cast<int32_t>(isWide ? cut : multiplier.mantissa));
-    shifts.push_back(static_cast<int8_t>(
-        std::max<int64_t>((isWide ? 15 : 31) - multiplier.exponent, 1)));
+    mantissas.push_back(static_cast<int32_t>(multiplier.mantissa));
+    // TOSA shifts by at least 2.
+    shifts.push_back(
+        static_cast<int8_t>(std::max<int64_t>(31 - multiplier.exponent, 2)));
   }
+  Tensor x = leaveRoom(sums, factors, e);
   Tensor mantissaTable = e.table<int32_t>(mantissas, i32);
   Tensor shiftTable = e.table<int8_t>(shifts, e.getI8Type());
-  if (isWide)
-    return e.map({sums, mantissaTable, shiftTable}, i32, [&](Scalars v) {
-      Scalar product = v[0] * v[1].to(v[0].getType());
-      return (((product >> (v[2].to(v[0].getType()) - 1)) + 1) >> 1).to(i32);
-    });
   Value zero = e.splat(0, i32, 1).value;
   return e.tosa<tosa::RescaleOp>(
-      sums.shape, i32, sums.value, mantissaTable.value, shiftTable.value, zero,
+      sums.shape, i32, x.value, mantissaTable.value, shiftTable.value, zero,
       zero,
       /*scale32=*/true, tosa::RoundingMode::DOUBLE_ROUND,
       /*per_channel=*/factors.size() > 1, /*input_unsigned=*/false,

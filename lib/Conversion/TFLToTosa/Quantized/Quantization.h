@@ -53,7 +53,7 @@ enum class Rounding : uint8_t {
 };
 
 /// Scales sums by one factor, or one for each index of the last axis. The
-/// result is int32.
+/// result is int32, and stays far from 0 where it would overflow.
 Tensor rescaleSums(const Tensor &sums, ArrayRef<double> factors,
                    Rounding rounding, Emitter &e);
 

@@ -123,7 +123,7 @@ public:
   Exponentials(Value input, double beta, Emitter &e)
       : e(e), factor(std::min(std::ldexp(beta * Quantization(input).scale,
                                          31 - exponentBits),
-                              0x1p29 - 1)) {
+                              0x1p30 - 1)) {
     Tensor x = e.convert(e[input], e.getI32Type());
     gaps = e.sub(maxAlong(x, x.getRank() - 1, e), x);
     table = e.generate({256}, e.getI32Type(), [&](Scalars i) {
