@@ -12,6 +12,7 @@ import numpy as np
 
 from .._errors import Error, ModelFileError, UnsupportedError
 from .._interface import Array
+from .._text import escape
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -36,7 +37,7 @@ Picture: TypeAlias = "Image | DeepImage"
 
 
 def note(text: str) -> None:
-    print(f"tflower: {text}", file=sys.stderr)
+    print(f"tflower: {escape(text)}", file=sys.stderr)
 
 
 def open_image(data: bytes, path: str) -> Picture:
