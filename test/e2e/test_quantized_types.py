@@ -150,7 +150,7 @@ def test_what_litert_refuses_is_refused(dtype, quantization, build, message):
 @pytest.mark.parametrize(
     ("build", "message"),
     [
-        (lambda g, x: g.op("PRELU", x, x), "the slopes have to be qint8"),
+        (lambda g, x: g.op("PRELU", x, x), "must be a tensor of float32, qint8, quint8"),
         (functools.partial(layer, weight_type="int16"), "can have int16 weights"),
         (odd_int4_rows, "a row of an int4 table needs an even length, not 3"),
     ],
@@ -158,5 +158,5 @@ def test_what_litert_refuses_is_refused(dtype, quantization, build, message):
 def test_what_litert_misreads_is_refused(build, message):
     g = GraphBuilder()
     model = g.build(build(g, g.input([1, 2, 2, 2], "int16", quantization=SCALE)))
-    with pytest.raises(tflower.CompileError, match=rf"(?s)operator 0 .*{message}"):
+    with pytest.raises(tflower.Error, match=rf"(?s)operator 0 .*{message}"):
         tflower.compile(model)
