@@ -1,6 +1,7 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(TFLower STATIC ${sources})
-add_dependencies(TFLower TFLowerDialectIncGen TFLowerPassesIncGen)
+target_include_directories(TFLower PRIVATE .)
+add_dependencies(TFLower TFLowerLayerIncGen TFLowerTFLIncGen TFLowerPassesIncGen)
 
 # Most of a file's compile time goes into MLIR's headers.
 option(TFLOWER_UNITY_BUILD "Compile each folder as one unit, for a quick build from clean" ON)

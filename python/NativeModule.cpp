@@ -17,11 +17,13 @@
 #include "mlir/Pass/PassRegistry.h"
 
 #include <nanobind/nanobind.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
 #include <chrono>
-#include <set>
+#include <map>
 
 namespace nb = nanobind;
 using namespace mlir;
@@ -187,12 +189,18 @@ public:
     return nb::bytes(data.data(), data.size());
   }
 
-  std::vector<std::string> getOperationNames() const {
-    std::set<std::string> names;
+  std::map<std::string, int64_t> countOperations() const {
+    std::map<std::string, int64_t> counts;
     op.get().walk([&](Operation *nested) {
-      names.insert(nested->getName().getStringRef().str());
+      ++counts[nested->getName().getStringRef().str()];
     });
-    return {names.begin(), names.end()};
+    return counts;
+  }
+
+  std::optional<std::string> getStringAttribute(const std::string &name) const {
+    if (auto text = op.get()->getAttrOfType<StringAttr>(name))
+      return text.str();
+    return std::nullopt;
   }
 
 private:
@@ -232,7 +240,8 @@ NB_MODULE(_native, module) {
       .def("run", &Module::run, "pipeline"_a, "poll"_a)
       .def("print", &Module::print, "generic"_a, "locations"_a)
       .def("write_bytecode", &Module::writeBytecode, "version"_a)
-      .def("operation_names", &Module::getOperationNames);
+      .def("count_operations", &Module::countOperations)
+      .def("get_string_attribute", &Module::getStringAttribute, "name"_a);
   module.def(
       "check_pipeline",
       [](const std::string &pipeline) { parsePipeline(pipeline); },

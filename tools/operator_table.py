@@ -166,7 +166,7 @@ def _make_table(rows: dict[str, str]) -> str:
 
 
 def make_page() -> str:
-    records = read_records("Dialect/TFLOps.td")
+    records = read_records("Dialect/TFL/TFLOps.td")
     ops = {op["opName"]: op for op in get_instances(records, "Op") if op["opName"] not in _NOT_OPERATORS}
     routes: dict[str, set[str]] = defaultdict(set)
     for path in sorted(_CASES.glob("*.mlir")):

@@ -174,19 +174,12 @@ def PrepareForGPUPass : Pass<"tflower-prepare-for-gpu", "func::FuncOp"> {
   ];
 }
 
-def GenerateKernelsPass : Pass<"tflower-generate-kernels", "ModuleOp"> {
-  let summary = "Replaces the heavy Linalg ops by generated kernels";
+def SetVectorUnitPass : Pass<"tflower-set-vector-unit", "ModuleOp"> {
+  let summary = "Says which CPU the layers are to be shaped for";
   let description = [{
-    Generates a kernel for each convolution, pool, matrix product, reduction and
-    chain of maps, in float32 or integers. A layer's kernel takes in the padding
-    before it and the maps after it, such as bias, activation, requantisation
-    and a residual sum. For a CPU, weights are packed in the order that it reads
-    them, a depthwise convolution shares a kernel with the layers around it, and
-    tensors of dynamic size between kernels share one arena.
-
-    Kernels become `stream.executable` ops, and their calls `flow.dispatch` ops,
-    which stock IREE compiles. Equal layers share a kernel. The pass leaves
-    alone what it does not recognise, and float matrix products on a GPU.
+    Stores its options in the module's attribute `layer.unit`, which the passes
+    after it read. Without that attribute, layers are formed and fused for
+    threads that have no vectors, as on a GPU.
   }];
   let options = [
     Option<"vectorBits", "vector-bits", "unsigned", "256",
@@ -199,18 +192,126 @@ def GenerateKernelsPass : Pass<"tflower-generate-kernels", "ModuleOp"> {
            "Whether the target has x86's pmaddwd at its full vector width">,
     Option<"dot", "dot", "std::string", "\"none\"",
            "The target's instruction for products of four bytes: none, sdot, "
-           "usdot or vpdpbusd">,
+           "usdot or vpdpbusd">
+  ];
+  let dependentDialects = ["layer::LayerDialect"];
+}
+
+def FormLayersPass : Pass<"tflower-form-layers", "func::FuncOp"> {
+  let summary = "Makes layers of the heavy Linalg ops";
+  let description = [{
+    Convolutions, pools and matrix products in float32 or signed integers become
+    a `layer.contraction` or a `layer.window`, which takes in the padding before
+    it. Where the unit multiplies bytes, a contraction also takes in its input's
+    zero point. Sums, maxima and minima along one axis become `layer.reduce`.
+    Any other heavy op gets the attribute `tflower.no_kernel`, with the reason.
+
+    A map with the attribute `tflower.rescales`, `tflower.adds_zero_point` or
+    `tflower.subtracts_zero_point` gets the op of that name as its body.
+  }];
+  let dependentDialects = [
+    "affine::AffineDialect", "arith::ArithDialect", "layer::LayerDialect",
+    "tensor::TensorDialect"
+  ];
+}
+
+def FuseLayersPass : Pass<"tflower-fuse-layers", "func::FuncOp"> {
+  let summary = "Decides which ops share a kernel";
+  let description = [{
+    Moves the maps and views after a contraction or a window, such as bias,
+    activation, requantisation and a residual sum, into its epilogue. Other
+    maps, slices, concatenations and reductions are grouped in `layer.map` ops.
+    With a vector unit, a map also takes in the reductions of its rows, so that
+    a softmax or a norm reads each row while it is in the cache.
+  }];
+  let dependentDialects = ["layer::LayerDialect"];
+}
+
+def PackWeightsPass : Pass<"tflower-pack-weights", "ModuleOp"> {
+  let summary = "Lays weights out as a CPU's kernels read them";
+  let description = [{
+    Chooses a tile of registers for each contraction, and for a float 3x3
+    convolution perhaps Winograd's algorithm. Constant weights become a resource
+    blob in that order, and computed ones get a map that packs them.
+
+    All layers that share their weights, in any function, share one packed copy.
+    Its tile is chosen for the layer with the most rows.
+  }];
+  let dependentDialects = [
+    "arith::ArithDialect", "linalg::LinalgDialect", "tensor::TensorDialect"
+  ];
+}
+
+def ChainLayersPass : Pass<"tflower-chain-layers", "func::FuncOp"> {
+  let summary = "Joins layers that a CPU can run band by band";
+  let description = [{
+    Puts a depthwise convolution or a pool into a `layer.chain` with the packed
+    contraction before it, the pointwise one after it, or both, if nothing else
+    reads the tensors between them. Those then exist only a few rows at a time.
+  }];
+}
+
+def EmitCPUKernelsPass : Pass<"tflower-emit-cpu-kernels", "func::FuncOp"> {
+  let summary = "Replaces each layer by a dispatch of vector code";
+  let description = [{
+    Needs a vector unit and packed weights. Each contraction, window, map and
+    chain becomes a `layer.dispatch`, whose body is `vector` code on flat
+    `memref`s.
+  }];
+  let options = [
     Option<"checksBounds", "check-bounds", "bool", "false",
-           "Makes a kernel trap when it reaches outside a tensor, for tests">,
-    Option<"isGpu", "gpu", "bool", "false",
-           "Makes kernels with a thread for each element instead, for a GPU">
+           "Makes a kernel trap when it reaches outside a tensor, for tests">
   ];
   let dependentDialects = [
-    "affine::AffineDialect", "arith::ArithDialect", "FlowDialect",
-    "CodegenDialect", "HALDialect", "ThreadsDialect",
-    "IntrinsicsDialect", "cf::ControlFlowDialect", "math::MathDialect",
-    "memref::MemRefDialect", "scf::SCFDialect", "StreamDialect", "UtilDialect",
-    "vector::VectorDialect"
+    "arith::ArithDialect", "IntrinsicsDialect", "layer::LayerDialect",
+    "math::MathDialect", "memref::MemRefDialect", "scf::SCFDialect",
+    "tensor::TensorDialect", "vector::VectorDialect"
+  ];
+}
+
+def EmitGPUKernelsPass : Pass<"tflower-emit-gpu-kernels", "func::FuncOp"> {
+  let summary = "Replaces each layer by a dispatch with a thread for each element";
+  let description = [{
+    Takes layers that were formed and fused without a vector unit. A float
+    matrix product with only plain maps after it becomes Linalg again, and is
+    left to IREE.
+  }];
+  let dependentDialects = [
+    "arith::ArithDialect", "linalg::LinalgDialect", "memref::MemRefDialect",
+    "scf::SCFDialect", "tensor::TensorDialect"
+  ];
+}
+
+def PlanMemoryPass : Pass<"tflower-plan-memory", "func::FuncOp"> {
+  let summary = "Lets a CPU's dispatches reuse one piece of memory";
+  let description = [{
+    Tensors of dynamic size that only dispatches see, up to 64 at a time, get
+    offsets in an arena. The offsets are computed from the input sizes before
+    the first dispatch.
+  }];
+  let dependentDialects = ["arith::ArithDialect", "cf::ControlFlowDialect"];
+}
+
+def ReportKernelsPass : Pass<"tflower-report-kernels", "ModuleOp"> {
+  let summary = "Says which kernel each layer got, and why one got none";
+  let description = [{
+    Runs after kernels are emitted, and stores a JSON list in the module's
+    attribute `tflower.kernel_report`. Each entry has a `signature`, a `layer`,
+    the kind of `work`, and a `kernel` or else a `reason`.
+  }];
+}
+
+def ExportToIREEPass : Pass<"tflower-export-to-iree", "ModuleOp"> {
+  let summary = "Turns the layer dialect into ops that stock IREE compiles";
+  let description = [{
+    A `layer.dispatch` becomes a `flow.dispatch` and a `stream.executable`.
+    Kernels that differ only in a few integers, such as zero points, share one.
+    The arena becomes a global, which a call replaces if it is too small.
+  }];
+  let dependentDialects = [
+    "arith::ArithDialect", "cf::ControlFlowDialect", "CodegenDialect",
+    "FlowDialect", "HALDialect", "StreamDialect", "tensor::TensorDialect",
+    "ThreadsDialect", "UtilDialect", "vector::VectorDialect"
   ];
 }
 

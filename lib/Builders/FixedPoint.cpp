@@ -1,6 +1,7 @@
 //===- FixedPoint.cpp - The integer arithmetic of quantised ops -----------===//
 
 #include "tflower/Builders/FixedPoint.h"
+#include "tflower/Builders/Requantization.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 
@@ -24,22 +25,25 @@ Scalar tflower::divideByPowerOfTwo(const Scalar &x, const Operand &shift) {
   // The remainder decides, since adding a half first could overflow.
   Scalar mask = (x.like(1) << shift) - 1;
   Scalar half =
-      (mask >> 1) - (x >> (x.getType().getIntOrFloatBitWidth() - int64_t{1}));
+      (mask >> 1) -
+      (x >> (getElementTypeOrSelf(x.getType()).getIntOrFloatBitWidth() -
+             int64_t{1}));
   Scalar roundsUp = (x & mask) > half;
-  return (x >> shift) + roundsUp.to(x.getType());
+  return (x >> shift) + roundsUp.to(getElementTypeOrSelf(x.getType()));
 }
 
-Scalar tflower::multiplyHigh(const Scalar &x, const Operand &mantissa) {
+Scalar tflower::multiplyHigh(const Scalar &x, const Operand &mantissa,
+                             int64_t shift) {
   Type wide = x.getBuilder().getI64Type();
   Scalar factor = x.like(mantissa).to(wide);
-  return ((x.to(wide) * factor + (int64_t{1} << 30)) >> 31).to(x.getType());
+  Scalar product = x.to(wide) * factor + (int64_t{1} << 30);
+  return (product >> shift).to(getElementTypeOrSelf(x.getType()));
 }
 
 Scalar tflower::rescale(const Scalar &x, const Operand &mantissa,
                         const Operand &exponent) {
   Scalar power = x.like(exponent);
-  Scalar high = multiplyHigh(x << max(power, 0), mantissa);
-  return divideByPowerOfTwo(high, max(-power, 0));
+  return rescaleAs(layer::Rescaling::Any, x, x.like(mantissa), power);
 }
 
 Scalar tflower::rescale(const Scalar &x, const Multiplier &multiplier) {

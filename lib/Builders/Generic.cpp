@@ -84,8 +84,7 @@ Value tflower::buildTranspose(ImplicitLocOpBuilder &b, Value tensor,
       ->getResult(0);
 }
 
-/// The one value of a constant whose elements are all the same, or null.
-static TypedAttr getSplat(Value tensor) {
+TypedAttr tflower::getSplat(Value tensor) {
   SplatElementsAttr splat;
   if (!matchPattern(tensor, m_Constant(&splat)))
     return {};

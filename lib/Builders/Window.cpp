@@ -85,16 +85,6 @@ static Value splitIntoGroups(ImplicitLocOpBuilder &b, Value tensor,
   return expand(b, tensor, {{0}, {1}, {2}, {3, 4}}, sizes);
 }
 
-Value tflower::buildCentred(ImplicitLocOpBuilder &b, Value tensor,
-                            int64_t zeroPoint) {
-  if (zeroPoint == 0)
-    return tensor;
-  Type wide = b.getIntegerType(
-      2 * getElementTypeOrSelf(tensor).getIntOrFloatBitWidth());
-  return buildMap(b, getSizes(b, tensor), wide, tensor,
-                  [&](Scalars x) { return x[0].to(wide) - zeroPoint; });
-}
-
 Value tflower::buildBatchMatMul(ImplicitLocOpBuilder &b, Value left,
                                 Value right, Type accumulatorType) {
   Sizes sizes = getSizes(b, left);

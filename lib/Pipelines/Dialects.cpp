@@ -1,7 +1,8 @@
 //===- Dialects.cpp - The dialects of every stage -------------------------===//
 
-#include "tflower/Dialect/IREEDialects.h"
-#include "tflower/Dialect/TFLOps.h"
+#include "tflower/IREE/Dialects.h"
+#include "tflower/Dialect/Layer/LayerAttrs.h"
+#include "tflower/Dialect/TFL/TFLOps.h"
 #include "tflower/Pipelines/Registration.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
@@ -27,10 +28,10 @@ void tflower::registerDialects(DialectRegistry &registry) {
       affine::AffineDialect, arith::ArithDialect, cf::ControlFlowDialect,
       complex::ComplexDialect, CodegenDialect, ThreadsDialect, FlowDialect,
       func::FuncDialect, HALDialect, index::IndexDialect, IntrinsicsDialect,
-      linalg::LinalgDialect, math::MathDialect, memref::MemRefDialect,
-      ml_program::MLProgramDialect, quant::QuantDialect, scf::SCFDialect,
-      StreamDialect, tensor::TensorDialect, TFL::TFLDialect, tosa::TosaDialect,
-      UtilDialect, vector::VectorDialect>();
+      layer::LayerDialect, linalg::LinalgDialect, math::MathDialect,
+      memref::MemRefDialect, ml_program::MLProgramDialect, quant::QuantDialect,
+      scf::SCFDialect, StreamDialect, tensor::TensorDialect, TFL::TFLDialect,
+      tosa::TosaDialect, UtilDialect, vector::VectorDialect>();
   func::registerInlinerExtension(registry);
   tensor::registerInferTypeOpInterfaceExternalModels(registry);
 }

@@ -1,5 +1,6 @@
 //===- Pipelines.cpp - The passes of each stage ---------------------------===//
 
+#include "tflower/Pipelines/Pipelines.h"
 #include "tflower/Passes.h"
 #include "tflower/Pipelines/Registration.h"
 
@@ -11,7 +12,7 @@
 using namespace mlir;
 using namespace mlir::tflower;
 
-static void buildTFLToTosaPipeline(OpPassManager &manager) {
+void tflower::buildTFLToTosaPipeline(OpPassManager &manager) {
   OpPassManager &functions = manager.nest<func::FuncOp>();
   functions.addPass(createFoldWeightsPass());
   functions.addPass(createResolveShapesPass({/*limitsSizes=*/true}));
@@ -20,7 +21,7 @@ static void buildTFLToTosaPipeline(OpPassManager &manager) {
   functions.addPass(createMergeEqualOpsPass());
 }
 
-static void buildTosaToLinalgPipeline(OpPassManager &manager) {
+void tflower::buildTosaToLinalgPipeline(OpPassManager &manager) {
   OpPassManager &functions = manager.nest<func::FuncOp>();
   functions.addPass(createRecordInterfacePass());
   functions.addPass(createTosaToLinalgPass());
@@ -28,6 +29,28 @@ static void buildTosaToLinalgPipeline(OpPassManager &manager) {
   functions.addPass(createCanonicalizerPass());
   functions.addPass(createMergeEqualOpsPass());
   functions.addPass(createPrepareForIREEPass());
+}
+
+void tflower::buildGenerateKernelsPipeline(
+    OpPassManager &manager, const GenerateKernelsPipelineOptions &options) {
+  if (!options.isGpu)
+    manager.addPass(createSetVectorUnitPass(
+        {options.vectorBits, options.registers, options.hasFma,
+         options.multipliesPairs, options.dot}));
+  manager.addNestedPass<func::FuncOp>(createFormLayersPass());
+  manager.addNestedPass<func::FuncOp>(createFuseLayersPass());
+  if (options.isGpu) {
+    manager.addNestedPass<func::FuncOp>(createEmitGPUKernelsPass());
+  } else {
+    manager.addPass(createPackWeightsPass());
+    OpPassManager &functions = manager.nest<func::FuncOp>();
+    functions.addPass(createChainLayersPass());
+    functions.addPass(createEmitCPUKernelsPass({options.checksBounds}));
+    functions.addPass(createPlanMemoryPass());
+  }
+  if (options.reports)
+    manager.addPass(createReportKernelsPass());
+  manager.addPass(createExportToIREEPass());
 }
 
 void tflower::registerPassesAndPipelines() {
@@ -38,6 +61,10 @@ void tflower::registerPassesAndPipelines() {
   PassPipelineRegistration<>("tosa-to-linalg-pipeline",
                              "Lowers TOSA to the Linalg that IREE compiles",
                              buildTosaToLinalgPipeline);
+  PassPipelineRegistration<GenerateKernelsPipelineOptions>(
+      "tflower-generate-kernels",
+      "Replaces the heavy Linalg ops by generated kernels",
+      buildGenerateKernelsPipeline);
 
   registerTransformsPasses();
   memref::registerResolveShapedTypeResultDimsPass();

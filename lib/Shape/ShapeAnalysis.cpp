@@ -2,7 +2,7 @@
 
 #include "tflower/Shape/ShapeAnalysis.h"
 
-#include "ShapeRules.h"
+#include "Rules/ShapeRules.h"
 #include "tflower/Shape/FloatExtent.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"

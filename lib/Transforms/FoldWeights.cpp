@@ -1,7 +1,8 @@
 //===- FoldWeights.cpp - Decodes constant weights at compile time ---------===//
 
-#include "tflower/Dialect/TFLOps.h"
+#include "tflower/Dialect/TFL/TFLOps.h"
 #include "tflower/Passes.h"
+#include "tflower/Patterns.h"
 
 #include "mlir/Dialect/Quant/IR/Quant.h"
 #include "mlir/Dialect/Quant/IR/QuantTypes.h"
@@ -154,24 +155,28 @@ static void addDynamicRangePatterns(RewritePatternSet &patterns) {
   (patterns.add(dequantizeOperands<Ops>), ...);
 }
 
+void tflower::populateFoldWeightsPatterns(RewritePatternSet &patterns) {
+  patterns.add(foldFloat16);
+  addDynamicRangePatterns<
+      TFL::BatchMatMulOp, TFL::BidirectionalSequenceLSTMOp,
+      TFL::BidirectionalSequenceRNNOp, TFL::Conv2DOp, TFL::DepthwiseConv2DOp,
+      TFL::DetectionPostProcessOp, TFL::FullyConnectedOp, TFL::LSTMOp,
+      TFL::RNNOp, TFL::SVDFOp, TFL::TransposeConvOp,
+      TFL::UnidirectionalSequenceLSTMOp, TFL::UnidirectionalSequenceRNNOp>(
+      patterns);
+  // A walk applies one pattern to an op, so these are left the integer
+  // layers.
+  patterns.add(retypeFilter<TFL::DepthwiseConv2DOp>, /*benefit=*/0);
+  patterns.add(retypeFilter<TFL::EmbeddingLookupOp>, /*benefit=*/0);
+  patterns.add(retypeFilter<TFL::FullyConnectedOp>, /*benefit=*/0);
+  patterns.add(retypeFilter<TFL::TransposeConvOp>, /*benefit=*/0);
+}
+
 namespace {
 struct FoldWeightsPass : tflower::impl::FoldWeightsPassBase<FoldWeightsPass> {
   void runOnOperation() override {
     RewritePatternSet patterns(&getContext());
-    patterns.add(foldFloat16);
-    addDynamicRangePatterns<
-        TFL::BatchMatMulOp, TFL::BidirectionalSequenceLSTMOp,
-        TFL::BidirectionalSequenceRNNOp, TFL::Conv2DOp, TFL::DepthwiseConv2DOp,
-        TFL::DetectionPostProcessOp, TFL::FullyConnectedOp, TFL::LSTMOp,
-        TFL::RNNOp, TFL::SVDFOp, TFL::TransposeConvOp,
-        TFL::UnidirectionalSequenceLSTMOp, TFL::UnidirectionalSequenceRNNOp>(
-        patterns);
-    // A walk applies one pattern to an op, so these are left the integer
-    // layers.
-    patterns.add(retypeFilter<TFL::DepthwiseConv2DOp>, /*benefit=*/0);
-    patterns.add(retypeFilter<TFL::EmbeddingLookupOp>, /*benefit=*/0);
-    patterns.add(retypeFilter<TFL::FullyConnectedOp>, /*benefit=*/0);
-    patterns.add(retypeFilter<TFL::TransposeConvOp>, /*benefit=*/0);
+    tflower::populateFoldWeightsPatterns(patterns);
     walkAndApplyPatterns(getOperation(), std::move(patterns));
   }
 };

@@ -1,7 +1,7 @@
 //===- RecordInterface.cpp - Describes inputs and outputs as JSON ---------===//
 
-#include "tflower/Dialect/DataTypes.h"
-#include "tflower/Dialect/IREEDialects.h"
+#include "tflower/Dialect/TFL/DataTypes.h"
+#include "tflower/IREE/Dialects.h"
 #include "tflower/Passes.h"
 
 #include "mlir/Dialect/Quant/IR/QuantTypes.h"

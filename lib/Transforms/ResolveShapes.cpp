@@ -1,7 +1,7 @@
 //===- ResolveShapes.cpp - Writes the shape analysis into the IR ----------===//
 
 #include "SizeLimits.h"
-#include "tflower/Dialect/TFLOps.h"
+#include "tflower/Dialect/TFL/TFLOps.h"
 #include "tflower/Passes.h"
 #include "tflower/Shape/ExtentMaterializer.h"
 #include "tflower/Shape/ShapeAnalysis.h"

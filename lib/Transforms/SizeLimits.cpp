@@ -1,7 +1,7 @@
 //===- SizeLimits.cpp - Checks that keep sizes within bounds --------------===//
 
 #include "SizeLimits.h"
-#include "tflower/Dialect/TFLOps.h"
+#include "tflower/Dialect/TFL/TFLOps.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 

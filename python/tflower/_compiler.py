@@ -52,7 +52,7 @@ def build(module: Module, targets: Sequence[Target], kernels: bool) -> _artifact
     """Lowers `module` in place, and compiles it for each target."""
     with working_on(f"compiling {module._name}"):
         lower(module, "linalg")
-        if "func.func" not in module._native.operation_names():
+        if "func.func" not in module._native.count_operations():
             raise CompileError(f"cannot compile {module._name}: it has no function")
         programs = []
         for target in targets:

@@ -91,7 +91,7 @@ class CpuTarget(Target):
 
     def compile(self, module: Module) -> bytes:
         # Verifying after each pass takes a quarter of the time. It is worth that where IREE generates code.
-        names = {name for name in module._native.operation_names() if name.startswith("linalg.")}
+        names = {name for name in module._native.count_operations() if name.startswith("linalg.")}
         flags = ["--verify=false"] if names <= {"linalg.fill", "linalg.yield"} else []
         return run_compiler(module.to_bytecode(), (*self.flags, *flags), module._name)
 

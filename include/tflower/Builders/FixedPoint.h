@@ -20,8 +20,8 @@ struct Multiplier {
   int64_t exponent = 0;
 };
 
-/// `x * mantissa / 2^31`, with ties up.
-Scalar multiplyHigh(const Scalar &x, const Operand &mantissa);
+/// `(x * mantissa + 2^30) >> shift`, of which the product has 64 bits.
+Scalar multiplyHigh(const Scalar &x, const Operand &mantissa, int64_t shift);
 
 /// Scales an int32 by a multiplier, and rounds twice: the product to 31 bits
 /// fewer with ties up, and that by the exponent with ties away from zero.

@@ -35,8 +35,12 @@ DenseElementsAttr transposeConstant(Value tensor,
 Value buildTranspose(ImplicitLocOpBuilder &b, Value tensor,
                      ArrayRef<int64_t> permutation);
 
+/// The one value of a constant whose elements are all the same, or null.
+TypedAttr getSplat(Value tensor);
+
 /// Computes each element from the same element of each input. Inputs broadcast
-/// along missing leading axes, and along axes of static size 1.
+/// along missing leading axes, and along axes of static size 1. A splat becomes
+/// a constant in the body.
 Value buildMap(ImplicitLocOpBuilder &b, ArrayRef<OpFoldResult> sizes,
                Type elementType, ValueRange inputs,
                function_ref<Scalar(Scalars)> body);

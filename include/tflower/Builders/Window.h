@@ -17,10 +17,6 @@ struct Window {
   Sizes padBefore, padAfter;
 };
 
-/// An integer tensor less its zero point, in a type twice as wide unless that
-/// is 0.
-Value buildCentred(ImplicitLocOpBuilder &b, Value tensor, int64_t zeroPoint);
-
 /// The filter is OHWI. If I is less than the image's depth, it is grouped.
 Value buildConv2D(ImplicitLocOpBuilder &b, Value image, Value filter,
                   const Window &window, Type accumulatorType);

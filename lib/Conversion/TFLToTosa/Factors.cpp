@@ -2,6 +2,7 @@
 
 #include "Factors.h"
 #include "Quantized/Quantization.h"
+#include "tflower/Builders/Requantization.h"
 #include "tflower/Builders/Window.h"
 
 using namespace mlir;

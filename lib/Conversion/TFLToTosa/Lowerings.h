@@ -4,7 +4,7 @@
 #define TFLOWER_LIB_CONVERSION_TFLTOTOSA_LOWERINGS_H
 
 #include "Emitter.h"
-#include "tflower/Dialect/TFLOps.h"
+#include "tflower/Dialect/TFL/TFLOps.h"
 
 namespace mlir::tflower {
 

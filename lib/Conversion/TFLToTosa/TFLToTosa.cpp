@@ -3,6 +3,7 @@
 #include "Lowerings.h"
 #include "Quantized/Quantization.h"
 #include "tflower/Passes.h"
+#include "tflower/Patterns.h"
 #include "tflower/Transforms/DeadOps.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
@@ -124,14 +125,15 @@ static void castUnsignedEnds(func::FuncOp function) {
                                      exit->getOperandTypes()));
 }
 
-static LogicalResult convert(func::FuncOp function, ShapeAnalysis &shapes) {
-  TypeConverter converter;
+void tflower::populateTFLToTosaTypeConversions(TypeConverter &converter) {
   converter.addConversion([](Type type) { return type; });
   converter.addConversion([](RankedTensorType type) {
     return type.clone(TFL::getStorageType(type));
   });
+}
 
-  ConversionTarget target(*function.getContext());
+void tflower::configureTFLToTosaTarget(ConversionTarget &target,
+                                       const TypeConverter &converter) {
   target.addIllegalDialect<TFL::TFLDialect>();
   target.addIllegalOp<quant::StorageCastOp>();
   target.addLegalOp<TFL::NoValueOp>();
@@ -141,15 +143,18 @@ static LogicalResult convert(func::FuncOp function, ShapeAnalysis &shapes) {
   target.addDynamicallyLegalOp<func::ReturnOp, tensor::CastOp, tensor::DimOp>(
       [&](Operation *op) { return converter.isLegal(op); });
   target.markUnknownOpDynamicallyLegal([](Operation *) { return true; });
+}
 
-  RewritePatternSet patterns(function.getContext());
+void tflower::populateTFLToTosaPatterns(RewritePatternSet &patterns,
+                                        const TypeConverter &converter,
+                                        ShapeAnalysis &shapes,
+                                        ExtentMaterializer &materializer) {
   populateFunctionOpInterfaceTypeConversionPattern<func::FuncOp>(patterns,
                                                                  converter);
   populateReturnOpTypeConversionPattern(patterns, converter);
   patterns.add<Retype<tensor::CastOp>, Retype<tensor::DimOp>>(
-      converter, function.getContext());
+      converter, patterns.getContext());
 
-  ExtentMaterializer materializer(function);
   Lowerings lowerings(patterns, converter, shapes, materializer);
   lowerings.add<TFL::ConstOp>(lowerConstant);
   addContractionLowerings(lowerings);
@@ -173,6 +178,16 @@ static LogicalResult convert(func::FuncOp function, ShapeAnalysis &shapes) {
   addVariableLowerings(lowerings);
   addWindowLowerings(lowerings);
   addControlFlowPatterns(patterns, converter);
+}
+
+static LogicalResult convert(func::FuncOp function, ShapeAnalysis &shapes) {
+  TypeConverter converter;
+  populateTFLToTosaTypeConversions(converter);
+  ConversionTarget target(*function.getContext());
+  configureTFLToTosaTarget(target, converter);
+  ExtentMaterializer materializer(function);
+  RewritePatternSet patterns(function.getContext());
+  populateTFLToTosaPatterns(patterns, converter, shapes, materializer);
 
   // The analysis refers to the original values, which stay in place until the
   // conversion ends only if it may roll back.

@@ -6,8 +6,8 @@
 //===----------------------------------------------------------------------===//
 
 #include "Patterns.h"
-#include "tflower/Builders/FixedPoint.h"
 #include "tflower/Builders/Functions.h"
+#include "tflower/Builders/Requantization.h"
 #include "tflower/Shape/ShapeAnalysis.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
@@ -117,8 +117,20 @@ static Value lowerClamp(tosa::ClampOp op, ImplicitLocOpBuilder &b) {
   });
 }
 
+static Value moveZeroPoint(tosa::RescaleOp op, ImplicitLocOpBuilder &b) {
+  FailureOr<int64_t> from = op.getInputZeroPoint();
+  FailureOr<int64_t> to = op.getOutputZeroPoint();
+  if (failed(from) || failed(to))
+    return {};
+  Type type = getElementTypeOrSelf(op.getType());
+  return *to == 0 ? buildSubtractZeroPoint(b, op.getInput(), *from, type)
+                  : buildAddZeroPoint(b, op.getInput(), *to, type);
+}
+
 /// Upstream computes in 64 bits throughout, which few vector units can.
 static Value lowerRescale(tosa::RescaleOp op, ImplicitLocOpBuilder &b) {
+  if (op->hasAttr(movesZeroPointName))
+    return moveZeroPoint(op, b);
   Type i32 = b.getI32Type();
   DenseIntElementsAttr shifts;
   if (op.getRoundingMode() != tosa::RoundingMode::DOUBLE_ROUND ||
@@ -134,35 +146,25 @@ static Value lowerRescale(tosa::RescaleOp op, ImplicitLocOpBuilder &b) {
                  APInt(32, offset, true);
         }));
   };
-  Sizes sizes = getSizes(b, op.getInput());
-  if (llvm::any_of(shifts, [](const APInt &shift) { return shift.sle(31); }))
-    return buildMap(b, sizes, i32,
-                    {op.getInput(), op.getMultiplier(), getTable(-1, 31)},
-                    [](Scalars x) { return rescale(x[0], x[1], x[2]); });
+  auto areAllAbove = [&](int64_t bound) {
+    return llvm::all_of(shifts,
+                        [&](const APInt &shift) { return shift.sgt(bound); });
+  };
+  using layer::Rescaling;
+  if (!areAllAbove(31))
+    return buildRescale(b, Rescaling::Any, op.getInput(), op.getMultiplier(),
+                        getTable(-1, 31));
 
-  // Negative ties go down, which does not matter before a ReLU.
   APInt floor;
   Operation *user = op->hasOneUse() ? *op->user_begin() : nullptr;
   bool isRectified = isa_and_present<tosa::MaximumOp>(user) &&
                      matchPattern(user->getOperand(1), m_ConstantInt(&floor)) &&
                      floor.isNonNegative();
-  SmallVector<Value> operands{op.getInput(), op.getMultiplier(),
-                              getTable(1, -32)};
-  // Both roundings then go up, so the upper half of the product is enough.
-  if (isRectified &&
-      llvm::all_of(shifts, [](const APInt &shift) { return shift.sgt(32); }))
-    return buildMap(b, sizes, i32, operands, [&](Scalars x) {
-      Scalar wide = x[0].to(b.getI64Type());
-      wide = wide * x[1].to(b.getI64Type()) + (int64_t{1} << 30);
-      Scalar upper = (wide >> 32).to(i32);
-      return (upper + (x[2].like(1) << (x[2] - 1))) >> x[2];
-    });
-  return buildMap(b, sizes, i32, operands, [&](Scalars x) {
-    Scalar high = multiplyHigh(x[0], x[1]);
-    if (!isRectified)
-      high = high + (high >> 31);
-    return ((high >> x[2]) + 1) >> 1;
-  });
+  Rescaling form = !isRectified      ? Rescaling::Down
+                   : areAllAbove(32) ? Rescaling::FarRectified
+                                     : Rescaling::Rectified;
+  return buildRescale(b, form, op.getInput(), op.getMultiplier(),
+                      getTable(1, -32));
 }
 
 void tflower::addElementwisePatterns(RewritePatternSet &patterns,

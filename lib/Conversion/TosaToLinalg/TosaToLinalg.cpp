@@ -3,6 +3,7 @@
 #include "mlir/Conversion/TosaToLinalg/TosaToLinalg.h"
 #include "Patterns.h"
 #include "tflower/Passes.h"
+#include "tflower/Patterns.h"
 
 #include "mlir/Conversion/TosaToArith/TosaToArith.h"
 #include "mlir/Conversion/TosaToSCF/TosaToSCF.h"
@@ -27,6 +28,13 @@ using namespace mlir::tflower;
 /// Upstream's chain of insertions hides the join from the kernel generator.
 static Value lowerConcat(tosa::ConcatOp op, ImplicitLocOpBuilder &b) {
   return tensor::ConcatOp::create(b, op.getAxis(), op.getInput1());
+}
+
+void tflower::populateTosaToLinalgPatterns(RewritePatternSet &patterns,
+                                           bool sizesResolved) {
+  addElementwisePatterns(patterns, sizesResolved);
+  addWindowPatterns(patterns);
+  addTosaPattern<tosa::ConcatOp>(patterns, lowerConcat);
 }
 
 static LogicalResult applyUpstreamPatterns(func::FuncOp function) {
@@ -55,10 +63,8 @@ struct TosaToLinalgPass
   void runOnOperation() override {
     func::FuncOp function = getOperation();
     RewritePatternSet ours(&getContext());
-    addElementwisePatterns(ours, function->removeAttr(sizesResolvedAttrName) !=
-                                     nullptr);
-    addWindowPatterns(ours);
-    addTosaPattern<tosa::ConcatOp>(ours, lowerConcat);
+    populateTosaToLinalgPatterns(
+        ours, function->removeAttr(sizesResolvedAttrName) != nullptr);
     walkAndApplyPatterns(function, std::move(ours));
 
     if (failed(applyUpstreamPatterns(function)))

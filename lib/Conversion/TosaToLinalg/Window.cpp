@@ -7,6 +7,7 @@
 
 #include "tflower/Builders/Window.h"
 #include "Patterns.h"
+#include "tflower/Builders/Requantization.h"
 
 #include "mlir/Dialect/Tosa/Utils/ConversionUtils.h"
 #include "mlir/IR/Matchers.h"

@@ -14,7 +14,7 @@ from .ports import Port, Sizes
 
 def is_at_tfl_stage(module: Module) -> bool:
     """A model without operators is at every stage."""
-    dialects = {name.partition(".")[0] for name in module._native.operation_names()}
+    dialects = {name.partition(".")[0] for name in module._native.count_operations()}
     return "tfl" in dialects or dialects <= {"builtin", "func"}
 
 

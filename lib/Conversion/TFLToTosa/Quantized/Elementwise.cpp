@@ -161,19 +161,20 @@ static Tensor lowerAbs(AbsOp op, Emitter &e) {
 }
 
 static Tensor lowerLeakyRelu(LeakyReluOp op, Emitter &e) {
-  Quantization source(op.getInput());
-  Quantization target(op);
   Multiplier positive(getFactor(op));
-  Multiplier negative(source.exactScale * op.getAlpha().convertToFloat() /
-                      target.scale);
-  return e.map(e[op.getInput()], target.storageType, [&](Scalars v) {
-    Scalar x = source.centre(v[0]);
-    Scalar mantissa =
-        select(x < 0, x.like(negative.mantissa), positive.mantissa);
-    return target.store(
-        rescale(x, mantissa,
-                select(x < 0, x.like(negative.exponent), positive.exponent)));
-  });
+  Multiplier negative(Quantization(op.getInput()).exactScale *
+                      op.getAlpha().convertToFloat() / Quantization(op).scale);
+  Tensor x = getCentred(op, 0, e);
+  auto choose = [&](int64_t Multiplier::*part) {
+    auto bySign = [&](Scalars v) {
+      return select(v[0] < 0, v[0].like(negative.*part), positive.*part);
+    };
+    return e.map(x, e.getI32Type(), bySign).value;
+  };
+  Value mantissas = choose(&Multiplier::mantissa);
+  Value scaled = buildRescale(e, layer::Rescaling::Any, x.value, mantissas,
+                              choose(&Multiplier::exponent));
+  return storeAs(e.withShape(scaled, x.shape), op, e);
 }
 
 static Tensor lowerPRelu(PReluOp op, Emitter &e) {

@@ -40,9 +40,30 @@ Scalar Quantization::store(const Scalar &centred, StringRef activation) const {
       .to(storageType);
 }
 
+/// TOSA's way to go between int8 with a zero point and int32 without one.
+static Tensor moveZeroPoint(const Tensor &x, int64_t from, int64_t to,
+                            Type type, Emitter &e) {
+  Value one = e.splat(1 << 30, e.getI32Type(), 1).value;
+  Value shift = e.splat(30, e.getI8Type(), 1).value;
+  Value source =
+      e.splat(static_cast<double>(from), x.getElementType(), 1).value;
+  Value target = e.splat(static_cast<double>(to), type, 1).value;
+  Tensor moved = e.tosa<tosa::RescaleOp>(
+      x.shape, type, x.value, one, shift, source, target, /*scale32=*/true,
+      tosa::RoundingMode::SINGLE_ROUND, /*per_channel=*/false,
+      /*input_unsigned=*/false, /*output_unsigned=*/false);
+  moved.value.getDefiningOp()->setAttr(movesZeroPointName, e.getUnitAttr());
+  return moved;
+}
+
 Tensor tflower::centre(Value tensor, Type wideType, Emitter &e) {
-  Tensor x = e.convert(e[tensor], wideType);
+  Tensor x = e[tensor];
   int64_t zero = Quantization(tensor).zeroPoint;
+  // A cast and a difference fold a constant.
+  if (zero != 0 && x.getElementType().isInteger(8) && wideType.isInteger(32) &&
+      x.fitsTosa() && !x.getConstant())
+    return moveZeroPoint(x, zero, 0, wideType, e);
+  x = e.convert(x, wideType);
   return zero == 0 ? x : e.sub(x, e.like(x, static_cast<double>(zero)));
 }
 
@@ -158,6 +179,8 @@ Tensor tflower::storeAs(const Tensor &centred, Value result, Emitter &e) {
   };
   Tensor x = e.binary<tosa::MaximumOp>(centred, like(low - target.zeroPoint));
   x = e.binary<tosa::MinimumOp>(x, like(high - target.zeroPoint));
+  if (target.zeroPoint != 0 && target.width == 8 && x.fitsTosa())
+    return moveZeroPoint(x, 0, target.zeroPoint, target.storageType, e);
   return e.convert(e.add(x, like(target.zeroPoint)), target.storageType);
 }
 

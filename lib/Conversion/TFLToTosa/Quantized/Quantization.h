@@ -9,7 +9,7 @@
 #define TFLOWER_LIB_CONVERSION_TFLTOTOSA_QUANTIZED_QUANTIZATION_H
 
 #include "../Lowerings.h"
-#include "tflower/Builders/FixedPoint.h"
+#include "tflower/Builders/Requantization.h"
 
 namespace mlir::tflower {
 

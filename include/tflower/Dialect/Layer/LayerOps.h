@@ -1,0 +1,46 @@
+//===- LayerOps.h - The layer dialect ---------------------------*- C++ -*-===//
+
+#ifndef TFLOWER_DIALECT_LAYER_LAYEROPS_H
+#define TFLOWER_DIALECT_LAYER_LAYEROPS_H
+
+#include "tflower/Dialect/Layer/LayerAttrs.h"
+
+#include "mlir/Bytecode/BytecodeOpInterface.h"
+#include "mlir/IR/Builders.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "mlir/Interfaces/SideEffectInterfaces.h"
+
+namespace mlir::tflower::layer {
+class ChainOp;
+class ContractionOp;
+class MapOp;
+class WindowOp;
+} // namespace mlir::tflower::layer
+
+#define GET_OP_CLASSES
+#include "tflower/Dialect/Layer/LayerOps.h.inc"
+
+namespace mlir::tflower::layer {
+
+/// Whether a kernel can compute with this type, or with its elements.
+bool isKernelType(Type type);
+
+/// Whether `op` is a Linalg op that computes each element of its one result on
+/// its own, in a way that a kernel can.
+bool isMap(Operation *op);
+/// Whether `op` is a map whose elements take their own ways, one at a time.
+/// Only the last op of a `layer.map` can be.
+bool hasControlFlow(Operation *op);
+
+bool isReshape(Operation *op);
+/// Whether `op` only renumbers elements: a reshape or a slice.
+bool isView(Operation *op);
+/// The tensor that holds the memory of `tensor`.
+Value skipReshapes(Value tensor);
+
+/// What the region of a layer on tensors yields.
+Value getYielded(Operation *op);
+
+} // namespace mlir::tflower::layer
+
+#endif // TFLOWER_DIALECT_LAYER_LAYEROPS_H

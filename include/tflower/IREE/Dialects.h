@@ -1,0 +1,104 @@
+//===- Dialects.h - Placeholders for IREE's dialects ------------*- C++ -*-===//
+//
+// Generated kernels reach IREE as ops of its own dialects, which upstream MLIR
+// lacks. These placeholders let a module carry them in generic form.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef TFLOWER_IREE_DIALECTS_H
+#define TFLOWER_IREE_DIALECTS_H
+
+#include "mlir/IR/Builders.h"
+#include "mlir/IR/Dialect.h"
+#include "mlir/IR/DialectImplementation.h"
+
+namespace mlir::tflower {
+
+/// Creates an op of one of IREE's dialects.
+inline Operation *createOpaque(ImplicitLocOpBuilder &b, StringRef name,
+                               ValueRange operands = {}, TypeRange results = {},
+                               ArrayRef<NamedAttribute> attributes = {},
+                               unsigned regions = 0) {
+  OperationState state(b.getLoc(), name, operands, results, attributes);
+  for (unsigned i = 0; i < regions; ++i)
+    state.addRegion()->emplaceBlock();
+  return b.OpBuilder::create(state);
+}
+
+/// What a function has under this name, the runtime can read.
+constexpr StringLiteral reflectionAttrName = "iree.reflection";
+constexpr StringLiteral barrierName = "util.optimization_barrier";
+
+/// `value`, of which IREE then knows nothing.
+inline Value createBarrier(ImplicitLocOpBuilder &b, Value value) {
+  return createOpaque(b, barrierName, value, value.getType())->getResult(0);
+}
+
+template <typename Derived>
+class OpaqueDialect : public Dialect {
+public:
+  Attribute parseAttribute(DialectAsmParser &parser, Type) const override {
+    return OpaqueAttr::get(StringAttr::get(getContext(), getNamespace()),
+                           parser.getFullSymbolSpec(),
+                           NoneType::get(getContext()));
+  }
+
+private:
+  friend Derived;
+  explicit OpaqueDialect(MLIRContext *context)
+      : Dialect(Derived::getDialectNamespace(), context,
+                TypeID::get<Derived>()) {
+    allowUnknownOperations();
+    allowUnknownTypes();
+  }
+};
+
+struct CodegenDialect : OpaqueDialect<CodegenDialect> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(CodegenDialect)
+  static constexpr StringLiteral getDialectNamespace() {
+    return "iree_codegen";
+  }
+  explicit CodegenDialect(MLIRContext *context) : OpaqueDialect(context) {}
+};
+
+struct FlowDialect : OpaqueDialect<FlowDialect> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(FlowDialect)
+  static constexpr StringLiteral getDialectNamespace() { return "flow"; }
+  explicit FlowDialect(MLIRContext *context) : OpaqueDialect(context) {}
+};
+
+struct HALDialect : OpaqueDialect<HALDialect> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(HALDialect)
+  static constexpr StringLiteral getDialectNamespace() { return "hal"; }
+  explicit HALDialect(MLIRContext *context) : OpaqueDialect(context) {}
+};
+
+/// Stands in for the LLVM dialect, of which a kernel needs two ops.
+struct IntrinsicsDialect : OpaqueDialect<IntrinsicsDialect> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(IntrinsicsDialect)
+  static constexpr StringLiteral getDialectNamespace() { return "llvm"; }
+  explicit IntrinsicsDialect(MLIRContext *context) : OpaqueDialect(context) {}
+};
+
+struct StreamDialect : OpaqueDialect<StreamDialect> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(StreamDialect)
+  static constexpr StringLiteral getDialectNamespace() { return "stream"; }
+  explicit StreamDialect(MLIRContext *context) : OpaqueDialect(context) {}
+};
+
+/// Stands in for the GPU dialect, of which a kernel needs one op.
+struct ThreadsDialect : OpaqueDialect<ThreadsDialect> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(ThreadsDialect)
+  static constexpr StringLiteral getDialectNamespace() { return "gpu"; }
+  explicit ThreadsDialect(MLIRContext *context) : OpaqueDialect(context) {}
+};
+
+struct UtilDialect : OpaqueDialect<UtilDialect> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(UtilDialect)
+  static constexpr StringLiteral getDialectNamespace() { return "util"; }
+  explicit UtilDialect(MLIRContext *context) : OpaqueDialect(context) {}
+};
+
+} // namespace mlir::tflower
+
+#endif // TFLOWER_IREE_DIALECTS_H

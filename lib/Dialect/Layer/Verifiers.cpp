@@ -1,0 +1,212 @@
+//===- Verifiers.cpp - What kernels rely on in a layer --------------------===//
+
+#include "tflower/Dialect/Layer/LayerOps.h"
+
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+using namespace mlir;
+using namespace mlir::tflower;
+using namespace mlir::tflower::layer;
+
+using ErrorEmitter = function_ref<InFlightDiagnostic()>;
+
+LogicalResult TileAttr::verify(ErrorEmitter emitError, int64_t vectors,
+                               int64_t width, int64_t stepDepth,
+                               int64_t depthLanes) {
+  if (std::min({vectors, width, stepDepth, depthLanes}) < 1 ||
+      !llvm::isPowerOf2_64(stepDepth) || stepDepth % depthLanes != 0)
+    return emitError() << "a tile needs positive sizes, and a step_depth that "
+                          "is a power of two and a multiple of depth_lanes";
+  return success();
+}
+
+LogicalResult VectorUnitAttr::verify(ErrorEmitter emitError, int64_t bits,
+                                     int64_t registers, bool,
+                                     ArrayAttr products) {
+  if (bits < 64 || !llvm::isPowerOf2_64(bits) || registers < 8)
+    return emitError() << "kernels need vector-bits to be a power of two from "
+                          "64, and at least 8 registers";
+  if (products && !llvm::all_of(products, llvm::IsaPred<StringAttr>))
+    return emitError() << "products has to list the names of instructions";
+  return success();
+}
+
+static ShapedType getShapedType(Value tensor) {
+  return cast<ShapedType>(tensor.getType());
+}
+
+static LogicalResult verifyYield(Operation *op, unsigned arguments) {
+  Block &block = op->getRegion(0).front();
+  auto yield = dyn_cast<YieldOp>(block.back());
+  if (block.getNumArguments() != arguments ||
+      !llvm::all_of(block.getArgumentTypes(), llvm::IsaPred<RankedTensorType>))
+    return op->emitOpError("needs ") << arguments << " tensors in its region";
+  if (!yield || !yield.getValue() ||
+      yield.getValue().getType() != op->getResult(0).getType() ||
+      yield.getValue().getParentBlock() != &block)
+    return op->emitOpError("has to yield a value of its region, of its type");
+  return success();
+}
+
+static LogicalResult verifyContents(Operation *op,
+                                    function_ref<bool(Operation *)> isAllowed) {
+  for (Operation &inner : op->getRegion(0).front().without_terminator())
+    if (!isAllowed(&inner))
+      return op->emitOpError("cannot hold this ") << inner.getName();
+  return success();
+}
+
+static bool isPlainStep(Operation *op) {
+  return isView(op) || (isMap(op) && !hasControlFlow(op));
+}
+
+template <typename Op>
+static LogicalResult verifyHeavyOp(Op op, int64_t rankWithoutWindow) {
+  if (failed(verifyYield(op, 1)) || failed(verifyContents(op, isPlainStep)))
+    return failure();
+  size_t axes = op.getWindow() ? 2 : 0;
+  for (auto numbers : {op.getWindow(), op.getStrides(), op.getDilations()})
+    if (numbers.value_or(ArrayRef<int64_t>()).size() != axes ||
+        (numbers && llvm::any_of(*numbers, [](int64_t n) { return n < 1; })) ||
+        op.getPadding().size() != axes)
+      return op.emitOpError("needs a window, strides, dilations and padding "
+                            "for two axes, or none of them");
+  ShapedType sums = getShapedType(op.getSums());
+  int64_t rank = axes ? 4 : rankWithoutWindow;
+  if (sums.getRank() != rank || getShapedType(op.getInput()).getRank() != rank)
+    return op.emitOpError("needs an input and sums of rank ") << rank;
+  if (sums.getNumDynamicDims() != op.getSizes().size())
+    return op.emitOpError("needs each dynamic size of its sums");
+  return success();
+}
+
+LogicalResult ContractionOp::verifyRegions() {
+  bool isBatched = getEncoding() == Encoding::Batched;
+  if (failed(verifyHeavyOp(*this, isBatched ? 3 : 2)))
+    return failure();
+  bool isPacked =
+      getEncoding() == Encoding::Blocks || getEncoding() == Encoding::Winograd;
+  if (isPacked != getTile().has_value() ||
+      (isPacked && getZeroPoint()) != static_cast<bool>(getStarts()))
+    return emitOpError("needs a tile exactly if its weights are packed, and "
+                       "starts if it also has a zero point");
+  if (getZeroPoint() &&
+      (isBatched || !getElementTypeOrSelf(getInput()).isInteger(8) ||
+       !getElementTypeOrSelf(getWeights()).isInteger(8)))
+    return emitOpError("can have a zero point only if it multiplies bytes");
+  ShapedType weights = getShapedType(getWeights());
+  if (isBatched)
+    return weights.getRank() == 3 && !getWindow()
+               ? success()
+               : emitOpError("needs batches of matrices, and no window");
+
+  int64_t channels = getShapedType(getSums()).getShape().back();
+  if (!getDepth() || channels < 1 || channels % getGroups() != 0 ||
+      !weights.hasStaticShape())
+    return emitOpError("needs a depth, static weights, and a static number of "
+                       "channels in each group");
+  int64_t taps = llvm::product_of(getWindow().value_or(ArrayRef<int64_t>()));
+  int64_t count = channels * taps * static_cast<int64_t>(*getDepth());
+  if (isPacked ? weights.getNumElements() < count
+               : weights.getNumElements() != count)
+    return emitOpError("needs ") << count << " weights";
+  return success();
+}
+
+LogicalResult WindowOp::verifyRegions() {
+  if (!getWindow())
+    return emitOpError("needs a window");
+  if (failed(verifyHeavyOp(*this, 4)))
+    return failure();
+  int64_t channels = getShapedType(getSums()).getShape().back();
+  if (channels < 1 || getShapedType(getInput()).getShape().back() != channels)
+    return emitOpError("has to keep a static number of channels");
+  if (getFold() == Fold::Min || (getWeights() && getFold() != Fold::Sum))
+    return emitOpError("takes a sum, or without weights a maximum");
+  int64_t count = llvm::product_of(*getWindow()) * channels;
+  if (getWeights() && getShapedType(getWeights()).getNumElements() != count)
+    return emitOpError("needs ") << count << " weights";
+  return success();
+}
+
+LogicalResult layer::ReduceOp::verify() {
+  SmallVector<int64_t> shape(getInput().getType().getShape());
+  if (getAxis() < 0 || getAxis() >= getInput().getType().getRank())
+    return emitOpError("has no axis ") << getAxis();
+  shape.erase(shape.begin() + getAxis());
+  if (failed(verifyCompatibleShape(shape, getType().getShape())))
+    return emitOpError("has to keep the other axes");
+  return success();
+}
+
+LogicalResult layer::MapOp::verifyRegions() {
+  if (failed(verifyYield(*this, 0)))
+    return failure();
+  Operation *last = getYielded(*this).getDefiningOp();
+  bool hasJoin = false;
+  bool hasReduction = false;
+  return verifyContents(*this, [&](Operation *op) {
+    if (isa<tensor::ConcatOp>(op))
+      return !std::exchange(hasJoin, true) && !hasReduction;
+    auto reduction = dyn_cast<layer::ReduceOp>(op);
+    if (!reduction)
+      return op == last ? isMap(op) || isView(op) : isPlainStep(op);
+    bool isFirst = !std::exchange(hasReduction, true);
+    bool foldsRows = reduction.getAxis() == reduction.getType().getRank();
+    return !hasJoin && (op == last ? isFirst : foldsRows);
+  });
+}
+
+LogicalResult ChainOp::verifyRegions() {
+  if (failed(verifyYield(*this, 0)))
+    return failure();
+  std::string kinds;
+  Value previous;
+  for (Operation &op : getBody().front().without_terminator()) {
+    if (!isReshape(&op))
+      kinds += isa<WindowOp>(op) ? 'w' : isa<ContractionOp>(op) ? 'c' : '?';
+    if (op.getNumOperands() == 0 || op.getNumResults() != 1 ||
+        !op.hasOneUse() || (previous && op.getOperand(0) != previous))
+      return emitOpError("needs each op to be the input of the next alone");
+    previous = op.getResult(0);
+  }
+  if (!llvm::is_contained({"cw", "wc", "cwc"}, kinds) ||
+      isReshape(previous.getDefiningOp()))
+    return emitOpError("needs a window with a contraction on either side");
+  return success();
+}
+
+LogicalResult DispatchOp::verifyRegions() {
+  auto countSizes = [](TypeRange types) {
+    size_t count = 0;
+    for (Type type : types)
+      if (auto tensor = dyn_cast<RankedTensorType>(type))
+        count += tensor.getNumDynamicDims();
+    return count;
+  };
+  if (getWorkgroups().size() != 3 ||
+      getArgumentSizes().size() != countSizes(getArguments().getTypes()) ||
+      getResultSizes().size() != countSizes(getResultTypes()))
+    return emitOpError("needs three workgroup counts, and each dynamic size");
+  if (getInPlace() && (getArguments().empty() || getResults().empty() ||
+                       getArguments()[0].getType() != getType(0)))
+    return emitOpError("can only update its first argument in place");
+
+  SmallVector<Type> outside(getArguments().getTypes());
+  llvm::append_range(outside,
+                     getResults().drop_front(getInPlace() ? 1 : 0).getTypes());
+  auto fits = [](Type outer, Type inner) {
+    return isa<RankedTensorType>(outer) ? isa<MemRefType>(inner)
+                                        : outer == inner;
+  };
+  if (!llvm::equal(outside, getBody().getArgumentTypes(), fits))
+    return emitOpError("needs its body to take each scalar, and a memref for "
+                       "each tensor");
+  return success();
+}
+
+LogicalResult layer::ViewOp::verify() {
+  if (!isa<BlockArgument>(getArena()))
+    return emitOpError("needs an argument of its kernel");
+  return success();
+}

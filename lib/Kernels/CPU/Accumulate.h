@@ -1,0 +1,35 @@
+//===- Accumulate.h - The inner loop of a matrix product --------*- C++ -*-===//
+//
+// A tile of a few rows by a few vectors of channels stays in registers while
+// the loop walks the depth: it loads one vector of packed weights per column,
+// and broadcasts one input per row.
+//
+// Integers go several at a time where one instruction multiplies and sums a
+// pair of int16, or four bytes. With very few channels, the lanes run along the
+// depth instead.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef TFLOWER_LIB_KERNELS_CPU_ACCUMULATE_H
+#define TFLOWER_LIB_KERNELS_CPU_ACCUMULATE_H
+
+#include "Kernels/Emission/Kernel.h"
+#include "Layers/Tiling.h"
+
+namespace mlir::tflower {
+
+/// A place in a buffer.
+struct Address {
+  Buffer buffer;
+  Scalar offset;
+};
+
+/// Adds `depth` products to each of the tile's `sums`. The weights lie as
+/// [step][channel][depth in step]. `eachTurn` may add code to the loop.
+Scalars accumulate(Kernel &kernel, const Tile &tile, Scalars sums,
+                   ArrayRef<Address> rows, const Address &weights,
+                   int64_t depth, function_ref<void(Scalar)> eachTurn = {});
+
+} // namespace mlir::tflower
+
+#endif // TFLOWER_LIB_KERNELS_CPU_ACCUMULATE_H

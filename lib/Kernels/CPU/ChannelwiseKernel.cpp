@@ -1,0 +1,224 @@
+//===- ChannelwiseKernel.cpp - Depthwise convolutions and pools -----------===//
+//
+// A workgroup computes one row of the output, with channels in the lanes.
+// Neighbouring pixels are computed together and share their loads. Rows of
+// padding are skipped and columns masked, so there is no padded copy.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Generators.h"
+#include "Instructions.h"
+
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+using namespace mlir;
+using namespace mlir::tflower;
+
+/// A wider window is not unrolled.
+constexpr int64_t maxUnrolledTaps = 7;
+constexpr int64_t tilePixels = 5;
+
+namespace {
+class ChannelwiseKernel {
+public:
+  ChannelwiseKernel(Kernel &kernel, const Group &group, LineFinder findLine)
+      : group(group), layer(*group.layer), kernel(kernel), findLine(findLine),
+        down(kernel, layer, 0), across(kernel, layer, 1),
+        input(kernel.bind(layer.input)),
+        width(std::min(layer.channels, kernel.unit.getLanes())) {}
+
+  void computeLine(Scalar lineImage, Scalar lineY);
+
+private:
+  /// Folds the taps of one row of the window into the running values. It gets
+  /// the offsets of the row's first input and first weight.
+  using RowFolder = function_ref<Scalars(Scalars, Scalar, Scalar)>;
+
+  void computePixels(Scalar x, int64_t count, bool mayOverhang,
+                     RowFolder foldRow);
+  void computeTile(Scalar x, int64_t count, bool isInside);
+  void computeWide(Scalar x);
+  Scalar getNeutral();
+  /// Whether an integer product is the sum of a pair, with 0 as the second.
+  bool multipliesPairs() const {
+    return layer.kind == Layer::Kind::Depthwise && kernel.unit.pairProduct &&
+           width == kernel.unit.getFilledLanes(width) &&
+           layer.hasNarrowFactors();
+  }
+  Scalar loadWeight(Scalar offset);
+  Scalar fold(Scalar running, Scalar value, Scalar weight);
+
+  const Group &group;
+  const Layer &layer;
+  Kernel &kernel;
+  LineFinder findLine;
+  WindowAxis down, across;
+  Buffer input;
+  int64_t width;
+  /// The row being computed.
+  Scalar image, y;
+};
+} // namespace
+
+Scalar ChannelwiseKernel::loadWeight(Scalar offset) {
+  if (layer.kind != Layer::Kind::Depthwise)
+    return {};
+  Scalar weight = kernel.load(kernel.bind(layer.weights), offset, width)
+                      .to(layer.getSumType());
+  return multipliesPairs() ? weight & UINT16_MAX : weight;
+}
+
+Scalar ChannelwiseKernel::fold(Scalar running, Scalar value, Scalar weight) {
+  value = value.to(layer.getSumType());
+  if (multipliesPairs()) {
+    Scalar inputs = reinterpret(value, kernel.getI16Type());
+    return addDotProducts(*kernel.unit.pairProduct, running, inputs,
+                          reinterpret(weight, kernel.getI16Type()));
+  }
+  if (layer.kind == Layer::Kind::Depthwise)
+    return kernel.multiplyAdd(value, weight, running);
+  return layer.kind == Layer::Kind::MaxPool ? max(running, value)
+                                            : running + value;
+}
+
+Scalar ChannelwiseKernel::getNeutral() {
+  Type type = layer.getSumType();
+  return kernel.spread(layer.kind == Layer::Kind::MaxPool
+                           ? Scalar::getLowest(kernel, type)
+                           : Scalar::get(kernel, type, 0),
+                       width);
+}
+
+void ChannelwiseKernel::computePixels(Scalar x, int64_t count, bool mayOverhang,
+                                      RowFolder foldRow) {
+  Scalar top = down.getStart(y);
+  Scalar left = across.getStart(x);
+  auto taps = down.getTaps(top);
+  auto getOffset = [&](Scalar row) {
+    row = findLine(row + image * down.inputSize);
+    return (row * across.inputSize + left) * layer.channels;
+  };
+  // The loads jump too much for the CPU to see that the next tile's newest rows
+  // follow this one's.
+  int64_t span = count * across.stride;
+  int64_t lineElements =
+      cacheLineBytes * 8 / input.elementType.getIntOrFloatBitWidth();
+  Scalars ahead;
+  bool isDense = std::max(down.stride, across.stride) <= maxUnrolledTaps;
+  for (int64_t row = 0; isDense && row < std::min(down.stride, down.size);
+       ++row)
+    ahead.push_back(getOffset(top + (down.getReach() - 1 - row)) +
+                    (span + across.getReach()) * layer.channels);
+
+  buildLoop(0, kernel.getIndex(layer.channels), width, [&](Scalar channel) {
+    // The last vector overlaps the one before it.
+    if (layer.channels % width != 0)
+      channel = min(channel, layer.channels - width);
+    for (const Scalar &next : ahead)
+      for (int64_t i = 0; i < span * width; i += lineElements)
+        kernel.prefetch(input, next + channel * span + i);
+    Scalars values = buildLoop(
+        taps.first, taps.second, 1, Scalars(count, getNeutral()),
+        [&](Scalar ky, const Scalars &running) {
+          Scalar inputOffset = getOffset(top + ky * down.dilation) + channel;
+          return foldRow(running, inputOffset,
+                         ky * (across.size * layer.channels) + channel);
+        });
+    // A pixel past the edge goes first, to the place of one that follows.
+    std::reverse(values.begin(), values.end());
+    auto locate = [&](Scalar i, const Lanes &lanes) {
+      Scalar column = x + (count - 1 - i);
+      return locatePixel(
+          group, down, across, image, y,
+          mayOverhang ? min(column, across.outputSize - 1) : column, lanes);
+    };
+    storeTile(kernel, group, values, 1, width, channel, locate,
+              /*isRare=*/mayOverhang);
+  });
+}
+
+void ChannelwiseKernel::computeTile(Scalar x, int64_t count, bool isInside) {
+  // Each input is loaded once, and used up before the next.
+  std::map<int64_t, SmallVector<std::pair<int64_t, int64_t>>> uses;
+  for (int64_t pixel = 0; pixel < count; ++pixel)
+    for (int64_t kx = 0; kx < across.size; ++kx)
+      uses[pixel * across.stride + kx * across.dilation].push_back({pixel, kx});
+  Scalar left = across.getStart(x);
+  auto foldRow = [&](Scalars running, Scalar first, Scalar weights) {
+    Scalars taps;
+    for (int64_t kx = 0; kx < across.size; ++kx)
+      taps.push_back(loadWeight(weights + kx * layer.channels));
+    for (const auto &[column, users] : uses) {
+      Scalar offset = first + column * layer.channels;
+      auto load = [&]() -> Scalars {
+        return {kernel.load(input, offset, width).to(layer.getSumType())};
+      };
+      Scalar at = left + column;
+      Scalar value =
+          (isInside
+               ? load()
+               : kernel.buildChoice((at >= 0) & (at < across.inputSize), load,
+                                    [&] { return Scalars{getNeutral()}; }))[0];
+      for (auto [pixel, kx] : users)
+        running[pixel] = fold(running[pixel], value, taps[kx]);
+    }
+    return running;
+  };
+  computePixels(x, count, /*mayOverhang=*/!isInside, foldRow);
+}
+
+void ChannelwiseKernel::computeWide(Scalar x) {
+  auto taps = across.getTaps(across.getStart(x));
+  computePixels(
+      x, 1, /*mayOverhang=*/false,
+      [&](const Scalars &above, Scalar first, Scalar weights) {
+        return buildLoop(
+            taps.first, taps.second, 1, above,
+            [&](Scalar kx, Scalars running) -> Scalars {
+              Scalar value = kernel.load(
+                  input, first + kx * (across.dilation * layer.channels),
+                  width);
+              return {fold(running[0], value,
+                           loadWeight(weights + kx * layer.channels))};
+            });
+      });
+}
+
+void ChannelwiseKernel::computeLine(Scalar lineImage, Scalar lineY) {
+  image = lineImage;
+  y = lineY;
+  if (across.size > maxUnrolledTaps) {
+    buildLoop(0, across.outputSize, 1, [&](Scalar x) { computeWide(x); });
+  } else {
+    int64_t tile = std::min<int64_t>(
+        getConstantIntValue(Value(across.outputSize)).value_or(tilePixels),
+        tilePixels);
+    buildLoop(0, across.outputSize, tile, [&](Scalar x) {
+      x = max(min(x, across.outputSize - tile), 0);
+      Scalar left = across.getStart(x);
+      Scalar isInside = (left >= 0) & (x + tile <= across.outputSize);
+      int64_t reach = (tile - 1) * across.stride + across.getReach();
+      kernel.buildIf(
+          isInside & (left + reach <= across.inputSize),
+          [&] { computeTile(x, tile, true); },
+          [&] { computeTile(x, tile, false); });
+    });
+  }
+}
+
+void tflower::computeChannelwiseLine(Kernel &kernel, const Group &group,
+                                     Scalar image, Scalar y,
+                                     LineFinder findLine) {
+  ChannelwiseKernel(kernel, group, findLine).computeLine(image, y);
+}
+
+DispatchOp tflower::generateChannelwiseKernel(Kernel &kernel,
+                                              const Group &group) {
+  const Layer &layer = *group.layer;
+  Scalar line = kernel.getWorkgroup(0);
+  Scalar height = kernel.getSize(layer.sums, 1);
+  Scalar image = line.apply<arith::DivUIOp>(height);
+  computeChannelwiseLine(kernel, group, image, line - image * height,
+                         [](Scalar inputLine) { return inputLine; });
+  return kernel.dispatch({kernel.getHostElementCount(layer.sums, 0, 2)});
+}

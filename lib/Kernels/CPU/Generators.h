@@ -1,0 +1,76 @@
+//===- Generators.h - The shapes that a kernel can have ---------*- C++ -*-===//
+//
+// Each generator fills a kernel for a group, and returns its dispatch.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef TFLOWER_LIB_KERNELS_CPU_GENERATORS_H
+#define TFLOWER_LIB_KERNELS_CPU_GENERATORS_H
+
+#include "Kernels/Emission/Evaluator.h"
+#include "Kernels/Emission/Folds.h"
+
+namespace mlir::tflower {
+
+/// About how many vector instructions a workgroup should run: enough to hide
+/// the cost of starting it, and few enough to share a layer among threads.
+constexpr int64_t workgroupCost = 1 << 15;
+constexpr int64_t cacheLineBytes = 64;
+
+/// For matrix products and dense convolutions.
+DispatchOp generateDenseKernel(Kernel &kernel, const Group &group);
+/// Some rows of such a layer, which has one for each pixel.
+void computeDenseRows(Kernel &kernel, const Group &group, Scalar begin,
+                      Scalar end);
+
+DispatchOp generateWinogradKernel(Kernel &kernel, const Group &group);
+
+/// For depthwise convolutions and pools.
+DispatchOp generateChannelwiseKernel(Kernel &kernel, const Group &group);
+/// A line is a row of an image, counted through the batch. This says where one
+/// of the input is stored.
+using LineFinder = function_ref<Scalar(Scalar)>;
+void computeChannelwiseLine(Kernel &kernel, const Group &group, Scalar image,
+                            Scalar y, LineFinder findLine);
+
+/// The groups of a `layer.chain`. One of the outer two may be null.
+struct Chain {
+  const Group *before = nullptr;
+  const Group *middle = nullptr;
+  const Group *after = nullptr;
+};
+/// `threads` is how many the device has, on the host.
+DispatchOp generateChainKernel(Kernel &kernel, const Chain &chain,
+                               Value threads);
+
+DispatchOp generateBatchedKernel(Kernel &kernel, const Group &group);
+
+DispatchOp generateReductionKernel(Kernel &kernel, const Group &group);
+
+/// For a group that ends with a transpose in blocks.
+DispatchOp generateTransposeKernel(Kernel &kernel, const Group &group);
+
+/// For any other group without a layer or a reduction.
+DispatchOp generateMapKernel(Kernel &kernel, const Group &group);
+
+/// Covers the elements from `begin` to `end` with whole vectors, and then what
+/// is left. `store` gets an index and a width.
+void coverRun(Kernel &kernel, const Group &group, Scalar begin, Scalar end,
+              function_ref<void(Scalar, int64_t)> store);
+
+/// Stores what a layer has computed in registers: rows of `vectors` each.
+/// `locate` gives the position of some columns in a row. With `isRare`, short
+/// code matters more than quick code.
+void storeTile(Kernel &kernel, const Group &group, ArrayRef<Scalar> values,
+               int64_t vectors, int64_t width, Scalar firstColumn,
+               function_ref<Position(Scalar, Lanes)> locate,
+               bool isRare = false);
+
+/// The position of a vector of channels in the result of a layer with a window.
+Position locatePixel(const Group &group, const WindowAxis &down,
+                     const WindowAxis &across, Scalar image, Scalar y, Scalar x,
+                     Lanes lanes);
+
+} // namespace mlir::tflower
+
+#endif // TFLOWER_LIB_KERNELS_CPU_GENERATORS_H

@@ -1,0 +1,191 @@
+//===- MapKernel.cpp - Elementwise ops, slices, resizes and joins ---------===//
+
+#include "Generators.h"
+#include "Kernels/Emission/Intrinsics.h"
+
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+using namespace mlir;
+using namespace mlir::tflower;
+
+/// How many elements a workgroup computes.
+constexpr int64_t chunk = 1 << 13;
+
+/// Whether the group is little more than a table in memory. Taking vectors
+/// apart for it would cost more than they save.
+static bool onlyLooksUp(const Group &group, const VectorUnit &unit) {
+  constexpr int64_t fewOps = 8;
+  auto readsMemory = [&](tensor::ExtractOp read) {
+    return !fitsRegisters(read.getTensor(), unit);
+  };
+  return group.countInstructions() <= fewOps &&
+         llvm::any_of(group.getInlined(), [&](Operation *op) {
+           auto map = dyn_cast<linalg::GenericOp>(op);
+           return map && !map.hasIndexSemantics() &&
+                  llvm::any_of(map.getOps<tensor::ExtractOp>(), readsMemory);
+         });
+}
+
+void tflower::coverRun(Kernel &kernel, const Group &group, Scalar begin,
+                       Scalar end, function_ref<void(Scalar, int64_t)> store) {
+  int64_t lanes = group.hasControlFlow() || onlyLooksUp(group, kernel.unit)
+                      ? 1
+                      : kernel.unit.getLanes();
+  Scalar rest = (end - begin) % lanes;
+  std::optional<int64_t> length = getConstantIntValue(Value(end - begin));
+  if (length.value_or(lanes) >= lanes)
+    buildLoop(begin, end - rest, lanes, [&](Scalar i) { store(i, lanes); });
+  if (lanes == 1)
+    return;
+  if (!length)
+    buildLoop(end - rest, end, 1, [&](Scalar i) { store(i, 1); });
+  else if (*length % lanes != 0)
+    store(end - std::min(*length, lanes), std::min(*length, lanes));
+}
+
+static void storeRun(Kernel &kernel, const Group &group, Scalar begin,
+                     Scalar end, function_ref<Position(Lanes)> locate) {
+  coverRun(kernel, group, begin, end, [&](Scalar index, int64_t width) {
+    Evaluator(kernel, group, width).store(locate({index, width > 1}));
+  });
+}
+
+/// Stores the group's result for some elements of one part of its join.
+static void storePart(Kernel &kernel, const Group &group, Value part,
+                      const Position &from, const Position &to, int64_t width) {
+  Evaluator evaluator(kernel, group, width);
+  evaluator.store(to, evaluator.evaluate(part, from));
+}
+
+static DispatchOp generateJoinOfColumns(Kernel &kernel, const Group &group) {
+  tensor::ConcatOp join = group.join;
+  int64_t last = join.getRank() - 1;
+  Scalar rows = kernel.getHostElementCount(join, 0, last);
+  Scalar band = max(chunk / max(kernel.getHostSize(join, last), 1), 1);
+
+  return kernel.dispatchInBands(rows, band, [&](Scalar row) {
+    Scalar offset = kernel.getIndex(0);
+    for (Value part : join.getInputs()) {
+      Scalar size = kernel.getSize(part, last);
+      coverRun(kernel, group, kernel.getIndex(0), size,
+               [&](Scalar index, int64_t width) {
+                 storePart(kernel, group, part, {{row}, {{index, width > 1}}},
+                           {{row}, {{offset + index, width > 1}}}, width);
+               });
+      offset = offset + size;
+    }
+  });
+}
+
+/// The result is a sequence of periods, each with a run from every part. Runs
+/// are of elements, or of rows if the inlined ops need indices.
+static DispatchOp generateJoinOfRuns(Kernel &kernel, const Group &group) {
+  tensor::ConcatOp join = group.join;
+  auto axis = static_cast<int64_t>(join.getDim());
+  bool isFlat = llvm::all_of(group.getInlined(), ignoresIndices);
+  int64_t rank = join.getRank() - (isFlat ? 0 : 1);
+  Scalar total = kernel.getHostElementCount(join, 0, rank);
+  Scalar length = kernel.getHostElementCount(join, rank, join.getRank());
+  Scalar band = max(chunk / max(length, 1), 1);
+  Scalar period =
+      kernel.pass(max(kernel.getHostElementCount(join, axis, rank), 1));
+
+  Scalar begin = kernel.getWorkgroup(0) * kernel.pass(band);
+  Scalar end = begin + kernel.pass(band);
+  end = min(end, kernel.pass(total));
+  Scalar firstTurn = begin / period;
+  buildLoop(firstTurn, (end + period - 1) / period, 1, [&](Scalar turn) {
+    Scalar start = turn * period;
+    for (Value part : join.getInputs()) {
+      Scalar size = kernel.pass(kernel.getHostElementCount(part, axis, rank));
+      Scalar shift = turn * size - start;
+      Scalar first = max(begin, start);
+      start = start + size;
+      Scalar stop = max(min(end, start), first);
+      if (isFlat) {
+        coverRun(kernel, group, first, stop, [&](Scalar i, int64_t width) {
+          storePart(kernel, group, part, {{i + shift, width > 1}, {}},
+                    {{i, width > 1}, {}}, width);
+        });
+        continue;
+      }
+      buildLoop(first, stop, 1, [&](Scalar row) {
+        coverRun(kernel, group, kernel.getIndex(0), kernel.pass(length),
+                 [&](Scalar i, int64_t width) {
+                   storePart(kernel, group, part,
+                             {{row + shift}, {{i, width > 1}}},
+                             {{row}, {{i, width > 1}}}, width);
+                 });
+      });
+    }
+  });
+  return kernel.dispatch({(total + band - 1) / band});
+}
+
+static DispatchOp generateFlat(Kernel &kernel, const Group &group) {
+  Scalar count = kernel.getHostElementCount(group.result);
+  Scalar chunks = divideRoundingUp(count, chunk);
+  Scalar begin = getConstantIntValue(Value(chunks)) == 1
+                     ? kernel.getIndex(0)
+                     : kernel.getWorkgroup(0) * chunk;
+  storeRun(kernel, group, begin, min(begin + chunk, kernel.pass(count)),
+           [](const Lanes &offset) { return Position{offset, {}}; });
+  return kernel.dispatch({chunks});
+}
+
+/// A workgroup takes some rows, or a part of a long one. Its loops cover the
+/// last two axes, so it divides only to find its indices on the others.
+static DispatchOp generateByRows(Kernel &kernel, const Group &group) {
+  Value result = group.result;
+  auto rank = static_cast<int64_t>(getShape(result).size());
+  // Trailing axes of size 1 would leave one lane to each vector.
+  int64_t last = rank - 1;
+  while (last > 0 && getShape(result)[last] == 1)
+    --last;
+  auto getHostSize = [&](int64_t axis) {
+    return axis < 0 ? Scalar::getIndex(kernel.host, 1)
+                    : kernel.getHostSize(result, axis);
+  };
+  Scalar length = getHostSize(last);
+  Scalar parts = max(divideRoundingUp(length, chunk), 1);
+  Scalar bandRows = max(chunk / max(length, 1), 1);
+  Scalar bands = (getHostSize(last - 1) + bandRows - 1) / bandRows;
+
+  Scalar workgroups = Scalar::getIndex(kernel.host, 1);
+  Scalar rest = kernel.getWorkgroup(0);
+  auto takeIndex = [&](Scalar hostCount) {
+    workgroups = workgroups * hostCount;
+    Scalar index = rest.apply<arith::RemUIOp>(kernel.pass(hostCount));
+    rest = rest.apply<arith::DivUIOp>(kernel.pass(hostCount));
+    return index;
+  };
+  Scalar begin = takeIndex(parts) * chunk;
+  Scalar end = min(begin + chunk, kernel.pass(length));
+  Scalar firstRow = takeIndex(bands) * kernel.pass(bandRows);
+  Position position{{}, SmallVector<Lanes, 4>(rank, {kernel.getIndex(0)})};
+  for (int64_t axis = last - 2; axis >= 0; --axis)
+    position.trailing[axis] = {takeIndex(getHostSize(axis))};
+
+  Scalar endRow =
+      min(firstRow + kernel.pass(bandRows), kernel.pass(getHostSize(last - 1)));
+  buildLoop(firstRow, endRow, 1, [&](Scalar row) {
+    if (last > 0)
+      position.trailing[last - 1] = {row};
+    storeRun(kernel, group, begin, end, [&](const Lanes &index) {
+      position.trailing[last] = index;
+      return position;
+    });
+  });
+  return kernel.dispatch({workgroups});
+}
+
+DispatchOp tflower::generateMapKernel(Kernel &kernel, const Group &group) {
+  if (tensor::ConcatOp join = group.join)
+    return static_cast<int64_t>(join.getDim()) == join.getRank() - 1
+               ? generateJoinOfColumns(kernel, group)
+               : generateJoinOfRuns(kernel, group);
+  if (getShape(group.result).empty() ||
+      llvm::all_of(group.getInlined(), ignoresIndices))
+    return generateFlat(kernel, group);
+  return generateByRows(kernel, group);
+}

@@ -1,0 +1,77 @@
+//===- Evaluator.h - Emits a group's inlined ops as vector code -*- C++ -*-===//
+//
+// An evaluator computes `width` neighbouring elements of a group's result. It
+// keeps scalar whatever is the same in every lane, and reads memory with vector
+// loads wherever the lanes stay neighbours.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef TFLOWER_LIB_KERNELS_EMISSION_EVALUATOR_H
+#define TFLOWER_LIB_KERNELS_EMISSION_EVALUATOR_H
+
+#include "Kernel.h"
+
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+
+#include <map>
+
+namespace mlir::tflower {
+
+/// A value in each lane: one scalar for all, a vector, or a ramp.
+struct Lanes {
+  Scalar value;
+  /// Whether lane `i` holds the scalar `value` plus `i`.
+  bool isRamp = false;
+};
+
+/// Where in a tensor the lanes are. Dividing an offset into indices is slow, so
+/// the leading axes stay merged until an op needs them apart.
+struct Position {
+  /// The offset within the leading axes; null if `trailing` covers all.
+  Lanes leading;
+  SmallVector<Lanes, 4> trailing;
+};
+
+class Evaluator {
+public:
+  /// `known` has the value of some tensors, at whichever position is asked for.
+  Evaluator(Kernel &kernel, const Group &group, int64_t width,
+            DenseMap<Value, Scalar> known = DenseMap<Value, Scalar>())
+      : kernel(kernel), group(group), width(width), known(std::move(known)) {}
+
+  /// Computes the group's result at `position`, and stores it. `fromLayer` is
+  /// what the group's layer or join gives there.
+  void store(const Position &position, Scalar fromLayer = {});
+  /// A tensor that the group reads or computes. The result is a scalar if it is
+  /// the same in every lane.
+  Scalar evaluate(Value tensor, const Position &position);
+
+private:
+  Scalar evaluateOnce(Value tensor, Position position);
+  Scalar evaluateMap(linalg::LinalgOp map, Position position);
+  /// Returns the operands of the block's terminator.
+  SmallVector<Lanes, 4>
+  evaluateBlock(Block &block, DenseMap<Value, Lanes> &values,
+                function_ref<Lanes(unsigned)> getLoopIndex);
+  Lanes evaluateScalarOp(Operation *op, ArrayRef<Lanes> operands);
+  Position getSourcePosition(Operation *view, Position position);
+
+  /// Makes `position` hold the last `count` indices of `tensor` apart.
+  void separate(Value tensor, Position &position, size_t count);
+  /// The reverse: leaves only the last `count` apart.
+  void merge(Value tensor, Position &position, size_t count);
+
+  Scalar materialize(const Lanes &lanes);
+  Lanes add(const Lanes &a, const Lanes &b);
+  Lanes scale(const Lanes &lanes, Scalar factor);
+
+  Kernel &kernel;
+  const Group &group;
+  int64_t width;
+  DenseMap<Value, Scalar> known;
+  std::map<std::vector<const void *>, Scalar> evaluated;
+};
+
+} // namespace mlir::tflower
+
+#endif // TFLOWER_LIB_KERNELS_EMISSION_EVALUATOR_H

@@ -1,0 +1,72 @@
+//===- Group.cpp - The ops of one kernel ----------------------------------===//
+
+#include "Group.h"
+#include "Arithmetic.h"
+
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Transforms/RegionUtils.h"
+
+using namespace mlir;
+using namespace mlir::tflower;
+
+Group::Group(Operation *op)
+    : op(op), result(op->getResult(0)), yielded(layer::getYielded(op)),
+      layer(Layer::read(op)),
+      reduction(yielded.getDefiningOp<layer::ReduceOp>()) {
+  for (Operation *inner : getInlined()) {
+    if (auto concat = dyn_cast<tensor::ConcatOp>(inner))
+      join = concat;
+    if (auto reduce = dyn_cast<layer::ReduceOp>(inner); reduce && !reduction)
+      rowReductions.push_back(reduce);
+  }
+}
+
+bool Group::hasControlFlow() const {
+  return llvm::any_of(getInlined(), layer::hasControlFlow);
+}
+
+int64_t Group::countInstructions() const {
+  int64_t count = 0;
+  for (Operation *inner : getInlined())
+    if (auto map = dyn_cast<linalg::LinalgOp>(inner))
+      for (Operation &scalar : map.getBlock()->without_terminator())
+        count += tflower::countInstructions(&scalar);
+  return count;
+}
+
+bool tflower::ignoresIndices(Operation *op) {
+  auto map = dyn_cast<linalg::LinalgOp>(op);
+  if (!map)
+    return !isa<tensor::ExtractSliceOp>(op);
+  return !map.hasIndexSemantics() && !layer::hasControlFlow(op) &&
+         llvm::all_of(map.getIndexingMapsArray(), [&](AffineMap indices) {
+           return indices == map.getIndexingMapsArray().back() ||
+                  indices.isConstant();
+         });
+}
+
+int64_t tflower::getBlockSide(Operation *op, const VectorUnit &unit) {
+  auto transpose = dyn_cast_if_present<linalg::TransposeOp>(op);
+  if (!transpose || transpose.getPermutation().empty() ||
+      transpose.getPermutation().back() ==
+          static_cast<int64_t>(transpose.getPermutation().size()) - 1)
+    return 0;
+  int64_t side = unit.getLanes();
+  for (Value tensor : op->getOperands())
+    if (ShapedType::isStatic(getShape(tensor).back()))
+      side = std::min(side, getShape(tensor).back());
+  return unit.getFilledLanes(side);
+}
+
+DenseSet<Operation *> tflower::findConstantOps(func::FuncOp function) {
+  DenseSet<Operation *> constant;
+  for (Operation &op : function.getOps()) {
+    SetVector<Value> used(op.operand_begin(), op.operand_end());
+    getUsedValuesDefinedAbove(op.getRegions(), used);
+    if (isPure(&op) && llvm::all_of(used, [&](Value value) {
+          return constant.contains(value.getDefiningOp());
+        }))
+      constant.insert(&op);
+  }
+  return constant;
+}

@@ -1,0 +1,56 @@
+//===- Group.h - The ops of one kernel --------------------------*- C++ -*-===//
+
+#ifndef TFLOWER_LIB_LAYERS_GROUP_H
+#define TFLOWER_LIB_LAYERS_GROUP_H
+
+#include "Layer.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+namespace mlir::tflower {
+
+/// A `layer.contraction`, a `layer.window` or a `layer.map`.
+struct Group {
+  explicit Group(Operation *op);
+
+  /// The maps and views, which are evaluated element by element.
+  auto getInlined() const {
+    return llvm::make_pointer_range(
+        op->getRegion(0).front().without_terminator());
+  }
+  bool holds(Operation *inner) const {
+    return inner && inner->getParentOp() == op;
+  }
+  /// Whether the elements take their own ways, one at a time.
+  bool hasControlFlow() const;
+  /// About how many instructions the inlined maps take.
+  int64_t countInstructions() const;
+
+  Operation *op;
+  Value result;
+  /// The same tensor inside the region.
+  Value yielded;
+  /// The heavy op that the kernel is built around, if any.
+  std::optional<Layer> layer;
+  /// A concatenation may take its place.
+  tensor::ConcatOp join;
+  /// Or the result is a reduction, whose input the inlined ops compute.
+  layer::ReduceOp reduction;
+  /// Or there are reductions of each row, as in a softmax.
+  SmallVector<layer::ReduceOp> rowReductions;
+};
+
+/// Whether an inlined op does not care which indices an offset stands for.
+bool ignoresIndices(Operation *op);
+
+/// If `op` is a transpose that is best done in square blocks, their side, or
+/// else 0. Such an op is the last of its group.
+int64_t getBlockSide(Operation *op, const VectorUnit &unit);
+
+/// The ops that follow from constants alone. IREE runs them once, at load.
+DenseSet<Operation *> findConstantOps(func::FuncOp function);
+
+} // namespace mlir::tflower
+
+#endif // TFLOWER_LIB_LAYERS_GROUP_H

@@ -1,0 +1,91 @@
+//===- Normalization.cpp - Clears the way for layers ----------------------===//
+
+#include "Normalization.h"
+#include "Arithmetic.h"
+#include "tflower/Dialect/Layer/LayerOps.h"
+#include "tflower/IREE/Dialects.h"
+
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Affine/Utils.h"
+#include "mlir/IR/Matchers.h"
+
+using namespace mlir;
+using namespace mlir::tflower;
+
+std::optional<Centring> tflower::getCentring(Value result) {
+  auto map = result.getDefiningOp<linalg::GenericOp>();
+  if (!map || map.getNumResults() != 1 || map.getNumDpsInputs() != 1 ||
+      !llvm::all_of(map.getIndexingMapsArray(),
+                    std::mem_fn(&AffineMap::isIdentity)))
+    return std::nullopt;
+  auto subtract = map.getBody()
+                      ->getTerminator()
+                      ->getOperand(0)
+                      .getDefiningOp<layer::SubtractZeroPointOp>();
+  if (!subtract || subtract.getInput() != map.getBody()->getArgument(0) ||
+      !subtract.getInput().getType().isInteger(8) ||
+      !llvm::isInt<8>(subtract.getZeroPoint()))
+    return std::nullopt;
+  return Centring{map.getInputs()[0], subtract.getZeroPoint()};
+}
+
+void tflower::removeBarrier(Operation *reduction) {
+  auto isNamed = [](Operation *op, StringRef name) {
+    return op && op->getName().getStringRef() == name && op->hasOneUse();
+  };
+  Operation *tie = reduction->getOperand(0).getDefiningOp();
+  if (!isNamed(tie, "flow.tensor.tie_shape"))
+    return;
+  Operation *barrier = tie->getOperand(0).getDefiningOp();
+  if (!isNamed(barrier, barrierName))
+    return;
+  reduction->setOperand(0, barrier->getOperand(0));
+  SmallVector<Value> sizes = tie->getOperands().drop_front();
+  tie->erase();
+  barrier->erase();
+  for (Value size : sizes)
+    if (size.use_empty() && size.getDefiningOp<tensor::DimOp>())
+      size.getDefiningOp()->erase();
+}
+
+static void expandAffineApplies(Operation *map) {
+  map->walk([](affine::AffineApplyOp op) {
+    OpBuilder b(op);
+    if (auto values = affine::expandAffineMap(b, op.getLoc(), op.getAffineMap(),
+                                              op.getOperands())) {
+      op->replaceAllUsesWith(*values);
+      op.erase();
+    }
+  });
+}
+
+/// Padding with the zero point becomes padding with 0, which a layer takes in.
+static void centreBeforePadding(Operation *op) {
+  std::optional<Centring> centring = getCentring(op->getResult(0));
+  auto pad =
+      centring ? centring->bytes.getDefiningOp<tensor::PadOp>() : nullptr;
+  Value filler = pad ? pad.getConstantPaddingValue() : Value();
+  APInt known;
+  if (!filler || !matchPattern(filler, m_ConstantInt(&known)) ||
+      known.getSExtValue() != centring->zeroPoint || centring->zeroPoint == 0 ||
+      !getElementTypeOrSelf(op->getResult(0)).isInteger(16))
+    return;
+  ImplicitLocOpBuilder b(op->getLoc(), op);
+  Type type = op->getResult(0).getType();
+  Value centred = buildSubtractZeroPoint(
+      b, pad.getSource(), centring->zeroPoint, getElementTypeOrSelf(type));
+  nameArithmetic(centred.getDefiningOp<linalg::GenericOp>());
+  Value zero = Scalar::get(b, getElementTypeOrSelf(type), 0);
+  op->replaceAllUsesWith(tensor::PadOp::create(
+      b, type, centred, pad.getMixedLowPad(), pad.getMixedHighPad(), zero));
+}
+
+void tflower::normalizeMaps(func::FuncOp function) {
+  for (auto map : function.getOps<linalg::GenericOp>()) {
+    if (map.getNumResults() != 1)
+      continue;
+    nameArithmetic(map);
+    expandAffineApplies(map);
+    centreBeforePadding(map);
+  }
+}

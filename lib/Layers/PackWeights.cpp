@@ -1,0 +1,234 @@
+//===- PackWeights.cpp - Lays weights out as their kernels read them ------===//
+
+#include "Tiling.h"
+#include "tflower/Passes.h"
+#include "tflower/Transforms/DeadOps.h"
+#include "tflower/Transforms/Interruption.h"
+
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/AsmState.h"
+#include "mlir/IR/DialectResourceBlobManager.h"
+
+#include <map>
+
+namespace mlir::tflower {
+#define GEN_PASS_DEF_PACKWEIGHTSPASS
+#include "tflower/Passes.h.inc"
+} // namespace mlir::tflower
+
+using namespace mlir;
+using namespace mlir::tflower;
+
+/// A vector of `count` elements, whose bytes are 0 until `write` fills them in.
+static TypedAttr makeBlob(int64_t count, Type type,
+                          function_ref<void(char *)> write) {
+  size_t size = type.getIntOrFloatBitWidth() / 8;
+  AsmResourceBlob blob = HeapAsmResourceBlob::allocate(count * size, size);
+  llvm::fill(blob.getMutableData(), 0);
+  write(blob.getMutableData().data());
+  return DenseResourceElementsAttr::get(RankedTensorType::get(count, type),
+                                        "weights", std::move(blob));
+}
+
+namespace {
+class BlockPacker : BlockLayout {
+public:
+  BlockPacker(const Layer &layer, const Tile &tile)
+      : BlockLayout(layer, tile), layer(layer), stepDepth(tile.stepDepth),
+        strides(layer.getWeightStrides()),
+        total(blocks * layer.getTaps() * packedDepth * blockChannels) {}
+
+  TypedAttr packConstant() const;
+  /// For weights that are computed.
+  Value buildPacking(ImplicitLocOpBuilder &b) const;
+
+private:
+  /// Where the weight for depth `k` is, of the tap and channel at `index`.
+  template <typename Index>
+  Index getSource(Index index, Index k) const {
+    Index run = index / (blockChannels * packedDepth);
+    Index channel = getFirstChannel(run / layer.getTaps());
+    channel = channel + index / stepDepth % blockChannels;
+    Index first = channel * strides[0];
+    return first + (run % layer.getTaps() * layer.depth + k) * strides[1];
+  }
+
+  const Layer &layer;
+  int64_t stepDepth;
+  std::array<int64_t, 2> strides;
+  int64_t total;
+};
+} // namespace
+
+TypedAttr BlockPacker::packConstant() const {
+  DenseElementsAttr known = layer.getConstantWeights();
+  size_t size = known.getElementType().getIntOrFloatBitWidth() / 8;
+  const char *bytes = known.getRawData().data();
+  bool isSplat = known.isSplat();
+  return makeBlob(total, known.getElementType(), [&](char *packed) {
+    for (int64_t line : llvm::seq(total / packedDepth)) {
+      int64_t first = line / blockChannels * blockChannels * packedDepth +
+                      line % blockChannels * stepDepth;
+      int64_t source = getSource(first, int64_t{0});
+      for (int64_t k : llvm::seq(layer.depth)) {
+        int64_t inStep = k & (stepDepth - 1);
+        int64_t to = first + (k - inStep) * blockChannels + inStep;
+        int64_t from = isSplat ? 0 : source + k * strides[1];
+        std::memcpy(packed + to * size, bytes + from * size, size);
+      }
+    }
+  });
+}
+
+Value BlockPacker::buildPacking(ImplicitLocOpBuilder &b) const {
+  auto rank = static_cast<int64_t>(getShape(layer.weights).size());
+  Value flat = tensor::CollapseShapeOp::create(
+      b, layer.weights, ReassociationIndices(llvm::to_vector(llvm::seq(rank))));
+  auto readWeight = [&](Scalars i) {
+    Scalar step =
+        i[0] / (blockChannels * stepDepth) % (packedDepth / stepDepth);
+    Scalar k = step * stepDepth;
+    k = k + i[0] % stepDepth;
+    Scalar weight = extract(b, flat, getSource(i[0], min(k, layer.depth - 1)));
+    return select(k < layer.depth, weight, 0);
+  };
+  return buildGenerate(b, {b.getIndexAttr(total)}, getElementTypeOrSelf(flat),
+                       readWeight);
+}
+
+static TypedAttr packForWinograd(const Layer &layer, const Tile &tile) {
+  constexpr std::array<std::array<double, 3>, 4> factors{
+      {{1, 0, 0}, {0.5, 0.5, 0.5}, {0.5, -0.5, 0.5}, {0, 0, 1}}};
+  constexpr int64_t points = WinogradLayout::points;
+  WinogradLayout layout(layer, tile);
+  auto values = layer.getConstantWeights().getValues<float>();
+  std::array<int64_t, 2> strides = layer.getWeightStrides();
+  auto transform = [&](int64_t point, int64_t channel, int64_t k) {
+    double total = 0;
+    for (int64_t tap : llvm::seq(layer.getTaps()))
+      if (double factor =
+              factors[point / 4][tap / 3] * factors[point % 4][tap % 3];
+          factor != 0)
+        total +=
+            factor *
+            values[channel * strides[0] + (tap * layer.depth + k) * strides[1]];
+    return static_cast<float>(total);
+  };
+
+  int64_t columns = tile.getChannels();
+  int64_t runs = layout.panels * layout.parts * points;
+  int64_t runLength = layout.panelChannels * layout.partDepth;
+  return makeBlob(runs * runLength, layer.getSumType(), [&](char *bytes) {
+    auto *packed = reinterpret_cast<float *>(bytes);
+    for (int64_t run : llvm::seq(runs)) {
+      int64_t firstChannel =
+          std::min(run / (layout.parts * points) * layout.panelChannels,
+                   layer.channels - layout.panelChannels);
+      int64_t fresh = run / points % layout.parts * layout.partDepth;
+      for (int64_t i : llvm::seq(runLength)) {
+        int64_t k = std::min(fresh, layer.depth - layout.partDepth) +
+                    i / columns % layout.partDepth;
+        int64_t channel = firstChannel +
+                          i / (columns * layout.partDepth) * columns +
+                          i % columns;
+        *packed++ = k < fresh ? 0 : transform(run % points, channel, k);
+      }
+    }
+  });
+}
+
+/// Products of bytes include the zero point, so their sums start without it.
+static Value buildStarts(const Layer &layer, const VectorUnit &unit,
+                         ImplicitLocOpBuilder &b) {
+  auto values = layer.getConstantWeights().getValues<int8_t>();
+  std::array<int64_t, 2> strides = layer.getWeightStrides();
+  int64_t shift = layer.zeroPoint + unit.byteProduct->inputBias;
+  SmallVector<int32_t> starts;
+  for (int64_t channel : llvm::seq(layer.channels)) {
+    int64_t total = 0;
+    for (int64_t k : llvm::seq(layer.getTaps() * layer.depth))
+      total += values[channel * strides[0] + k * strides[1]];
+    starts.push_back(static_cast<int32_t>(-shift * total));
+  }
+  return arith::ConstantOp::create(b, b.getI32TensorAttr(starts));
+}
+
+/// Packs the weights that `users` share, for the one with the most rows. The
+/// others lose little: with few rows, a layer waits for memory anyway.
+static void pack(ArrayRef<layer::ContractionOp> users, const VectorUnit &unit) {
+  auto layers = llvm::map_to_vector(
+      users, [](Operation *user) { return *Layer::read(user); });
+  const Layer &largest =
+      *llvm::max_element(layers, [](const Layer &a, const Layer &b) {
+        return a.countRows().value_or(INT64_MAX) <
+               b.countRows().value_or(INT64_MAX);
+      });
+  bool isWinograd = llvm::all_of(layers, [&](const Layer &layer) {
+    return WinogradLayout::suits(layer, unit);
+  });
+  Tile tile = isWinograd ? WinogradLayout::chooseTile(largest, unit)
+                         : Tile::choose(largest, largest.countRows(), unit);
+  TypedAttr blob;
+  if (largest.getConstantWeights())
+    blob = isWinograd ? packForWinograd(largest, tile)
+                      : BlockPacker(largest, tile).packConstant();
+
+  for (auto [user, layer] : llvm::zip_equal(users, layers)) {
+    layer::ContractionOp op = user;
+    ImplicitLocOpBuilder b(op.getLoc(), op);
+    if (layer.takesBytes)
+      op.getStartsMutable().assign(buildStarts(layer, unit, b));
+    op.getWeightsMutable().assign(
+        blob ? arith::ConstantOp::create(b, blob)
+             : BlockPacker(layer, tile).buildPacking(b));
+    op.setEncoding(isWinograd ? layer::Encoding::Winograd
+                              : layer::Encoding::Blocks);
+    op.setTileAttr(tile.getAttr(op.getContext()));
+  }
+}
+
+/// Layers with the same key read the same numbers in the same way.
+static auto getPackingKey(const Layer &layer, Operation *op) {
+  DenseElementsAttr known = layer.getConstantWeights();
+  return std::tuple(known ? known.getAsOpaquePointer() : op, layer.encoding,
+                    layer.channels, layer.groups, layer.depth,
+                    layer.getSumType().getAsOpaquePointer(), layer.takesBytes,
+                    layer.hasNarrowFactors());
+}
+
+namespace {
+struct PackWeightsPass : tflower::impl::PackWeightsPassBase<PackWeightsPass> {
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    std::optional<VectorUnit> unit = VectorUnit::find(module);
+    if (!unit) {
+      module.emitError("run tflower-set-vector-unit before packing weights");
+      return signalPassFailure();
+    }
+    std::map<decltype(getPackingKey({}, nullptr)), size_t> positions;
+    std::vector<SmallVector<layer::ContractionOp>> sharers;
+    WalkResult walk = module.walk([&](layer::ContractionOp op) -> WalkResult {
+      Layer layer = *Layer::read(op);
+      if (layer.kind == Layer::Kind::Batched || layer.tile)
+        return success();
+      if (layer.takesBytes &&
+          !(unit->byteProduct && layer.getConstantWeights()))
+        return op.emitOpError("can have a zero point only with constant "
+                              "weights, on a unit that multiplies bytes");
+      auto [entry, isNew] =
+          positions.try_emplace(getPackingKey(layer, op), sharers.size());
+      (isNew ? sharers.emplace_back() : sharers[entry->second]).push_back(op);
+      return success();
+    });
+    if (walk.wasInterrupted())
+      return signalPassFailure();
+    for (ArrayRef<layer::ContractionOp> users : sharers) {
+      if (isInterrupted(&getContext()))
+        return signalPassFailure();
+      pack(users, *unit);
+    }
+    eraseDeadOps(module);
+  }
+};
+} // namespace

@@ -1,0 +1,75 @@
+//===- Tiling.h - How a dense layer is cut up -------------------*- C++ -*-===//
+
+#ifndef TFLOWER_LIB_LAYERS_TILING_H
+#define TFLOWER_LIB_LAYERS_TILING_H
+
+#include "Layer.h"
+
+namespace mlir::tflower {
+
+/// The most that IREE allows a kernel by default.
+constexpr int64_t stackBytes = 32 << 10;
+
+/// A few rows by a few vectors of channels, which stay in registers. See
+/// `#layer.tile`, which is all of this but the rows.
+struct Tile {
+  /// The one that takes the fewest cycles for `rowCount` rows, or for many.
+  static Tile choose(const Layer &layer, std::optional<int64_t> rowCount,
+                     const VectorUnit &unit);
+  /// The one that a layer's weights are packed for, with the rows that fit.
+  static Tile get(const Layer &layer, const VectorUnit &unit);
+
+  layer::TileAttr getAttr(MLIRContext *context) const {
+    return layer::TileAttr::get(context, vectors, width, stepDepth, depthLanes);
+  }
+  int64_t getChannels() const { return vectors * width; }
+
+  int64_t rows = 1, vectors = 1, width = 1, stepDepth = 1, depthLanes = 1;
+};
+
+/// Weights as [block][tap][step][channel in block][depth in step]. The last
+/// block of a group overlaps the one before it.
+struct BlockLayout {
+  BlockLayout(const Layer &layer, const Tile &tile);
+
+  /// Works for numbers and for scalars.
+  template <typename Index>
+  Index getFirstChannel(Index block) const {
+    int64_t last = groupChannels - blockChannels;
+    auto overlap = [&](Index channel) {
+      if constexpr (std::is_same_v<Index, Scalar>)
+        return groupChannels % blockChannels ? min(channel, last) : channel;
+      else
+        return std::min(channel, last);
+    };
+    if (blocks == groupBlocks)
+      return overlap(block * blockChannels);
+    Index first = block / groupBlocks * groupChannels;
+    return first + overlap(block % groupBlocks * blockChannels);
+  }
+
+  int64_t blockChannels, groupChannels, groupBlocks, blocks;
+  /// The depth, rounded up to whole steps.
+  int64_t packedDepth;
+};
+
+/// Weights as [panel][part][point][block][depth in part][channel in block]. The
+/// last panel overlaps the one before it, and so does the last part of the
+/// depth, whose weights are zero there.
+struct WinogradLayout {
+  /// Whether a dense layer is quicker with Winograd's algorithm.
+  static bool suits(const Layer &layer, const VectorUnit &unit);
+  static Tile chooseTile(const Layer &layer, const VectorUnit &unit);
+
+  WinogradLayout(const Layer &layer, const Tile &tile);
+
+  static constexpr int64_t points = 16;
+  /// The rows of its tile.
+  static constexpr int64_t squaresAtOnce = 6;
+
+  int64_t panelChannels, panels, parts, partDepth;
+};
+
+} // namespace mlir::tflower
+
+#endif // TFLOWER_LIB_LAYERS_TILING_H

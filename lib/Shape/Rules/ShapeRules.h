@@ -1,0 +1,113 @@
+//===- ShapeRules.h - The table of shape rules ------------------*- C++ -*-===//
+
+#ifndef TFLOWER_LIB_SHAPE_RULES_SHAPERULES_H
+#define TFLOWER_LIB_SHAPE_RULES_SHAPERULES_H
+
+#include "tflower/Dialect/TFL/TFLOps.h"
+#include "tflower/Shape/FloatExtent.h"
+#include "tflower/Shape/Plans.h"
+#include "tflower/Shape/ShapeAnalysis.h"
+
+#include "mlir/IR/TypeUtilities.h"
+
+namespace mlir::tflower {
+
+class ShapeRules {
+public:
+  /// The ranks that an operand may have.
+  struct Ranks {
+    Ranks(int64_t exactly) : min(exactly), max(exactly) {}
+    Ranks(int64_t min, int64_t max) : min(min), max(max) {}
+    int64_t min, max;
+  };
+  static Ranks atLeast(int64_t rank) { return {rank, INT64_MAX}; }
+  static Ranks anyRank() { return atLeast(0); }
+
+  struct Rule {
+    /// Sets the shape of each result.
+    std::function<LogicalResult(Operation *, ShapeAnalysis &)> infer;
+    /// For the leading operands. They are checked before `infer` runs.
+    SmallVector<Ranks, 2> ranks;
+  };
+
+  /// `infer` takes any of `Ops`, or an `Operation *`, and the analysis.
+  template <typename... Ops, typename Function>
+  void add(Function infer, ArrayRef<Ranks> ranks = {}) {
+    ((rules[TypeID::get<Ops>()] =
+          Rule{[infer](Operation *op, ShapeAnalysis &shapes) -> LogicalResult {
+                 return infer(cast<Ops>(op), shapes);
+               },
+               SmallVector<Ranks, 2>(ranks)}),
+     ...);
+  }
+
+  /// Null if `op` has no rule.
+  static const Rule *lookup(Operation *op);
+
+private:
+  DenseMap<TypeID, Rule> rules;
+};
+
+void addContractionRules(ShapeRules &rules);
+void addControlFlowRules(ShapeRules &rules);
+void addElementwiseRules(ShapeRules &rules);
+void addGeneratorRules(ShapeRules &rules);
+void addIndexingRules(ShapeRules &rules);
+void addLayoutRules(ShapeRules &rules);
+void addQuantizationRules(ShapeRules &rules);
+void addRecurrentRules(ShapeRules &rules);
+void addReductionRules(ShapeRules &rules);
+void addRemapRules(ShapeRules &rules);
+void addSelectionRules(ShapeRules &rules);
+void addSliceRules(ShapeRules &rules);
+void addWindowRules(ShapeRules &rules);
+
+/// The rule of an op whose result has the shape of its first operand.
+LogicalResult inferSameShape(Operation *op, ShapeAnalysis &shapes);
+
+/// Checks what LiteRT asks of an op's scales and zero points, and of how it
+/// mixes quantised tensors with others.
+LogicalResult checkQuantization(Operation *op, ShapeAnalysis &shapes);
+
+/// Checks that an optional bias has one element per output channel.
+void requireBias(Value bias, const Extent &channels, ShapeAnalysis &shapes);
+
+/// Checks that a parameter has one element.
+void requireScalar(Value parameter, const Twine &what, ShapeAnalysis &shapes);
+
+/// The sizes that a parameter holds, checked not to be negative.
+FailureOr<Shape> getGivenShape(Value parameter, ShapeAnalysis &shapes);
+
+using Position = SmallVector<int64_t>;
+/// What an op does to two sizes.
+using Combiner = Extent (*)(const Extent &, const Extent &);
+
+inline bool holdsFloats(Value tensor) {
+  return getElementTypeOrSelf(tensor).isF32();
+}
+
+/// The element of a tensor at a position, if the analysis follows it.
+std::optional<Extent> getElementAt(Value tensor, ArrayRef<int64_t> position,
+                                   ShapeAnalysis &shapes);
+
+/// The same at a position that may depend on the input sizes. The caller checks
+/// that it lies inside the tensor.
+std::optional<Extent> findElementAt(Value tensor, ArrayRef<Extent> position,
+                                    ShapeAnalysis &shapes);
+
+/// The elements of a tensor, if they all follow from the input sizes.
+std::optional<Shape> getKnownContents(Value tensor, ShapeAnalysis &shapes);
+
+/// Calls `visit` with each element of a tensor and its position. False if the
+/// analysis does not follow them.
+bool forEachElement(Value tensor, ShapeAnalysis &shapes,
+                    function_ref<void(const Extent &, Position)> visit);
+
+/// Sets the contents of `result`, whose shape is set, if it is small and
+/// `getElement` knows each of its elements.
+void inferContents(Value result, ShapeAnalysis &shapes,
+                   function_ref<std::optional<Extent>(Position)> getElement);
+
+} // namespace mlir::tflower
+
+#endif // TFLOWER_LIB_SHAPE_RULES_SHAPERULES_H

@@ -1,0 +1,59 @@
+// RUN: tflower-opt %s --split-input-file --tflower-emit-cpu-kernels --verify-diagnostics | FileCheck %s
+
+!sums = tensor<1x8xi32>
+!wide = tensor<1x8xi16>
+#same = affine_map<(i, j) -> (i, j)>
+
+// The tile says which instruction multiplies. Even and odd lanes are scaled apart, and a zero point that the
+// next layer would take off again is never added.
+// CHECK: layer.dispatch "matmul"
+// CHECK: llvm.x86.avx2.pmadd.wd
+// CHECK: vector.shuffle {{.*}} [0, 9, 2, 11, 4, 13, 6, 15]
+// CHECK-NOT: xi8>
+// CHECK: vector.store {{.*}} vector<8xi16>
+module attributes {layer.unit = #layer.vector_unit<bits = 256, registers = 16, products = ["pmaddwd"]>} {
+  func.func @main(%x: tensor<1x2xi16>, %w: tensor<16xi16>, %mantissa: i32, %shift: i32) -> !wide {
+    %empty = tensor.empty() : !wide
+    %0 = layer.contraction blocks %x, %w {depth = 2, tile = #layer.tile<vectors = 1, width = 8, step_depth = 2>}
+        : tensor<1x2xi16>, tensor<16xi16> -> !wide {
+    ^bb0(%sums: !sums):
+      %1 = linalg.generic {indexing_maps = [#same, #same], iterator_types = ["parallel", "parallel"]}
+          ins(%sums : !sums) outs(%empty : !wide) {
+      ^bb0(%in: i32, %out: i16):
+        %scaled = layer.rescale down %in, %mantissa, %shift : (i32, i32, i32) -> i32
+        %stored = layer.add_zero_point %scaled, 7 : i32 to i8
+        %centred = layer.subtract_zero_point %stored, 7 : i8 to i16
+        linalg.yield %centred : i16
+      } -> !wide
+      layer.yield %1 : !wide
+    }
+    return %0 : !wide
+  }
+}
+
+// -----
+
+// CHECK: layer.dispatch "reduce"{{.*}}layers = {{\[\[}}"reduction", "the sum"]]
+// CHECK: arith.addf {{.*}} : vector<16xf32>
+module attributes {layer.unit = #layer.vector_unit<bits = 128, registers = 16>} {
+  func.func @main(%x: tensor<?x?xf32>, %zero: f32) -> tensor<?xf32> {
+    %0 = layer.map -> tensor<?xf32> {
+      %1 = layer.reduce sum %x along 1 from %zero : tensor<?x?xf32> -> tensor<?xf32> loc("the sum")
+      layer.yield %1 : tensor<?xf32>
+    }
+    return %0 : tensor<?xf32>
+  }
+}
+
+// -----
+
+module attributes {layer.unit = #layer.vector_unit<bits = 128, registers = 16>} {
+  func.func @main(%x: tensor<4x4xf32>) -> tensor<4x4xf32> {
+    // expected-error @below {{needs tflower-pack-weights}}
+    %0 = layer.contraction channels_last %x, %x {depth = 4} : tensor<4x4xf32>, tensor<4x4xf32> -> tensor<4x4xf32> {
+    ^bb0(%sums: tensor<4x4xf32>):
+      layer.yield %sums : tensor<4x4xf32>
+    }
+    return %0 : tensor<4x4xf32>
+  }
+}
