@@ -13,11 +13,15 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_CXX_FLAGS_RELEASE "-O1 -DNDEBUG")
 
 include(cmake/StaticMLIR.cmake)
+include_directories(SYSTEM "${PROJECT_BINARY_DIR}/include")
+include_directories("${PROJECT_SOURCE_DIR}/include")
 
 add_compile_options(-Wall -ffunction-sections -fdata-sections)
-add_link_options(-Wl,--gc-sections -Wl,--exclude-libs,ALL)
+add_link_options(-Wl,--exclude-libs,ALL)
 
 add_subdirectory(include/tflower)
 add_subdirectory(lib)
 add_subdirectory(tools/tflower-opt)
 add_subdirectory(python)
+
+include(cmake/Install.cmake)

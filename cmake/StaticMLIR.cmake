@@ -30,9 +30,7 @@ include(AddLLVM)
 include(AddMLIR)
 set(MLIR_TABLEGEN_EXE "${TFLOWER_LLVM_PREFIX}/bin/mlir-tblgen")
 
-include_directories(SYSTEM ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS}
-                    "${PROJECT_BINARY_DIR}/include")
-include_directories("${PROJECT_SOURCE_DIR}/include")
+include_directories(SYSTEM ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS})
 
 # The packaged MLIR libraries ask for the shared libLLVM.
 foreach(target IN LISTS MLIR_EXPORTED_TARGETS)

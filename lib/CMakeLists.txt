@@ -1,6 +1,6 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(TFLower STATIC ${sources})
-target_include_directories(TFLower PRIVATE .)
+target_include_directories(TFLower PRIVATE . PUBLIC $<INSTALL_INTERFACE:include>)
 add_dependencies(TFLower TFLowerLayerIncGen TFLowerTFLIncGen TFLowerPassesIncGen)
 
 # Most of a file's compile time goes into MLIR's headers.
@@ -39,3 +39,5 @@ target_link_libraries(TFLower PUBLIC
   MLIRTransforms
   MLIRVectorDialect
 )
+# MLIR's archives refer to parts of LLVM that we neither call nor link.
+target_link_options(TFLower INTERFACE -Wl,--gc-sections)

@@ -18,7 +18,6 @@
 
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/map.h>
-#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
@@ -154,10 +153,11 @@ public:
   }
 
   /// Leaves the module as it was if a pass fails.
-  void run(const std::string &pipeline, nb::handle poll) {
+  void run(const std::string &pipeline, bool verifiesEach, nb::handle poll) {
     nb::gil_scoped_release unlocked;
     PassManager manager(context.get());
     static_cast<OpPassManager &>(manager) = parsePipeline(pipeline);
+    manager.enableVerifier(verifiesEach);
     ErrorLog log(context.get());
     OwningOpRef<ModuleOp> copy = op->clone();
     SignalWatch signals(context.get(), poll);
@@ -179,14 +179,22 @@ public:
     return text;
   }
 
-  nb::bytes writeBytecode(int64_t version) const {
+  nb::bytes getBytecode(int64_t version) const {
     std::string data;
     llvm::raw_string_ostream stream(data);
-    BytecodeWriterConfig config;
-    config.setDesiredBytecodeVersion(version);
-    ErrorLog log(context.get());
-    log.check(writeBytecodeToFile(op.get(), stream, config));
+    writeBytecode(stream, version);
     return nb::bytes(data.data(), data.size());
+  }
+
+  /// Spares the copies of the weights that `bytes` would take.
+  void writeBytecodeTo(int descriptor, int64_t version) const {
+    llvm::raw_fd_ostream stream(descriptor, /*shouldClose=*/false);
+    writeBytecode(stream, version);
+    stream.flush();
+    std::error_code error = stream.error();
+    stream.clear_error();
+    if (error)
+      throw DiagnosticError(error.message());
   }
 
   std::map<std::string, int64_t> countOperations() const {
@@ -197,13 +205,20 @@ public:
     return counts;
   }
 
-  std::optional<std::string> getStringAttribute(const std::string &name) const {
-    if (auto text = op.get()->getAttrOfType<StringAttr>(name))
-      return text.str();
-    return std::nullopt;
+  /// Empty if the module has none of that name.
+  std::string getStringAttribute(const std::string &name) const {
+    auto text = op.get()->getAttrOfType<StringAttr>(name);
+    return text ? text.str() : "";
   }
 
 private:
+  void writeBytecode(raw_ostream &stream, int64_t version) const {
+    BytecodeWriterConfig config;
+    config.setDesiredBytecodeVersion(version);
+    ErrorLog log(context.get());
+    log.check(writeBytecodeToFile(op.get(), stream, config));
+  }
+
   bool hasLargeBooleanConstant() const {
     bool found = false;
     op.get().walk([&](Operation *nested) {
@@ -237,9 +252,11 @@ NB_MODULE(_native, module) {
   nb::exception<DiagnosticError> error(module, "DiagnosticError");
   nb::class_<Module>(module, "Module")
       .def_static("parse", &Module::parse, "source"_a)
-      .def("run", &Module::run, "pipeline"_a, "poll"_a)
+      .def("run", &Module::run, "pipeline"_a, "verifies_each"_a, "poll"_a)
       .def("print", &Module::print, "generic"_a, "locations"_a)
-      .def("write_bytecode", &Module::writeBytecode, "version"_a)
+      .def("get_bytecode", &Module::getBytecode, "version"_a)
+      .def("write_bytecode", &Module::writeBytecodeTo, "descriptor"_a,
+           "version"_a)
       .def("count_operations", &Module::countOperations)
       .def("get_string_attribute", &Module::getStringAttribute, "name"_a);
   module.def(

@@ -6,8 +6,8 @@ import time
 import numpy as np
 
 import tflower
-from graph_builder import GraphBuilder
-from litert_runner import LiteRT
+from tools.graph_builder import GraphBuilder
+from tools.litert_runner import LiteRT
 
 SIZES = [(320, 320), (481, 643), (33, 97)]
 TOLERANCE = 1e-3

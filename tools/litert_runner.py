@@ -1,9 +1,9 @@
 """Runs a model in LiteRT, at any input size, for the tests and the benchmark."""
 
-from tflower import _litert
+from tflower._workbench import litert
 
 
-class LiteRT(_litert.LiteRT):
+class LiteRT(litert.LiteRT):
     """Raises LiteRT's own errors, so that a test cannot take them for ours."""
 
     def __init__(self, model: bytes, *, reference: bool = True, threads: int = 1) -> None:

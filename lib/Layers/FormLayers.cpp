@@ -239,6 +239,9 @@ static Value createLayer(const Layer &layer, Value filled,
 }
 
 static Obstacle formLayer(linalg::LinalgOp op, const VectorUnit &unit) {
+  if (isa<linalg::GenericOp>(op))
+    return "it folds in a way of its own, as a search or a check of indices "
+           "does";
   Layer layer;
   if (op.getNumDpsInputs() != 2 || op->getNumResults() != 1 ||
       !llvm::all_of(op->getOperandTypes(), llvm::IsaPred<RankedTensorType>))

@@ -117,8 +117,7 @@ LogicalResult ShapeAnalysis::visit(Operation *op) {
                                                     : "at most ")
                          << std::clamp(rank, ranks.min, ranks.max);
   }
-  return failure(failed(rule->infer(op, *this)) || hasFailed ||
-                 failed(checkQuantization(op, *this)));
+  return failure(failed(rule->infer(op, *this)) || hasFailed);
 }
 
 Shape ShapeAnalysis::getShape(Value tensor) {

@@ -4,27 +4,39 @@ from importlib import import_module as _import_module
 from importlib.metadata import version as _version
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-from ._compiler import compile
 from ._errors import CompileError, Error, InputError, ModelFileError, UnsupportedError
 from ._interface import TensorInfo
-from ._interpreter.interpreter import Interpreter
-from ._ir import Module, PassManager
 from ._model import Model, Signature, load
-from ._sources import import_model
-from ._workbench.results import Benchmark, Inspection, Verification
 
 if _TYPE_CHECKING:
+    from ._compiler.driver import compile
+    from ._compiler.ir import Module, PassManager
+    from ._frontend.sources import import_model
+    from ._interpreter.interpreter import Interpreter
     from ._workbench.benchmarking import bench
     from ._workbench.inspection import inspect
+    from ._workbench.results import Benchmark, Inspection, Verification
     from ._workbench.verification import verify
 else:
-    # These load IREE's compiler, which a program that only runs saved models can do without.
-    _LAZY = {"bench": "benchmarking", "inspect": "inspection", "verify": "verification"}
+    # A program that only runs saved models never loads the compiler.
+    _LAZY = {
+        "Benchmark": "_workbench.results",
+        "Inspection": "_workbench.results",
+        "Interpreter": "_interpreter.interpreter",
+        "Module": "_compiler.ir",
+        "PassManager": "_compiler.ir",
+        "Verification": "_workbench.results",
+        "bench": "_workbench.benchmarking",
+        "compile": "_compiler.driver",
+        "import_model": "_frontend.sources",
+        "inspect": "_workbench.inspection",
+        "verify": "_workbench.verification",
+    }
 
     def __getattr__(name: str) -> object:
         if name not in _LAZY:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(_import_module(f"._workbench.{_LAZY[name]}", __name__), name)
+        return getattr(_import_module(f".{_LAZY[name]}", __name__), name)
 
     def __dir__() -> list[str]:
         return sorted([*globals(), *_LAZY])

@@ -54,8 +54,13 @@ class Artifact:
         return programs
 
     def _guess_target(self) -> str:
+        """IREE's runtime does not tell which executables a module holds."""
         formats = {b"embedded-elf": "llvm-cpu", b"vulkan-spirv": "vulkan", b"cuda-nvptx": "cuda"}
         return next((target for name, target in formats.items() if re.search(name, self.data)), "llvm-cpu")
+
+
+def is_tflite(data: bytes | memoryview) -> bool:
+    return data[4:8] == b"TFL3"
 
 
 def pack(programs: Sequence[Program]) -> Artifact:

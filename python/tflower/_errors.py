@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from ._text import escape_lines
+from ._system.text import escape_lines
 
 _MAX_LINE = 400
 

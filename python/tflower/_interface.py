@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._errors import InputError, UnsupportedError
-from ._text import escape
+from ._system.text import escape
 
 Array = NDArray[Any]
 

@@ -4,20 +4,18 @@ from __future__ import annotations
 
 import json
 import os
-import re
 from collections.abc import Callable, Mapping
 from types import MappingProxyType
 from typing import Any
 
 from . import _artifact
-from ._devices import Device, find_device
 from ._errors import InputError, ModelFileError, UnsupportedError
-from ._files import PathLike, read_aligned, replacing
 from ._interface import Array, TensorInfo, bind, format_interface, format_shape, read_tensor_info
-from ._runtime import Session, get_runtime_version, load_program, resolve_threads
-from ._sessions import SessionPool, Sessions, SharedSession
-from ._sources import is_tflite
-from ._targets import parse_target_names
+from ._runtime import iree_adapter as iree
+from ._runtime.devices import Device, find_device, parse_target_names
+from ._runtime.pools import SessionPool, Sessions, SharedSession
+from ._runtime.session import Session, resolve_threads
+from ._system.files import PathLike, read_aligned, replacing
 
 
 class Signature:
@@ -134,7 +132,7 @@ def load(path: PathLike, threads: int | None = None, *, target: str | None = Non
         raise ModelFileError(f"load takes the path of a compiled model, not {type(path).__name__}")
     name = os.fspath(path)
     data = read_aligned(path)
-    if is_tflite(data):
+    if _artifact.is_tflite(data):
         raise ModelFileError(f"{name} is a TensorFlow Lite model; compile it first, with tflower.compile")
     model = Model(_artifact.unpack(data, name), name, resolve_threads(threads), target)
     if model._obstacle:
@@ -152,21 +150,21 @@ def _load_program(
 
     def refuse(theirs: str) -> UnsupportedError:
         return UnsupportedError(
-            f"{name} was compiled by {theirs}, and this TFLower runs IREE {get_runtime_version()}; compile "
+            f"{name} was compiled by {theirs}, and this TFLower runs IREE {iree.get_version()}; compile "
             "the model again, or load it with the TFLower and the IREE that compiled it"
         )
 
     recorded = artifact.metadata.get("iree")
-    if recorded and str(recorded).split(".")[:2] != get_runtime_version().split(".")[:2]:
+    if recorded and str(recorded).split(".")[:2] != iree.get_version().split(".")[:2]:
         raise refuse(f"IREE {recorded}")
     try:
-        program = load_program(chosen.code)
+        program = iree.load_program(chosen.code)
         if not recorded and open_device:
             # Stock `iree-compile` records no version, so only linking the program can tell.
             Session(program, open_device)
     except (ValueError, RuntimeError, IndexError, UnsupportedError) as error:
-        if mismatch := re.search(r"[^;]*(version|signature) mismatch[^;]*(;[^;\n]*)?", str(error)):
-            raise refuse(f"another version of IREE ({mismatch[0].strip()})") from None
+        if mismatch := iree.Status(error).version_mismatch:
+            raise refuse(f"another version of IREE ({mismatch})") from None
         if isinstance(error, UnsupportedError):
             raise
         raise ModelFileError(f"{name} is not a compiled model, or is damaged") from None

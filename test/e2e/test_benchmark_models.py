@@ -1,12 +1,14 @@
+import collections
+
 import numpy as np
 import pytest
 
 import tflower
-from benchmark import make_inputs
-from benchmark_models import VOCABULARY, get_model
-from litert_runner import LiteRT
 from oracle import assert_same, model_tolerance
 from routes import for_each_route
+from tools.bench.benchmark import make_inputs
+from tools.bench.models import VOCABULARY, get_model
+from tools.litert_runner import LiteRT
 
 
 @pytest.mark.parametrize("name", ["ssd", "unet"])
@@ -43,3 +45,20 @@ def test_on_a_gpu(name, shape, request):
     inputs = make_inputs(litert, [shape])
     for model in for_each_route(get_model(name), asked or ["vulkan"]):
         assert_same(model(*inputs), litert(*inputs), model_tolerance, shape)
+
+
+@pytest.mark.parametrize("cpu", ["x86-64-v3", "cascadelake"])
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("ssd", {"chain": 92, "matmul": 20, "depthwise": 11}),
+        ("ssd_int8", {"chain": 36, "matmul": 48, "depthwise": 39}),
+        ("unet", {"convolution": 1, "winograd": 13, "pool": 3, "matmul": 1, "normalize": 2}),
+        # The one miss checks the tokens against the vocabulary.
+        ("encoder", {"matmul": 36, "batch_matmul": 12, "normalize": 48, "transpose": 6, "map": 18, None: 1}),
+    ],
+)
+def test_the_kernels_of_the_heavy_layers(name, expected, cpu):
+    flags = ["--iree-llvmcpu-target-triple=x86_64-linux-gnu", f"--iree-llvmcpu-target-cpu={cpu}"]
+    entries = tflower.inspect(get_model(name), kernels=True, iree_flags=flags).kernels
+    assert collections.Counter(entry.kernel for entry in entries if entry.work != "map") == expected

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 import tflower
-from graph_builder import GraphBuilder
-from litert_runner import LiteRT
 from oracle import check
 from routes import for_each_route
+from tools.graph_builder import GraphBuilder
+from tools.litert_runner import LiteRT
 
 
 def subgraph(g, *inputs):

@@ -7,10 +7,10 @@ import pytest
 from ai_edge_litert import schema_py_generated as schema
 
 import tflower
-from graph_builder import GraphBuilder, get_window_options
-from litert_runner import LiteRT
 from oracle import assert_same, check, model_tolerance
 from routes import for_each_route
+from tools.graph_builder import GraphBuilder, get_window_options
+from tools.litert_runner import LiteRT
 
 within_contract = functools.partial(model_tolerance, share=0.03)
 

@@ -16,9 +16,9 @@ import numpy as np
 import pytest
 
 import tflower
-from graph_builder import GraphBuilder, get_window_options
-from litert_runner import LiteRT
 from oracle import assert_same, make_call, operator_tolerance
+from tools.graph_builder import GraphBuilder, get_window_options
+from tools.litert_runner import LiteRT
 
 AARCH64_RUNNER = Path(__file__).parents[2] / "build/aarch64/iree/_runtime_libs/iree-run-module"
 IMAGE_SIZES = [(1, 1, 1), (2, 3, 2), (1, 9, 14), (3, 6, 23)]

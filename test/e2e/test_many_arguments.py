@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from graph_builder import GraphBuilder
 from oracle import check
 from routes import for_each_route
+from tools.graph_builder import GraphBuilder
 
 
 @pytest.fixture

@@ -10,10 +10,10 @@ import pytest
 from ai_edge_litert import schema_py_generated as schema
 
 import tflower
-from benchmark import get_sizes, make_inputs, read_entry
-from litert_runner import LiteRT
 from oracle import assert_same, model_tolerance
 from routes import for_each_route
+from tools.bench.benchmark import get_sizes, make_inputs, read_entry
+from tools.litert_runner import LiteRT
 
 DYNAMIC_RANGE_SHARE = 0.03
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import tflower
-from graph_builder import GraphBuilder
 from oracle import check, exact
 from quantized import TYPES, parameters
 from routes import for_each_route
+from tools.graph_builder import GraphBuilder
 
 COMPARISONS = ["EQUAL", "NOT_EQUAL", "GREATER", "GREATER_EQUAL", "LESS", "LESS_EQUAL"]
 

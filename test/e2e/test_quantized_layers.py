@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import tflower
-from graph_builder import GraphBuilder, get_tensor_type, get_window_options
 from oracle import check, random_array
 from quantized import TYPES, parameters
 from routes import for_each_route
+from tools.graph_builder import GraphBuilder, get_tensor_type, get_window_options
 
 IMAGES = [(1, 1, 1), (2, 9, 7), (1, 5, 38)]
 

@@ -7,10 +7,10 @@ import pytest
 from ai_edge_litert import schema_py_generated as schema
 
 import tflower
-from graph_builder import GraphBuilder, get_tensor_type, get_window_options
-from litert_runner import LiteRT
 from oracle import check, model_tolerance, random_array
 from quantized import TYPES, parameters
+from tools.graph_builder import GraphBuilder, get_tensor_type, get_window_options
+from tools.litert_runner import LiteRT
 
 SCALE, OTHER_SCALE, SKEWED = (0.02, 0), (0.03, 0), (0.02, 5)
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from graph_builder import GraphBuilder
 from oracle import check
+from tools.graph_builder import GraphBuilder
 
 BATCH, DEPTH, CELLS = 2, 5, 9
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import tflower
-from graph_builder import GraphBuilder, get_window_options
 from oracle import check, exact
+from tools.graph_builder import GraphBuilder, get_window_options
 
 
 def test_upsampling_by_a_computed_size():

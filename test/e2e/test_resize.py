@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from graph_builder import GraphBuilder
 from oracle import check, exact, operator_tolerance
+from tools.graph_builder import GraphBuilder
 
 FLAGS = [{}, {"align_corners": True}, {"half_pixel_centers": True}]
 ALL_FLAGS = [*FLAGS, {"align_corners": True, "half_pixel_centers": True}]

@@ -5,10 +5,10 @@ import pytest
 
 import size_chains
 import tflower
-from graph_builder import GraphBuilder
-from litert_runner import LiteRT
 from oracle import check, exact
 from random_graphs import Chooser
+from tools.graph_builder import GraphBuilder
+from tools.litert_runner import LiteRT
 
 FUNCTIONS = {name: getattr(np, name) for name in ("float32", "floor", "ceil", "rint", "sqrt")}
 SHAPES = [(1, 1, 1), (3, 10, 4), (7, 2, 5)]

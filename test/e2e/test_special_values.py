@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from graph_builder import GraphBuilder, get_tensor_type
-from litert_runner import LiteRT
 from oracle import check, exact
 from routes import for_each_route
+from tools.graph_builder import GraphBuilder, get_tensor_type
+from tools.litert_runner import LiteRT
 
 NAN, INF = np.nan, np.inf
 

@@ -4,11 +4,11 @@ import textwrap
 from importlib.metadata import entry_points
 
 import pytest
-import sample_models
 
+import sample_models
 import tflower
 from tflower._cli import main
-from tflower._sources import Source
+from tflower._frontend.sources import Source
 
 
 @pytest.fixture(autouse=True)

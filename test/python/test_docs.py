@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import sample_models
 from PIL import Image
 
-from tflower import _iree, _targets
+import sample_models
+from tflower._compiler import iree_tool, targets
 
 ROOT = Path(__file__).parents[2]
 PAGES = [
@@ -24,7 +24,11 @@ PAGES = [
     "verifying",
 ]
 
-run_compiler = functools.cache(_iree.run_compiler)
+compile_bytes = functools.cache(iree_tool.run_compiler)
+
+
+def run_compiler(module, flags, name):
+    return compile_bytes(module if isinstance(module, bytes) else module.to_bytecode(), flags, name)
 
 
 def to_pattern(shown, is_measured):
@@ -39,7 +43,7 @@ def test_examples(page, cli, script, monkeypatch, capsys):
     if "import keras" in text:
         pytest.importorskip("tensorflow")
     # Many examples compile the same model.
-    monkeypatch.setattr(_targets, "run_compiler", run_compiler)
+    monkeypatch.setattr(targets, "run_compiler", run_compiler)
     Path("model.tflite").write_bytes(sample_models.convnet())
     Path("classifier.tflite").write_bytes(sample_models.classifier())
     np.save("image.npy", sample_models.make_array(1, 48, 64, 3))

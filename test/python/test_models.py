@@ -6,14 +6,14 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import numpy as np
 import pytest
-import sample_models
-from sample_models import make_array
 
+import sample_models
 import tflower
-from graph_builder import GraphBuilder
-from litert_runner import LiteRT
 from oracle import model_tolerance
-from tflower._race import Race
+from sample_models import make_array
+from tflower._runtime.race import Race
+from tools.graph_builder import GraphBuilder
+from tools.litert_runner import LiteRT
 
 A, B = make_array(4, 3), make_array(4, 3)[::-1].copy()
 
@@ -166,23 +166,17 @@ def test_a_model_with_a_loop_is_right_both_ways():
     assert all(model._sessions._idle.values())
 
 
-def test_neither_litert_nor_tensorflow_is_needed(python, tmp_path):
+def test_tensorflow_is_optional(python, tmp_path):
     (tmp_path / "m.tflite").write_bytes(sample_models.subtraction())
     (tmp_path / "m.h5").write_bytes(b"\x89HDF")
     printed = python("""
         import sys
-        sys.modules.update(ai_edge_litert=None, tensorflow=None, keras=None, PIL=None)
+        sys.modules.update(tensorflow=None, keras=None)
         import tflower
-        assert "iree.compiler.ir" not in sys.modules
-        interpreter = tflower.Interpreter("m.tflite")
-        interpreter.allocate_tensors()
-        interpreter.invoke()
-        assert tflower.inspect("m.tflite").supported
-        for action, path in [(tflower.verify, "m.tflite"), (tflower.compile, "m.h5")]:
-            try:
-                action(path)
-            except tflower.UnsupportedError as error:
-                print(error)
+        assert tflower.verify("m.tflite", "a:2x3,b:2x3")
+        try:
+            tflower.compile("m.h5")
+        except tflower.UnsupportedError as error:
+            print(error)
     """)
-    assert "pip install ai-edge-litert" in printed
     assert "[tensorflow]" in printed

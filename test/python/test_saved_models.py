@@ -1,4 +1,5 @@
 import json
+import pickle
 import platform
 import struct
 import zlib
@@ -6,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import sample_models
-from sample_models import make_array
 
+import sample_models
 import tflower
-from tflower._files import replacing
-from tflower._targets import CpuTarget
+from sample_models import make_array
+from tflower._compiler.targets import CpuTarget
+from tflower._system.files import replacing
 
 
 @pytest.fixture
@@ -124,6 +125,14 @@ def test_a_file_that_an_earlier_commit_saved(version, target):
     assert model(b=[[1, 2, 3]], a=[[5, 5, 5], [0, 0, 0]])[0].tolist() == [[4, 3, 2], [-1, -2, -3]]
     with pytest.raises(tflower.InputError, match="sizes 2 and 3 do not broadcast"):
         model(make_array(2, 3), make_array(3, 3))
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the file holds x86-64 code")
+def test_a_pickle_that_an_earlier_commit_made():
+    """It holds the model of `format-1.vmfb`, and its `inputs`."""
+    model, inputs = pickle.loads((Path(__file__).with_name("saved") / "model-and-inputs.pickle").read_bytes())
+    assert inputs == model.inputs
+    assert model([[5, 5, 5]], [[1, 2, 3]])[0].tolist() == [[4, 3, 2]]
 
 
 def test_a_model_of_another_iree_is_refused_at_load(saved):

@@ -55,9 +55,6 @@ struct ValuesPlan {
   Shape values;
 };
 
-inline constexpr std::array<StringLiteral, 4> lstmGateNames{"input", "forget",
-                                                            "cell", "output"};
-
 /// The operands of a recurrent layer by their roles. Absent ones are null.
 struct RecurrentPlan {
   struct Gate {

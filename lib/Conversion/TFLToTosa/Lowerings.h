@@ -65,6 +65,7 @@ void addRemapLowerings(Lowerings &lowerings);
 void addResizeLowerings(Lowerings &lowerings);
 void addScatterLowerings(Lowerings &lowerings);
 void addSelectionLowerings(Lowerings &lowerings);
+void addSliceLowerings(Lowerings &lowerings);
 void addSuppressionLowerings(Lowerings &lowerings);
 void addVariableLowerings(Lowerings &lowerings);
 void addWindowLowerings(Lowerings &lowerings);

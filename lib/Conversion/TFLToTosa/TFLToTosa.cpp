@@ -174,6 +174,7 @@ void tflower::populateTFLToTosaPatterns(RewritePatternSet &patterns,
   addResizeLowerings(lowerings);
   addScatterLowerings(lowerings);
   addSelectionLowerings(lowerings);
+  addSliceLowerings(lowerings);
   addSuppressionLowerings(lowerings);
   addVariableLowerings(lowerings);
   addWindowLowerings(lowerings);

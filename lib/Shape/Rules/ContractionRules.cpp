@@ -47,21 +47,8 @@ static LogicalResult inferBatchMatMul(BatchMatMulOp op, ShapeAnalysis &shapes) {
   return success();
 }
 
-static LogicalResult inferRFFT2d(RFFT2dOp op, ShapeAnalysis &shapes) {
-  Shape lengths = shapes.getElements(op.getFftLength(), 2, "fft_length");
-  for (const Extent &length : lengths)
-    shapes.require(isLess(0, length), "cannot transform {} points", length);
-  Shape shape = shapes.getShape(op.getInput());
-  shape.pop_back_n(2);
-  shape.append({lengths[0], floorDiv(lengths[1], 2) + 1});
-  shapes.setShape(op, shape);
-  shapes.setPlan(op, ValuesPlan{lengths});
-  return success();
-}
-
 void tflower::addContractionRules(ShapeRules &rules) {
   rules.add<BatchMatMulOp>(inferBatchMatMul,
                            {ShapeRules::atLeast(2), ShapeRules::atLeast(2)});
-  rules.add<RFFT2dOp>(inferRFFT2d, ShapeRules::atLeast(2));
   rules.add<FullyConnectedOp>(inferFullyConnected, {ShapeRules::atLeast(1), 2});
 }

@@ -30,20 +30,13 @@ static void evaluate(Operation *op, ShapeAnalysis &shapes) {
   inferContents(op->getResult(0), shapes, getElement);
 }
 
-static LogicalResult inferMap(Operation *op, ShapeAnalysis &shapes) {
+LogicalResult tflower::inferMap(Operation *op, ShapeAnalysis &shapes) {
   Shape shape;
   for (Value operand : op->getOperands())
     shape = shapes.requireBroadcastable(shape, shapes.getShape(operand));
   shapes.setShape(op->getResult(0), shape);
   evaluate(op, shapes);
   return success();
-}
-
-static LogicalResult inferMul(MulOp op, ShapeAnalysis &shapes) {
-  shapes.require(op.getFusedActivationFunction() == "NONE" ||
-                     !isa<ComplexType>(op.getType().getElementType()),
-                 "a complex product cannot have an activation");
-  return inferMap(op, shapes);
 }
 
 static LogicalResult inferSelect(SelectOp op, ShapeAnalysis &shapes) {
@@ -75,48 +68,17 @@ static LogicalResult inferAddN(AddNOp op, ShapeAnalysis &shapes) {
   return success();
 }
 
-static LogicalResult inferBitcast(BitcastOp op, ShapeAnalysis &shapes) {
-  int64_t from = op.getInput().getType().getElementTypeBitWidth();
-  int64_t to = op.getType().getElementTypeBitWidth();
-  Shape shape = shapes.getShape(op.getInput());
-  if (from > to)
-    shape.push_back(from / to);
-  if (from < to)
-    shapes.requireEqual(
-        shape.empty() ? 0 : shape.pop_back_val(), to / from,
-        "the last axis has size {}, where one element takes {}");
-  shapes.setShape(op, shape);
-  return success();
-}
-
-static LogicalResult inferFakeQuant(FakeQuantOp op, ShapeAnalysis &shapes) {
-  shapes.require(op.getMin() < op.getMax(), "min has to be below max");
-  return inferSameShape(op, shapes);
-}
-
-static LogicalResult inferBucketize(BucketizeOp op, ShapeAnalysis &shapes) {
-  shapes.require(
-      llvm::is_sorted(op.getBoundaries().getAsValueRange<FloatAttr>()),
-      "the boundaries are not sorted");
-  return inferSameShape(op, shapes);
-}
-
 void tflower::addElementwiseRules(ShapeRules &rules) {
-  rules.add<MulOp>(inferMul);
   rules.add<SelectOp>(inferSelect);
   rules.add<AddNOp>(inferAddN);
-  rules.add<BitcastOp>(inferBitcast);
-  rules.add<FakeQuantOp>(inferFakeQuant);
-  rules.add<BucketizeOp>(inferBucketize);
-  rules.add<AbsOp, AddOp, Atan2Op, BitwiseXorOp, CastOp, CeilOp, DivOp, EqualOp,
-            FloorDivOp, FloorModOp, FloorOp, GreaterEqualOp, GreaterOp,
-            LessEqualOp, LessOp, LogicalAndOp, LogicalNotOp, LogicalOrOp,
-            MaximumOp, MinimumOp, NegOp, NotEqualOp, PowOp, PReluOp, Relu0To1Op,
-            Relu1Op, Relu6Op, ReluOp, RightShiftOp, RoundOp, RsqrtOp,
-            SelectV2Op, SignOp, SqrtOp, SquaredDifferenceOp, SquareOp, SubOp>(
-      inferMap);
   rules
-      .add<ComplexAbsOp, CosOp, DequantizeOp, EluOp, ExpOp, GeluOp, HardSwishOp,
-           ImagOp, LeakyReluOp, LogOp, LogisticOp, RealOp, SinOp, TanhOp>(
-          inferSameShape);
+      .add<AbsOp, AddOp, Atan2Op, BitwiseXorOp, CeilOp, DivOp, EqualOp,
+           FloorDivOp, FloorModOp, FloorOp, GreaterEqualOp, GreaterOp,
+           LessEqualOp, LessOp, LogicalAndOp, LogicalNotOp, LogicalOrOp,
+           MaximumOp, MinimumOp, MulOp, NegOp, NotEqualOp, PowOp, PReluOp,
+           Relu0To1Op, Relu1Op, Relu6Op, ReluOp, RightShiftOp, RoundOp, RsqrtOp,
+           SelectV2Op, SignOp, SqrtOp, SquaredDifferenceOp, SquareOp, SubOp>(
+          inferMap);
+  rules.add<CosOp, EluOp, ExpOp, GeluOp, HardSwishOp, LeakyReluOp, LogOp,
+            LogisticOp, SinOp, TanhOp>(inferSameShape);
 }

@@ -82,9 +82,8 @@ static void requireSomethingToRead(Value input, Value result,
                  "cannot gather from an empty tensor");
 }
 
-/// How many leading axes of a tensor of `rank` each position in `indices` has.
-static FailureOr<int64_t> getIndexDepth(Value indices, int64_t rank,
-                                        ShapeAnalysis &shapes) {
+FailureOr<int64_t> tflower::getIndexDepth(Value indices, int64_t rank,
+                                          ShapeAnalysis &shapes) {
   std::optional<int64_t> depth = shapes.getShape(indices).back().getConstant();
   if (!depth)
     return shapes.emitError()
@@ -95,11 +94,9 @@ static FailureOr<int64_t> getIndexDepth(Value indices, int64_t rank,
   return *depth;
 }
 
-/// The positions in `indices`, one after the other, if they follow from the
-/// input sizes. It checks them against the leading `sizes`.
-static std::optional<Shape> getKnownPositions(Value indices, int64_t depth,
-                                              ArrayRef<Extent> sizes,
-                                              ShapeAnalysis &shapes) {
+std::optional<Shape> tflower::getKnownPositions(Value indices, int64_t depth,
+                                                ArrayRef<Extent> sizes,
+                                                ShapeAnalysis &shapes) {
   std::optional<Shape> known = getKnownContents(indices, shapes);
   if (!known || depth == 0 || product(sizes).getConstant().value_or(0) == 0)
     return std::nullopt;
@@ -136,6 +133,14 @@ static LogicalResult inferGatherNd(GatherNdOp op, ShapeAnalysis &shapes) {
 
 static LogicalResult inferEmbeddingLookup(EmbeddingLookupOp op,
                                           ShapeAnalysis &shapes) {
+  // LiteRT starts each row at a whole byte, where the file does not.
+  if (isTensorOf(op.getInput().getType(), "qint4 qint4/axis") &&
+      holdsFloats(op)) {
+    Shape shape = shapes.getShape(op.getInput());
+    Extent row = product(ArrayRef(shape).drop_front());
+    shapes.require(isEqual(floorDiv(row, 2) * 2, row),
+                   "a row of an int4 table needs an even length, not {}", row);
+  }
   Shape shape = shapes.getShape(op.getInput());
   shapes.setPlan(op, planGather(shape, 0, 0));
   shape.front() = shapes.getShape(op.getLookup()).front();
@@ -198,139 +203,6 @@ static LogicalResult inferDynamicUpdateSlice(DynamicUpdateSliceOp op,
   return success();
 }
 
-static LogicalResult requireShape(Value tensor, ArrayRef<Extent> wanted,
-                                  const Twine &what, ShapeAnalysis &shapes) {
-  Shape shape = shapes.getShape(tensor);
-  if (shape.size() != wanted.size())
-    return shapes.emitError() << what << " have rank " << shape.size()
-                              << " instead of " << wanted.size();
-  for (auto [size, other] : llvm::zip_equal(shape, wanted))
-    shapes.requireEqual(size, other, what + " have size {} instead of {}");
-  return success();
-}
-
-/// Follows the elements of a scatter. Each starts as `initial`, and is combined
-/// with those of `updates` that are sent to it. The `positions` have `depth`
-/// indices for each slice of the updates, which may be one element for all.
-static void inferScattered(Value result, Value updates,
-                           ArrayRef<Extent> positions, int64_t depth,
-                           const Extent &initial, Combiner combine,
-                           ShapeAnalysis &shapes) {
-  std::optional<Shape> values = shapes.getTrackedContents(updates);
-  if (!values || values->empty() || holdsFloats(result))
-    return;
-  SmallVector<int64_t> sizes = getStaticShape(shapes.getShape(result));
-  inferContents(result, shapes, [&](const Position &position) {
-    ArrayRef<int64_t> inner = ArrayRef(sizes).drop_front(depth);
-    int64_t offset = linearize(ArrayRef(position).drop_front(depth),
-                               computeSuffixProduct(inner));
-    Extent total = initial;
-    for (size_t slice = 0; slice < positions.size() / depth; ++slice) {
-      Extent isHere = 1;
-      for (auto [index, own] :
-           llvm::zip(positions.slice(slice * depth, depth), position))
-        isHere = both(isHere, isEqual(index, own));
-      const Extent &value =
-          (*values)[(slice * computeProduct(inner) + offset) % values->size()];
-      total = select(isHere, combine(total, value), total);
-    }
-    return total;
-  });
-}
-
-static LogicalResult inferScatterNd(ScatterNdOp op, ShapeAnalysis &shapes) {
-  FailureOr<Shape> shape = getGivenShape(op.getShape(), shapes);
-  if (failed(shape))
-    return failure();
-  FailureOr<int64_t> depth = getIndexDepth(
-      op.getIndices(), static_cast<int64_t>(shape->size()), shapes);
-  if (failed(depth))
-    return failure();
-  Shape updates = shapes.getShape(op.getIndices());
-  updates.pop_back();
-  llvm::append_range(updates, ArrayRef(*shape).drop_front(*depth));
-  shapes.setShape(op, *shape);
-  if (failed(requireShape(op.getInput(), updates, "the updates", shapes)))
-    return failure();
-  bool isBoolean = op.getType().getElementType().isInteger(1);
-  if (auto known = getKnownPositions(op.getIndices(), *depth, *shape, shapes))
-    inferScattered(op, op.getInput(), *known, *depth, 0,
-                   isBoolean ? Combiner(either) : Combiner(operator+), shapes);
-  return success();
-}
-
-static LogicalResult inferSparseToDense(SparseToDenseOp op,
-                                        ShapeAnalysis &shapes) {
-  FailureOr<Shape> shape = getGivenShape(op.getOutputShape(), shapes);
-  if (failed(shape))
-    return failure();
-  Shape indices = shapes.getShape(op.getSparseIndices());
-  indices.resize(2, 1);
-  shapes.requireEqual(indices[1], static_cast<int64_t>(shape->size()),
-                      "the indices have {} axes and the output {}");
-  requireScalar(op.getDefaultValue(), "the default value", shapes);
-  shapes.setShape(op, *shape);
-  if (shapes.getRank(op.getInput()) != 0 &&
-      failed(requireShape(op.getInput(), indices[0], "the values", shapes)))
-    return failure();
-  auto depth = static_cast<int64_t>(shape->size());
-  auto known = getKnownPositions(op.getSparseIndices(), depth, *shape, shapes);
-  auto rest = shapes.getTrackedContents(op.getDefaultValue());
-  if (known && rest && rest->size() == 1)
-    inferScattered(
-        op, op.getInput(), *known, depth, rest->front(),
-        [](const Extent &, const Extent &latest) { return latest; }, shapes);
-  return success();
-}
-
-/// The ids cover the leading axes of the input, which give way to `count`.
-static LogicalResult setSegmented(Operation *op, const Extent &count,
-                                  ShapeAnalysis &shapes) {
-  Shape input = shapes.getShape(op->getOperand(0));
-  size_t covered =
-      std::min<size_t>(shapes.getRank(op->getOperand(1)), input.size());
-  Shape shape{count};
-  llvm::append_range(shape, ArrayRef(input).drop_front(covered));
-  shapes.setShape(op->getResult(0), shape);
-  return requireShape(op->getOperand(1), ArrayRef(input).take_front(covered),
-                      "the ids", shapes);
-}
-
-static LogicalResult inferSegmentSum(SegmentSumOp op, ShapeAnalysis &shapes) {
-  std::optional<Shape> ids = getKnownContents(op.getSegmentIds(), shapes);
-  if (!ids || !getConstants(*ids))
-    return setSegmented(op, shapes.getUnknownSize(op, 0), shapes);
-  Extent last = -1;
-  for (const Extent &id : *ids) {
-    shapes.require(both(isAtLeast(id, max(last, 0)), isAtLeast(last + 1, id)),
-                   "the ids do not rise from 0 in steps of 0 or 1");
-    last = id;
-  }
-  if (failed(setSegmented(op, last + 1, shapes)))
-    return failure();
-  inferScattered(op, op.getInput(), *ids, 1, 0, operator+, shapes);
-  return success();
-}
-
-static auto unsortedSegmentRule(int64_t initial, Combiner combine) {
-  return [=](Operation *op, ShapeAnalysis &shapes) {
-    Shape count = shapes.getElements(op->getOperand(2), 1, "num_segments");
-    shapes.requireNonNegative(count, "num_segments");
-    if (failed(setSegmented(op, count.front(), shapes)))
-      return failure();
-    std::optional<Shape> ids = getKnownContents(op->getOperand(1), shapes);
-    if (!ids)
-      return success();
-    for (const Extent &id : *ids)
-      shapes.require(isLess(id, count.front()),
-                     "id {} is not below num_segments, {}",
-                     {id, count.front()});
-    inferScattered(op->getResult(0), op->getOperand(0), *ids, 1, initial,
-                   combine, shapes);
-    return success();
-  };
-}
-
 void tflower::addIndexingRules(ShapeRules &rules) {
   ShapeRules::Ranks any = ShapeRules::anyRank();
   ShapeRules::Ranks some = ShapeRules::atLeast(1);
@@ -338,12 +210,5 @@ void tflower::addIndexingRules(ShapeRules &rules) {
   rules.add<EmbeddingLookupOp>(inferEmbeddingLookup, {1, some});
   rules.add<ReverseSequenceOp>(inferReverseSequence, {any, 1});
   rules.add<DynamicUpdateSliceOp>(inferDynamicUpdateSlice);
-  rules.add<ScatterNdOp>(inferScatterNd, some);
-  rules.add<SparseToDenseOp>(inferSparseToDense, {{0, 2}, 1});
-  rules.add<SegmentSumOp>(inferSegmentSum, {some, 1});
-  rules.add<UnsortedSegmentMaxOp>(unsortedSegmentRule(INT32_MIN, max));
-  rules.add<UnsortedSegmentMinOp>(unsortedSegmentRule(INT32_MAX, min));
-  rules.add<UnsortedSegmentProdOp>(unsortedSegmentRule(1, operator*));
-  rules.add<UnsortedSegmentSumOp>(unsortedSegmentRule(0, operator+));
   rules.add<GatherOp>(inferGather);
 }

@@ -223,7 +223,7 @@ static std::optional<Extent> getPaddedElement(Operation *op, Position position,
                                      : std::nullopt;
 }
 
-static LogicalResult inferPad(Operation *op, ShapeAnalysis &shapes) {
+LogicalResult tflower::inferPad(Operation *op, ShapeAnalysis &shapes) {
   Value input = op->getOperand(0);
   Shape shape = shapes.getShape(input);
   Shape amounts = shapes.getElements(op->getOperand(1),
@@ -259,5 +259,5 @@ void tflower::addLayoutRules(ShapeRules &rules) {
   rules.add<TransposeOp>(inferTranspose);
   rules.add<ConcatenationOp>(inferConcatenation);
   rules.add<PackOp>(inferPack);
-  rules.add<PadOp, PadV2Op, MirrorPadOp>(inferPad);
+  rules.add<PadOp, PadV2Op>(inferPad);
 }

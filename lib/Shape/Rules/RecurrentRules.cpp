@@ -82,6 +82,8 @@ static LogicalResult check(Operation *op, Direction &direction,
   Shape recurrent = shapes.getShape(direction.gates.back().recurrentWeights);
   const Extent &cells = direction.cellSize = recurrent[0];
   const Extent &outputs = direction.hiddenSize = recurrent.back();
+  if (isQuantized(direction.input.getType()) && !cells.getConstant())
+    return shapes.emitError() << "a quantised LSTM needs a static cell size";
   for (const Gate &gate : direction.gates) {
     shapes.requireEqual(shapes.getShape(direction.input).back(),
                         shapes.getShape(gate.weights)[1],

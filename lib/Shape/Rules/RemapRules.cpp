@@ -148,6 +148,7 @@ static LogicalResult inferMatrixSetDiag(MatrixSetDiagOp op,
 }
 
 void tflower::addRemapRules(ShapeRules &rules) {
+  rules.add<MirrorPadOp>(inferPad);
   rules.add<TileOp>(inferTile);
   rules.add<BroadcastToOp>(inferBroadcastTo);
   rules.add<ReverseV2Op>(inferReverse);

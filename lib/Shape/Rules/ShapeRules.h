@@ -50,24 +50,28 @@ private:
 
 void addContractionRules(ShapeRules &rules);
 void addControlFlowRules(ShapeRules &rules);
+void addConversionRules(ShapeRules &rules);
 void addElementwiseRules(ShapeRules &rules);
+void addFourierRules(ShapeRules &rules);
 void addGeneratorRules(ShapeRules &rules);
 void addIndexingRules(ShapeRules &rules);
 void addLayoutRules(ShapeRules &rules);
-void addQuantizationRules(ShapeRules &rules);
 void addRecurrentRules(ShapeRules &rules);
 void addReductionRules(ShapeRules &rules);
 void addRemapRules(ShapeRules &rules);
+void addResizeRules(ShapeRules &rules);
+void addScatterRules(ShapeRules &rules);
 void addSelectionRules(ShapeRules &rules);
 void addSliceRules(ShapeRules &rules);
+void addSuppressionRules(ShapeRules &rules);
 void addWindowRules(ShapeRules &rules);
 
 /// The rule of an op whose result has the shape of its first operand.
 LogicalResult inferSameShape(Operation *op, ShapeAnalysis &shapes);
-
-/// Checks what LiteRT asks of an op's scales and zero points, and of how it
-/// mixes quantised tensors with others.
-LogicalResult checkQuantization(Operation *op, ShapeAnalysis &shapes);
+/// That of an op that maps the elements of operands that broadcast.
+LogicalResult inferMap(Operation *op, ShapeAnalysis &shapes);
+/// That of an op whose second operand has the amounts of padding.
+LogicalResult inferPad(Operation *op, ShapeAnalysis &shapes);
 
 /// Checks that an optional bias has one element per output channel.
 void requireBias(Value bias, const Extent &channels, ShapeAnalysis &shapes);
@@ -97,6 +101,16 @@ std::optional<Extent> findElementAt(Value tensor, ArrayRef<Extent> position,
 
 /// The elements of a tensor, if they all follow from the input sizes.
 std::optional<Shape> getKnownContents(Value tensor, ShapeAnalysis &shapes);
+
+/// How many leading axes of a tensor of `rank` each position in `indices` has.
+FailureOr<int64_t> getIndexDepth(Value indices, int64_t rank,
+                                 ShapeAnalysis &shapes);
+
+/// The positions in `indices`, one after the other, if they follow from the
+/// input sizes. It checks them against the leading `sizes`.
+std::optional<Shape> getKnownPositions(Value indices, int64_t depth,
+                                       ArrayRef<Extent> sizes,
+                                       ShapeAnalysis &shapes);
 
 /// Calls `visit` with each element of a tensor and its position. False if the
 /// analysis does not follow them.

@@ -243,30 +243,6 @@ static LogicalResult inferPool(Op op, ShapeAnalysis &shapes) {
   return success();
 }
 
-static LogicalResult inferResize(Operation *op, ShapeAnalysis &shapes) {
-  Shape shape = shapes.getShape(op->getOperand(0));
-  Shape size = shapes.getElements(op->getOperand(1), 2, "the size");
-  shapes.requireNonNegative(size, "the size");
-  Shape input = shape;
-  llvm::copy(size, shape.begin() + 1);
-  for (int64_t axis : {1, 2})
-    if (!divideExactly(shape[axis], input[axis]))
-      shapes.require(either(isLess(0, input[axis]), isEqual(product(shape), 0)),
-                     "cannot resize an empty image to {} by {}", size);
-  shapes.setShape(op->getResult(0), shape);
-  return success();
-}
-
-static LogicalResult inferResizeBilinear(ResizeBilinearOp op,
-                                         ShapeAnalysis &shapes) {
-  // LiteRT rejects the pair only where it knows the size before the run.
-  if (op.getAlignCorners() && op.getHalfPixelCenters() &&
-      matchPattern(op.getSize(), m_Constant()))
-    return shapes.emitError()
-           << "align_corners and half_pixel_centers exclude each other";
-  return inferResize(op, shapes);
-}
-
 void tflower::addWindowRules(ShapeRules &rules) {
   rules.add<Conv2DOp>(inferConv2D, {4, 4});
   rules.add<DepthwiseConv2DOp>(inferDepthwiseConv2D, {4, 4});
@@ -277,6 +253,4 @@ void tflower::addWindowRules(ShapeRules &rules) {
   rules.add<L2Pool2DOp>(inferPool<L2Pool2DOp>, {4});
   rules.add<MaxPool2DOp>(inferPool<MaxPool2DOp>, {4});
   rules.add<AveragePool2DOp>(inferPool<AveragePool2DOp>, {4});
-  rules.add<ResizeNearestNeighborOp>(inferResize, {4});
-  rules.add<ResizeBilinearOp>(inferResizeBilinear, {4});
 }

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 from .. import __version__
 from .._errors import Error
-from .._progress import showing_progress
-from .._text import escape_lines
+from .._system.progress import showing_progress
+from .._system.text import escape_lines
 from . import bench_command, compile_command, inspect_command, run_command, verify_command
 from .options import UsageError
 from .outcome import Outcome

@@ -3,11 +3,11 @@
 import argparse
 import sys
 
-from .._compiler import STAGES, compile, lower
-from .._files import replacing
+from .._compiler.driver import STAGES, compile, lower
+from .._compiler.targets import resolve_targets
+from .._frontend.sources import import_model
 from .._interface import TensorInfo, format_interface
-from .._sources import import_model
-from .._targets import resolve_targets
+from .._system.files import replacing
 from . import options
 from .outcome import Outcome
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from .._errors import Error, ModelFileError, UnsupportedError
 from .._interface import Array
-from .._text import escape
+from .._system.text import escape
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -41,10 +41,8 @@ def note(text: str) -> None:
 
 
 def open_image(data: bytes, path: str) -> Picture:
-    try:
-        from PIL import Image, UnidentifiedImageError
-    except ImportError:
-        raise UnsupportedError(f"reading {path} needs Pillow; install it with `pip install pillow`") from None
+    from PIL import Image, UnidentifiedImageError
+
     # Pillow warns above this, and refuses above twice as many.
     Image.MAX_IMAGE_PIXELS = _MAX_PIXELS // 2
     try:

@@ -5,10 +5,10 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from .._array_files import is_numpy_file, read_arrays
 from .._errors import InputError
-from .._files import read_file
 from .._interface import Array, TensorInfo, bind, describe_inputs, find_input
+from .._system.files import read_file
+from .._workbench.array_files import is_numpy_file, read_arrays
 from . import images, options
 
 

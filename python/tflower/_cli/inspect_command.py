@@ -11,12 +11,25 @@ NAME = "inspect"
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_model(parser)
     options.add_shape_options(parser)
+    parser.add_argument(
+        "--kernels",
+        action="store_true",
+        help="also say which kernel each heavy layer gets, or why it gets none",
+    )
+    options.add_target_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> Outcome:
     from .._workbench.inspection import inspect
 
-    if arguments.iree_flags:
-        raise options.UsageError("inspect does not compile, so it takes no --iree-... options")
-    result = inspect(arguments.model, **options.get_shape_options(arguments))
+    if not arguments.kernels and (arguments.iree_flags or arguments.target or arguments.gpu_arch):
+        raise options.UsageError(
+            "inspect does not compile, so only --kernels takes a target or --iree-... options"
+        )
+    result = inspect(
+        arguments.model,
+        **options.get_shape_options(arguments),
+        kernels=arguments.kernels,
+        **options.get_target_options(arguments),
+    )
     return Outcome(str(result), result.to_json(), 0 if result.supported else 1)

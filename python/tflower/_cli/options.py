@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from .._errors import ModelFileError, UnsupportedError
-from .._shapes.layouts import LAYOUTS
-from .._targets import TARGETS, parse_target_names
+from .._frontend.shapes.layouts import LAYOUTS
+from .._runtime.devices import TARGETS, parse_target_names
 
 _SHAPES_EXAMPLE = "as in image:1x?x?x3,mask:1xhxwx1"
 
@@ -48,7 +48,7 @@ def add_runs_option(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_compile_options(parser: argparse.ArgumentParser) -> None:
+def add_target_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--target",
         type=_target_names,
@@ -57,19 +57,26 @@ def add_compile_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--gpu-arch", metavar="ARCH", help="the GPU to tune for, such as sm_80 or vulkan:rdna3"
     )
-    parser.add_argument(
-        "--no-kernels", action="store_true", help="leave every layer to IREE, without generated CPU kernels"
-    )
     parser.epilog = "Options of the form --iree-NAME[=VALUE] go to IREE's compiler."
 
 
-def get_compile_options(arguments: argparse.Namespace) -> dict[str, Any]:
+def add_compile_options(parser: argparse.ArgumentParser) -> None:
+    add_target_options(parser)
+    parser.add_argument(
+        "--no-kernels", action="store_true", help="leave every layer to IREE, without generated CPU kernels"
+    )
+
+
+def get_target_options(arguments: argparse.Namespace) -> dict[str, Any]:
     return {
         "target": arguments.target or "llvm-cpu",
         "gpu_arch": arguments.gpu_arch,
         "iree_flags": arguments.iree_flags,
-        "kernels": not arguments.no_kernels,
     }
+
+
+def get_compile_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    return get_target_options(arguments) | {"kernels": not arguments.no_kernels}
 
 
 def add_threads_option(parser: argparse.ArgumentParser) -> None:

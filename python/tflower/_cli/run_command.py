@@ -5,13 +5,13 @@ import contextlib
 
 import numpy as np
 
-from .._array_files import write_npz
-from .._compiler import compile
+from .._compiler.driver import compile
 from .._errors import InputError
 from .._interface import Array, format_shape, get_unique_names
 from .._model import Model, Signature, load
-from .._progress import working_on
-from .._text import escape
+from .._system.progress import working_on
+from .._system.text import escape
+from .._workbench.array_files import write_npz
 from . import inputs, options
 from .outcome import Outcome
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._importer.flatbuffer import Table, naming_file
+from .._frontend.tflite.flatbuffer import Table, naming_file
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._files import PathLike
+from .._frontend.sources import read_source
 from .._interface import Array
-from .._runtime import resolve_threads
-from .._sources import read_source
+from .._runtime.session import resolve_threads
+from .._system.files import PathLike
 from .errors import InputValueError, UnsupportedModelError, opening
 
 if TYPE_CHECKING:

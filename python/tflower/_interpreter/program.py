@@ -4,12 +4,13 @@ import dataclasses
 import json
 from collections.abc import Sequence
 
-from .. import _artifact, _cache
-from .._compiler import build
+from .. import _artifact
+from .._compiler import cache
+from .._compiler.driver import build
+from .._compiler.targets import CpuTarget
+from .._frontend.shapes.report import ShapeReport
+from .._frontend.sources import Source
 from .._model import Model, Signature
-from .._shapes.report import ShapeReport
-from .._sources import Source
-from .._targets import CpuTarget
 
 _Sizes = tuple[int | None, ...]
 
@@ -21,7 +22,7 @@ class Program:
         self._source = source
         self._threads = threads
         self._target = CpuTarget(iree_flags)
-        self._cache = _cache.get_folder() if use_cache else None
+        self._cache = cache.get_folder() if use_cache else None
         self._shapes: dict[str, list[_Sizes]] = {}
         self._load({})
 
@@ -37,14 +38,14 @@ class Program:
 
     def _load(self, shapes: dict[str, list[_Sizes]]) -> None:
         name = self._source.name
-        key = _cache.make_key(
+        key = cache.make_key(
             self._source.get_tflite("an interpreter"), (sorted(shapes.items()), self._target.flags)
         )
-        entry = _cache.read(self._cache, key) if self._cache else None
+        entry = cache.read(self._cache, key) if self._cache else None
         if entry is None:
             entry = self._compile(shapes)
             if self._cache:
-                _cache.write(self._cache, key, entry)
+                cache.write(self._cache, key, entry)
         reports, _, data = entry.partition(b"\n")
         self.model = Model(_artifact.unpack(data, name), name, self._threads)
         self.reports = {key: ShapeReport.from_json(report) for key, report in json.loads(reports).items()}
@@ -52,7 +53,7 @@ class Program:
 
     def _compile(self, shapes: dict[str, list[_Sizes]]) -> bytes:
         """A line of JSON with the shape reports, and then the saved model."""
-        from .._shapes.adapt import report_shapes, retype
+        from .._frontend.shapes.adapt import report_shapes, retype
 
         module = self._source.to_module()
         module = retype(module, shapes) if shapes else module

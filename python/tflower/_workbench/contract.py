@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._importer import graph
-from .._importer.reader import read_model
+from .._frontend.tflite import graph
+from .._frontend.tflite.reader import read_model
 from .._interface import Array, format_shape
 
 _FLOAT_SHARE = 1e-3

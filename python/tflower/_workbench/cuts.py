@@ -4,11 +4,11 @@ import copy
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from .. import _tflite_objects
-from .._importer import schema
-from .._shapes.ports import Sizes
-from .._shapes.search import Shape
-from .._tflite_objects import to_list
+from .._frontend import tflite_objects
+from .._frontend.shapes.ports import Sizes
+from .._frontend.shapes.search import Shape
+from .._frontend.tflite import schema
+from .._frontend.tflite_objects import to_list
 
 _OPAQUE_TYPES = {schema.TENSOR_TYPES.index(name) for name in ("RESOURCE", "STRING", "VARIANT")}
 
@@ -17,7 +17,7 @@ class Cutter:
     """Works on the first subgraph. Operators and tensors go by their index."""
 
     def __init__(self, tflite: bytes) -> None:
-        self._model = _tflite_objects.unpack(tflite)
+        self._model = tflite_objects.unpack(tflite)
         self._subgraph = self._model.subgraphs[0]
         operators = self._subgraph.operators or []
         self._reads = [[i for i in to_list(operator.inputs) if i >= 0] for operator in operators]
@@ -73,7 +73,7 @@ class Cutter:
         subgraph.tensors = [copy.copy(self._subgraph.tensors[index]) for index in places]
         subgraph.inputs, subgraph.outputs = ([places[i] for i in part] for part in (fed, outputs))
         for tensor in fed:
-            _tflite_objects.set_shape(subgraph.tensors[places[tensor]], *shapes[tensor])
+            tflite_objects.set_shape(subgraph.tensors[places[tensor]], *shapes[tensor])
         others = copy.deepcopy(self._model.subgraphs[1:]) if any(map(_calls_subgraphs, operators)) else []
         return self._pack([subgraph, *others])
 
@@ -91,7 +91,7 @@ class Cutter:
         model.version, model.subgraphs = self._model.version, subgraphs
         model.buffers = [self._model.buffers[index] for index in buffers]
         model.operatorCodes = [self._model.operatorCodes[index] for index in codes]
-        return _tflite_objects.pack(model)
+        return tflite_objects.pack(model)
 
 
 def _renumber(indices: Iterable[int]) -> dict[int, int]:

@@ -7,20 +7,28 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from .._compiler import lower
-from .._errors import CompileError, UnsupportedError
-from .._importer import graph
-from .._importer.reader import read_model
-from .._ir import Module
-from .._progress import working_on
-from .._shapes.adapt import adapt, report_shapes
-from .._shapes.boundary import Boundary, EntryPoint, is_at_tfl_stage
-from .._shapes.layouts import LayoutSpec, read_layouts
-from .._shapes.ports import Sizes
-from .._shapes.report import ShapeReport
-from .._shapes.specs import ShapeSpec, read_spec
-from .._sources import Source, read_source
-from .results import ConditionSummary, Inspection, OperatorSummary, SignatureSummary, TensorSummary
+from .._compiler.driver import lower, report_kernels
+from .._compiler.ir import Module
+from .._compiler.targets import resolve_targets
+from .._errors import CompileError, InputError, UnsupportedError
+from .._frontend.shapes.adapt import adapt, report_shapes
+from .._frontend.shapes.boundary import Boundary, EntryPoint, is_at_tfl_stage
+from .._frontend.shapes.layouts import LayoutSpec, read_layouts
+from .._frontend.shapes.ports import Sizes
+from .._frontend.shapes.report import ShapeReport
+from .._frontend.shapes.specs import ShapeSpec, read_spec
+from .._frontend.sources import Source, read_source
+from .._frontend.tflite import graph
+from .._frontend.tflite.reader import read_model
+from .._system.progress import working_on
+from .results import (
+    ConditionSummary,
+    Inspection,
+    KernelSummary,
+    OperatorSummary,
+    SignatureSummary,
+    TensorSummary,
+)
 from .symbols import Symbols
 
 
@@ -30,30 +38,45 @@ def inspect(
     layout: LayoutSpec | None = None,
     *,
     signature: str | None = None,
+    kernels: bool = False,
+    target: str = "llvm-cpu",
+    iree_flags: Sequence[str] = (),
+    gpu_arch: str | None = None,
 ) -> Inspection:
     """Lists a model's signatures and operators, and gives each output's shape as a formula.
 
-    The arguments are those of `compile`. What TFLower does not support is reported, not raised.
+    With `kernels`, it also says which kernel each heavy layer gets on the target, or why it gets none.
+    The other arguments are those of `compile`. What TFLower does not support is reported, not raised.
     """
+    chosen, *others = resolve_targets(target, iree_flags, gpu_arch)
+    if others:
+        raise InputError("each target has kernels of its own; choose one to inspect")
     read = read_source(source, [] if input_shapes is None else [input_shapes], layout, signature)
     problems: list[str] = []
+    inventory = None
     try:
         with working_on(f"inspecting {read.name}"):
-            signatures = _describe_module(read.to_module(), input_shapes, layout, signature)
+            module = read.to_module()
+            if input_shapes is not None or layout is not None or signature is not None:
+                module = adapt(module, input_shapes, layout, signature)
+            signatures = _describe_module(module, input_shapes, layout)
+            if kernels:
+                inventory = [KernelSummary(**entry) for entry in report_kernels(module, chosen)]
     except (CompileError, UnsupportedError) as error:
         if isinstance(read.content, Module):
             raise
         heading, *lines = str(error).split("\n  ")
         problems = lines or [re.sub(rf".*?{re.escape(read.name)}[^:]*: ", "", heading, count=1)]
         signatures = [_describe_stored(entry) for entry in read_model(read.content).signatures]
-    return Inspection(read.name, not problems, signatures, _count_operators(read, problems), problems)
+    return Inspection(
+        read.name, not problems, signatures, _count_operators(read, problems), problems, inventory
+    )
 
 
 def _describe_module(
-    module: Module, input_shapes: ShapeSpec | None, layout: LayoutSpec | None, signature: str | None
+    module: Module, input_shapes: ShapeSpec | None, layout: LayoutSpec | None
 ) -> list[SignatureSummary]:
-    if input_shapes is not None or layout is not None or signature is not None:
-        module = adapt(module, input_shapes, layout, signature)
+    """Leaves the module at the Linalg stage."""
     reports = report_shapes(module) if is_at_tfl_stage(module) else {}
     entries = Boundary(module).entry_points if reports else {}
     # Only lowering shows that every operator is supported as it is used.
@@ -121,9 +144,10 @@ def _describe_stored(entry: graph.Signature) -> SignatureSummary:
 
 def _count_operators(read: Source, problems: Sequence[str]) -> list[OperatorSummary]:
     if isinstance(read.content, Module):
-        names = re.findall(r'^\s*(?:%\S+ = )?"([\w.]+)"\(', read.content.to_text(generic=True), re.MULTILINE)
-        counts = collections.Counter(name for name in names if not name.startswith(("builtin.", "func.")))
-        return [OperatorSummary(name, count, 0) for name, count in sorted(counts.items())]
+        found = read.content._native.count_operations().items()
+        return [
+            OperatorSummary(*entry, 0) for entry in found if not entry[0].startswith(("builtin.", "func."))
+        ]
     # A label starts with the operator's place, and a long one is cut short in a problem.
     places = {problem.partition(" (")[0] for problem in problems}
     operators = [

@@ -9,13 +9,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from .._errors import Error
-from .._importer.reader import read_model
+from .._frontend.shapes.adapt import report_shapes
+from .._frontend.shapes.ports import Sizes
+from .._frontend.sources import import_model
+from .._frontend.tflite.reader import read_model
 from .._interface import Array
 from .._model import Model
-from .._progress import working_on
-from .._shapes.adapt import report_shapes
-from .._shapes.ports import Sizes
-from .._sources import import_model
+from .._system.progress import working_on
 from .cuts import Cutter
 from .referee import Referee
 from .trials import Trial

@@ -7,10 +7,10 @@ from typing import Literal
 
 from .._errors import InputError, UnsupportedError
 from .._interface import Array, get_unique_names
-from .._litert import run_afresh
 from .._model import Model
-from .._worker import CrashError, Worker
 from .contract import Difference, compare_all, get_tolerances
+from .litert import run_afresh
+from .worker import CrashError, Worker
 
 Status = Literal["match", "mismatch", "refused", "unchecked"]
 

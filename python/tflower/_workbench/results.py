@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import dataclasses
 import json
 import shlex
@@ -9,8 +10,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from .._shapes.ports import format_spec
-from .._text import escape
+from .._frontend.shapes.ports import format_spec
+from .._system.text import escape
 from .tables import format_table
 
 if TYPE_CHECKING:
@@ -64,6 +65,17 @@ class OperatorSummary:
 
 
 @dataclass(frozen=True)
+class KernelSummary:
+    signature: str
+    layer: str
+    work: str
+    """`convolution`, `depthwise convolution`, `matrix product`, `pool`, `reduction`, `transpose` or `map`."""
+    kernel: str | None
+    reason: str | None
+    """Why it has no kernel, and is left to IREE."""
+
+
+@dataclass(frozen=True)
 class Inspection(_Result):
     """What `tflower.inspect` found."""
 
@@ -71,6 +83,8 @@ class Inspection(_Result):
     signatures: list[SignatureSummary]
     operators: list[OperatorSummary]
     problems: list[str]
+    kernels: list[KernelSummary] | None = None
+    """None unless they were asked for."""
 
     def __str__(self) -> str:
         lines = [self.model]
@@ -88,11 +102,25 @@ class Inspection(_Result):
         ]
         if rows:
             lines += ["", "Operators", *format_table(rows, "  ")]
+        for name in dict.fromkeys(entry.signature for entry in self.kernels or []):
+            own = [entry for entry in self.kernels or [] if entry.signature == name]
+            lines += ["", f"Kernels of {escape(name)}", *_format_kernels(own)]
         lines += [
             "",
             "TFLower supports this model." if self.supported else "TFLower cannot compile this model:",
         ]
         return "\n".join([*lines, *(f"  {problem}" for problem in self.problems)])
+
+
+def _format_kernels(entries: Sequence[KernelSummary]) -> list[str]:
+    heavy = [entry for entry in entries if entry.work != "map"]
+    rows = [
+        [each.kernel or "NONE", each.work, each.layer + (f": {each.reason}" if each.reason else "")]
+        for each in heavy
+    ]
+    maps = collections.Counter(str(entry.kernel) for entry in entries if entry.work == "map")
+    rows += [[kernel, "map", f"{count} without a heavy layer"] for kernel, count in maps.items()]
+    return format_table(rows, "  ")
 
 
 def _format_tensor(kind: str, tensor: TensorSummary) -> list[str]:

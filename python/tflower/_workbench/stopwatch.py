@@ -1,4 +1,4 @@
-"""The part of `bench` that runs in a `Worker`. Each process times one runtime."""
+"""The part of `timing` that runs in a `Worker`. Each process times one runtime."""
 
 import contextlib
 import importlib
@@ -9,8 +9,8 @@ from pathlib import Path
 
 from .._artifact import Artifact
 from .._interface import Array
-from .._litert import LiteRT
 from .._model import Model
+from .litert import LiteRT
 
 
 class _State:

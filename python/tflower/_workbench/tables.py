@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterable, Sequence
 
-from .._text import escape
+from .._system.text import escape
 
 
 def format_table(rows: Iterable[Sequence[str]], indent: str = "") -> list[str]:

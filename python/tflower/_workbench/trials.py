@@ -6,17 +6,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .. import _tflite_objects
+from .._compiler.ir import Module
 from .._errors import InputError
+from .._frontend import tflite_objects
+from .._frontend.shapes.adapt import adapt, report_shapes, retype
+from .._frontend.shapes.boundary import Boundary
+from .._frontend.shapes.ports import Port, Sizes
+from .._frontend.shapes.report import ShapeReport
+from .._frontend.shapes.search import Shape, choose_shapes
+from .._frontend.shapes.specs import ShapeSpec, cover, list_specs, read_spec
+from .._frontend.sources import read_source
 from .._interface import Array, TensorInfo, get_unique_names
-from .._ir import Module
-from .._shapes.adapt import adapt, report_shapes, retype
-from .._shapes.boundary import Boundary
-from .._shapes.ports import Port, Sizes
-from .._shapes.report import ShapeReport
-from .._shapes.search import Shape, choose_shapes
-from .._shapes.specs import ShapeSpec, cover, list_specs, read_spec
-from .._sources import read_source
 
 # Wide integers are mostly indices and token ids, so they stay small.
 _MAX_INDEX = 7
@@ -78,7 +78,7 @@ def _fill(
 
 def _move_to_front(data: bytes, key: str) -> tuple[bytes, list[Shape]]:
     """Also returns the input shapes that the file stores."""
-    model = _tflite_objects.unpack(data)
+    model = tflite_objects.unpack(data)
     chosen = next((each for each in model.signatureDefs or [] if each.signatureKey == key.encode()), None)
     if chosen and chosen.subgraphIndex:
         # No operator calls a signature's subgraph, so the two can trade places.
@@ -86,10 +86,10 @@ def _move_to_front(data: bytes, key: str) -> tuple[bytes, list[Shape]]:
         subgraphs[0], subgraphs[index] = subgraphs[index], subgraphs[0]
         model.signatureDefs = [copy.copy(chosen)]
         model.signatureDefs[0].subgraphIndex = 0
-        data = _tflite_objects.pack(model)
+        data = tflite_objects.pack(model)
     first = model.subgraphs[0]
-    inputs = [first.tensors[index] for index in _tflite_objects.to_list(first.inputs)]
-    return data, [tuple(_tflite_objects.to_list(tensor.shape)) for tensor in inputs]
+    inputs = [first.tensors[index] for index in tflite_objects.to_list(first.inputs)]
+    return data, [tuple(tflite_objects.to_list(tensor.shape)) for tensor in inputs]
 
 
 def require_runs(trial: Trial, name: str) -> None:

@@ -4,24 +4,23 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from .._array_files import write_npz
-from .._compiler import build
-from .._files import PathLike, replacing
+from .._compiler.driver import build
+from .._compiler.ir import Module
+from .._compiler.targets import resolve_targets
+from .._frontend.shapes.ports import format_spec
+from .._frontend.shapes.specs import ShapeSpec
+from .._frontend.sources import import_model
 from .._interface import Array, bind
-from .._ir import Module
-from .._litert import require_litert
 from .._model import Model, Signature
-from .._progress import working_on
-from .._runtime import resolve_threads
-from .._shapes.ports import format_spec
-from .._shapes.specs import ShapeSpec
-from .._sources import import_model
-from .._targets import resolve_targets
-from .._worker import Worker
+from .._runtime.session import resolve_threads
+from .._system.files import PathLike, replacing
+from .._system.progress import working_on
+from .array_files import write_npz
 from .reduction import Reducer, Reduction
 from .referee import Referee
 from .results import Culprit, Run, Verification
 from .trials import Trial, make_inputs, name_shapes, plan_trials, require_runs
+from .worker import Worker
 
 
 def verify(
@@ -49,7 +48,6 @@ def verify(
 
     The other arguments are those of `compile`.
     """
-    require_litert()
     resolved, workers = resolve_targets(target, iree_flags, gpu_arch), resolve_threads(threads)
 
     def compile(module: Module) -> Model:

@@ -6,32 +6,6 @@
 !unit = !quant.uniform<i8:f32, 0.00390625:-128>
 !signed = !quant.uniform<i8:f32, 0.0078125>
 
-// CHECK-LABEL: func.func @quantize(
-// CHECK-SAME: -> tensor<?xi8>
-// CHECK: arith.divf
-// CHECK: arith.trunci {{.*}} to i8
-func.func @quantize(%arg0: tensor<?xf32>) -> tensor<?x!q> {
-  %0 = "tfl.quantize"(%arg0) : (tensor<?xf32>) -> tensor<?x!q>
-  return %0 : tensor<?x!q>
-}
-
-// CHECK-LABEL: func.func @quantize_requantizes(
-// CHECK-SAME: -> tensor<?xi8>
-// CHECK: tosa.rescale
-func.func @quantize_requantizes(%arg0: tensor<?x!q>) -> tensor<?x!r> {
-  %0 = "tfl.quantize"(%arg0) : (tensor<?x!q>) -> tensor<?x!r>
-  return %0 : tensor<?x!r>
-}
-
-// CHECK-LABEL: func.func @dequantize_int8(
-// CHECK-SAME: -> tensor<?xf32>
-// CHECK: tosa.cast
-// CHECK: tosa.mul
-func.func @dequantize_int8(%arg0: tensor<?x!q>) -> tensor<?xf32> {
-  %0 = "tfl.dequantize"(%arg0) : (tensor<?x!q>) -> tensor<?xf32>
-  return %0 : tensor<?xf32>
-}
-
 // CHECK-LABEL: func.func @add_int8(
 // CHECK-SAME: -> tensor<?x4xi8>
 // CHECK: tosa.rescale

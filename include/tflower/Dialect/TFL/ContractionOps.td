@@ -16,9 +16,3 @@ def TFL_BatchMatMulOp : TFL_Op<"batch_matmul",
                        TFL_Flag:$adj_y);
   let results = (outs AnyTensor:$output);
 }
-
-def TFL_RFFT2dOp : TFL_Op<"rfft2d",
-    "Fourier transform of the last two axes, cropped or padded to `fft_length`"> {
-  let arguments = (ins TFL_Float:$input, TFL_Int32:$fft_length);
-  let results = (outs TFL_Tensor<Complex64>:$output);
-}

@@ -12,7 +12,7 @@ def TFL_Dialect : Dialect {
   let summary = "The operators of a TensorFlow Lite (LiteRT) model";
   let description = [{
     One op per builtin operator, with the op and attribute names of Google's
-    dialect. The verifiers check element types and options. They leave shapes
+    dialect. The verifiers check element types, scales and options. They leave shapes
     alone, because the shapes that a file stores for intermediate tensors may
     be stale; `tfl-resolve-shapes` works them out from the inputs.
   }];
@@ -102,8 +102,12 @@ def TFL_BiasType : OptionalAttr<StrAttr>;
 // Ops
 //===----------------------------------------------------------------------===//
 
+def TFL_VerifiesTypes : NativeOpTrait<"VerifiesTypes"> {
+  let cppNamespace = TFL_Dialect.cppNamespace;
+}
+
 class TFL_Op<string mnemonic, string text, list<Trait> traits = []>
-    : Op<TFL_Dialect, mnemonic, traits # [Pure]> {
+    : Op<TFL_Dialect, mnemonic, traits # [Pure, TFL_VerifiesTypes]> {
   let summary = text;
 }
 

@@ -1,0 +1,96 @@
+//===- Conversion.cpp - Lowers the ways in and out of quantised types -----===//
+
+#include "Quantization.h"
+
+#include "mlir/Dialect/Quant/IR/Quant.h"
+#include "mlir/Dialect/Quant/IR/QuantTypes.h"
+
+using namespace mlir;
+using namespace mlir::tflower;
+using namespace mlir::TFL;
+
+Tensor tflower::getPadValue(Value tensor, Emitter &e) {
+  int64_t zero =
+      isQuantized(tensor.getType()) ? Quantization(tensor).zeroPoint : 0;
+  return e.splat(static_cast<double>(zero), getStorageType(tensor.getType()));
+}
+
+Tensor tflower::flipIfUnsigned(const Tensor &x, Type type, Emitter &e) {
+  if (!isQuantized(type) || !isUnsigned(type) || llvm::is_contained(x.shape, 0))
+    return x;
+  return e.binary<tosa::BitwiseXorOp>(x, e.like(x, -128));
+}
+
+static Tensor lowerStorageCast(quant::StorageCastOp op, Emitter &e) {
+  Type type =
+      isQuantized(op.getType()) ? op.getType() : op.getInput().getType();
+  return flipIfUnsigned(e[op.getInput()], type, e);
+}
+
+/// Keeps two values in each byte of the constant, and unpacks them at run time.
+static Tensor packNibbles(DenseElementsAttr values, const Shape &shape,
+                          Emitter &e) {
+  std::vector<uint8_t> bytes((values.size() + 1) / 2);
+  for (auto [i, value] : llvm::enumerate(values.getValues<APInt>()))
+    bytes[i / 2] |= (value.getZExtValue() & 0xF) << (i % 2 * 4);
+  Tensor packed = e.table<uint8_t>(bytes, e.getI8Type());
+  return e.reshape(
+      e.generate({values.size()}, e.getI8Type(),
+                 [&](Scalars i) {
+                   Scalar byte = e.extract(packed, i[0] >> 1);
+                   return select(isEqual(i[0] & 1, 0), byte << 4, byte) >> 4;
+                 }),
+      shape);
+}
+
+static Tensor lowerConstant(QConstOp op, Emitter &e) {
+  auto values = cast<DenseElementsAttr>(op.getValue());
+  auto type = cast<quant::QuantizedType>(op.getType().getElementType());
+  if (type.getStorageTypeIntegralWidth() == 4)
+    return packNibbles(values, e.getShape(op), e);
+  if (!isUnsigned(type))
+    return e.constant(values.bitcast(getStorageType(type)));
+  return e.constant(values.mapValues(
+      e.getI8Type(), [](const APInt &byte) { return byte ^ 0x80; }));
+}
+
+static Tensor lowerQuantize(QuantizeOp op, Emitter &e) {
+  Quantization target(op);
+  if (isQuantized(op.getInput().getType())) {
+    Quantization source(op.getInput());
+    if (source.scale == target.scale && source.zeroPoint == target.zeroPoint &&
+        source.width == target.width)
+      return e[op.getInput()];
+    double factor = source.exactScale / target.scale;
+    return storeAs(rescaleSums(centre(op.getInput(), e.getI32Type(), e), factor,
+                               Rounding::Twice, e),
+                   op, e);
+  }
+  return e.map(e[op.getInput()], target.storageType, [&](Scalars v) {
+    // Clamping first keeps the conversion defined, also for NaN.
+    constexpr double limit = 0x1p30;
+    Scalar steps = min(limit, max(-limit, v[0] / target.scale));
+    Scalar whole = steps.to(e.getI32Type());
+    Scalar rest = steps - whole.toFloat();
+    return target.store(
+        select(rest >= 0.5, whole + 1, select(rest <= -0.5, whole - 1, whole)));
+  });
+}
+
+static Tensor lowerDequantize(DequantizeOp op, Emitter &e) {
+  Tensor x = e[op.getInput()];
+  if (isa<quant::UniformQuantizedType>(getElementTypeOrSelf(op.getInput()))) {
+    x = e.convert(centre(op.getInput(), e.getI32Type(), e), e.getF32Type());
+    return e.mul(x, e.like(x, Quantization(op.getInput()).scale));
+  }
+  return e.generate(x.shape, e.getF32Type(), [&](Scalars i) {
+    return readReal(op.getInput(), x, i, e);
+  });
+}
+
+void tflower::addQuantizedConversionLowerings(Lowerings &lowerings) {
+  lowerings.add<quant::StorageCastOp>(lowerStorageCast);
+  lowerings.add<QConstOp>(lowerConstant);
+  lowerings.add<QuantizeOp>(lowerQuantize);
+  lowerings.addQuantized<DequantizeOp>(lowerDequantize);
+}

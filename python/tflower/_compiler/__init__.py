@@ -1,0 +1,1 @@
+"""Takes IR through the stages, and hands it to IREE's compiler."""

@@ -1,0 +1,83 @@
+"""Takes a model through the stages, and hands it to IREE."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from .. import _artifact
+from .._errors import CompileError
+from .._frontend.shapes.layouts import LayoutSpec
+from .._frontend.shapes.specs import ShapeSpec
+from .._frontend.sources import import_model
+from .._model import Model
+from .._runtime.session import resolve_threads
+from .._system.progress import working_on
+from .ir import Module, run_pipeline
+from .targets import Target, resolve_targets
+
+STAGES = ("tfl", "tosa", "linalg", "kernels")
+
+
+def compile(
+    source: object,
+    target: str = "llvm-cpu",
+    input_shapes: ShapeSpec | None = None,
+    layout: LayoutSpec | None = None,
+    threads: int | None = None,
+    iree_flags: Sequence[str] = (),
+    *,
+    signature: str | None = None,
+    kernels: bool = True,
+    gpu_arch: str | None = None,
+) -> Model:
+    """Compiles a model once, for every input size that it allows.
+
+    Args:
+        source: The path or bytes of a `.tflite` or `.mlir` file, a module, which is left unchanged, or
+            a TensorFlow or Keras model, as an object or a path.
+        target: Where the model will run: `llvm-cpu`, `vulkan`, `cuda`, or several with commas.
+        input_shapes: Fixes, frees or names input sizes: `"image:1x?x?x3"` or `{"image": [1, "h", None, 3]}`.
+        layout: How the caller's arrays are laid out, such as `"NCHW"`. The input shapes follow it.
+        threads: How many threads a call uses; every core by default. It is not saved with the model.
+        iree_flags: `--iree-…` options for IREE's compiler, such as `--iree-llvmcpu-target-cpu=znver4`.
+        signature: The only signature to compile.
+        kernels: Whether to generate vector kernels for a CPU. Without them, IREE compiles plain Linalg.
+        gpu_arch: The GPU to tune for, such as `"sm_80"` or `"cuda:hopper,vulkan:rdna3"`.
+    """
+    threads = resolve_threads(threads)
+    resolved = resolve_targets(target, iree_flags, gpu_arch)
+    module = import_model(source, input_shapes, layout, signature=signature)
+    return Model(build(module, resolved, kernels), module._name, threads)
+
+
+def build(module: Module, targets: Sequence[Target], kernels: bool) -> _artifact.Artifact:
+    """Compiles `module` for each target, and leaves it empty."""
+    with working_on(f"compiling {module._name}"):
+        lower(module, "linalg")
+        if "func.func" not in module._native.count_operations():
+            raise CompileError(f"cannot compile {module._name}: it has no function")
+        programs = []
+        for target in targets:
+            own = module if target is targets[-1] else module.copy()
+            # IREE verifies what it reads, and kernels take long to verify after each pass.
+            _run([*target.get_passes(kernels), "tflower-poll-in-loops"], own, verifies_each=False)
+            code = target.compile(own)
+            programs.append(_artifact.Program(target.name, target.get_requirements(code), code))
+        return _artifact.pack(programs)
+
+
+def lower(module: Module, stage: str, target: Target | None = None) -> None:
+    """Lowers `module` to one of `STAGES`, of which the last takes a target. What is there stays as it is."""
+    passes = ["tfl-to-tosa-pipeline", "tosa-to-linalg-pipeline"][: STAGES.index(stage)]
+    _run(passes + (target.get_passes(kernels=True) if target and stage == "kernels" else []), module)
+
+
+def report_kernels(module: Module, target: Target) -> list[dict[str, Any]]:
+    """Generates a Linalg module's kernels, and returns what `tflower-report-kernels` says of them."""
+    _run(target.get_passes(kernels=True, report=True), module)
+    entries: list[dict[str, Any]] = json.loads(module._native.get_string_attribute("tflower.kernel_report"))
+    return entries
+
+
+def _run(passes: Sequence[str], module: Module, verifies_each: bool = True) -> None:
+    run_pipeline(f"builtin.module({','.join(passes)})", module, verifies_each=verifies_each)

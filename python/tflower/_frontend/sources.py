@@ -1,0 +1,127 @@
+"""Turns whatever a user calls a model into IR."""
+
+import codecs
+import os
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from .._artifact import is_tflite
+from .._compiler.ir import Module
+from .._errors import ModelFileError, UnsupportedError
+from .._system.files import read_file
+from .._system.progress import working_on
+from . import tensorflow
+from .shapes.layouts import LayoutSpec
+from .shapes.specs import ShapeSpec
+
+_BYTECODE_MAGIC = b"ML\xefR"
+
+# What people hand over by mistake, by how it starts.
+_LOOKALIKES = {
+    b"version https://git-lfs": "a Git LFS pointer; fetch the model with `git lfs pull`",
+    b"<!doctype html": "a web page; download the raw file instead",
+    b"<html": "a web page; download the raw file instead",
+    b"\x1f\x8b": "a gzip archive; unpack it first",
+    b"\x89hdf": "an HDF5 file; give a Keras model by its path, with the extension .h5",
+    b"pk\x03\x04": "a zip archive or a compiled model",
+}
+
+
+@dataclass(frozen=True)
+class Source:
+    """A model that has been read, and converted if it came from TensorFlow."""
+
+    name: str
+    # The bytes of a `.tflite` file, or IR.
+    content: bytes | Module
+
+    def to_module(self) -> Module:
+        if isinstance(self.content, Module):
+            return self.content.copy()
+        from .tflite import import_tflite
+
+        with working_on(f"importing {self.name}"):
+            return import_tflite(self.content, self.name)
+
+    def get_tflite(self, user: str) -> bytes:
+        if isinstance(self.content, Module):
+            raise UnsupportedError(f"{user} needs a model that LiteRT can run, and {self.name} is IR")
+        return self.content
+
+
+def import_model(
+    source: object,
+    input_shapes: ShapeSpec | None = None,
+    layout: LayoutSpec | None = None,
+    *,
+    signature: str | None = None,
+) -> Module:
+    """Reads a model into IR, at the stage that the source is in: `tfl` for a `.tflite` file.
+
+    The arguments are those of `compile`. A module is copied.
+    """
+    specs = [] if input_shapes is None else [input_shapes]
+    module = read_source(source, specs, layout, signature).to_module()
+    if input_shapes is None and layout is None and signature is None:
+        return module
+    from .shapes.adapt import adapt
+
+    return adapt(module, input_shapes, layout, signature)
+
+
+def read_source(
+    source: object,
+    specs: Sequence[ShapeSpec] = (),
+    layout: LayoutSpec | None = None,
+    signature: str | None = None,
+) -> Source:
+    """The options only guide the conversion of a TensorFlow source. They are still to be applied."""
+    if isinstance(source, Module):
+        return Source(source._name, source)
+    if isinstance(source, bytes | bytearray | memoryview):
+        return _read_bytes(bytes(source), "the model", "")
+    if isinstance(source, str | os.PathLike):
+        name, path = os.fspath(source), Path(source)
+        if path.name in tensorflow.SAVED_MODEL_FILES and os.path.isfile(path):
+            path = path.parent
+        if not tensorflow.is_saved_model(path):
+            data = read_file(source)
+            if not tensorflow.is_tensorflow_file(path, data):
+                return _read_bytes(data, name, path.suffix.lower())
+        return Source(name, tensorflow.convert(path, name, specs, layout, signature))
+    iree_ir = sys.modules.get("iree.compiler.ir")
+    if iree_ir and isinstance(source, iree_ir.Module):
+        return Source("the module", Module.from_iree(source))
+    if tensorflow.is_tensorflow_object(source):
+        name = f"the {type(source).__name__} object"
+        return Source(name, tensorflow.convert(source, name, specs, layout, signature))
+    raise ModelFileError(
+        f"a model is a path, bytes, a module or a TensorFlow object, not {type(source).__name__}"
+    )
+
+
+def _read_bytes(data: bytes, name: str, suffix: str) -> Source:
+    if is_tflite(data):
+        return Source(name, data)
+    if data.startswith(_BYTECODE_MAGIC) or (data and suffix == ".mlir") or _looks_like_ir(data):
+        return Source(name, Module.parse(data.removeprefix(codecs.BOM_UTF8), name))
+    raise ModelFileError(f"{name} is not a TensorFlow Lite model: {_describe(data, suffix)}")
+
+
+def _looks_like_ir(data: bytes) -> bool:
+    return b"\0" not in data[:1024] and b"func.func" in data and not data.lstrip().startswith(b"<")
+
+
+def _describe(data: bytes, suffix: str) -> str:
+    if not data:
+        return "it is empty"
+    start = data[:256].lstrip().lower()
+    for prefix, kind in _LOOKALIKES.items():
+        if start.startswith(prefix):
+            return f"it is {kind}"
+    # An ONNX file opens with its IR version, and then a string or its graph.
+    if suffix == ".onnx" or (len(data) > 2 and data[0] == 0x08 and data[2] in b"\x12\x1a\x22\x28\x32\x3a"):
+        return "it looks like an ONNX model; convert it to .tflite first"
+    return "it lacks the TFL3 identifier"

@@ -1,0 +1,1 @@
+"""Runs compiled programs. Nothing here imports the compiler or the front end."""
