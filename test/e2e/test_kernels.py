@@ -85,6 +85,19 @@ def build_integer_layers():
     return g.build(x, y, narrow, looked_up, scores, mask), [(*size, 5) for size in IMAGE_SIZES]
 
 
+def build_wide_sums():
+    """An int16 layer sums in int64."""
+    g = GraphBuilder()
+
+    def layer(name, x, shape, **window):
+        operands = g.quantized_parameters(x, shape, 0 if name == "CONV_2D" else 3)
+        return g.op(name, x, *operands, quantization=(1e-4, 0), **get_window_options(**window))
+
+    x = layer("CONV_2D", g.input([None, None, None, 5], "int16", quantization=(1e-4, 0)), (19, 3, 2, 5))
+    y = layer("CONV_2D", layer("DEPTHWISE_CONV_2D", x, (1, 3, 3, 19), stride=2), (24, 1, 1, 19))
+    return g.build(y, layer("CONV_2D", y, (2, 2, 2, 24))), [(*size, 5) for size in IMAGE_SIZES]
+
+
 def build_chains():
     """Wide images take several bands and turns of the ring."""
     g = GraphBuilder()
@@ -158,13 +171,14 @@ def emulate(model, folder, *arrays):
         for build in (
             build_float_layers,
             build_integer_layers,
+            build_wide_sums,
             build_chains,
             build_attention,
             build_transposes,
         )
         for cpu in CPUS
         if cpu != "neon-usdot" or build is build_integer_layers
-        if cpu in ("avx2", "wide-tiles") or build not in (build_chains, build_transposes)
+        if cpu in ("avx2", "wide-tiles") or build not in (build_wide_sums, build_chains, build_transposes)
     ],
 )
 def test_against_the_plain_route(build, cpu, tmp_path):
