@@ -1,6 +1,6 @@
 """Builds the benchmark models with TensorFlow, from seeded weights.
 
-Usage: python tools/benchmark_models.py [NAME...]    (prints where it wrote them, under build/models)
+Usage: python -m tools.bench.models [NAME...]    (prints where it wrote them, under build/models)
 """
 
 import hashlib
