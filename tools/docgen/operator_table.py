@@ -55,7 +55,7 @@ TFLower supports {supported} of LiteRT's {total} builtin operators, and {custom_
   fixed at compile time. A parameter that follows from constants and static sizes counts as constant.
 - **Family** names the operator's files in the source; see [Adding an operator](adding-an-operator.md).
 
-Every operator compiles for every target. [GPUs](gpus.md) says what has been run there.
+The table holds for every target. [GPUs](gpus.md) says what has been run there.
 
 The filter of a 2-D convolution, a fully connected layer or a matrix product may be
 {weights}.

@@ -58,7 +58,7 @@ class Module:
             return self._native.get_bytecode(_BYTECODE_FOR_IREE)
 
     def _move_to(self, file: BinaryIO) -> None:
-        """Writes bytecode and leaves the module empty, which frees several copies of its weights."""
+        """Writes bytecode and leaves the module empty, so that its weights are not held while IREE runs."""
         try:
             with self._lock:
                 self._native.write_bytecode(file.fileno(), _BYTECODE_FOR_IREE)
