@@ -11,7 +11,8 @@ from ._model import Model, Signature, load
 if _TYPE_CHECKING:
     from ._compiler.driver import compile
     from ._compiler.ir import Module, PassManager
-    from ._frontend.sources import import_model
+    from ._frontend.sources import import_model, unpin
+    from ._frontend.unpinning.report import Unpinned
     from ._interpreter.interpreter import Interpreter
     from ._workbench.benchmarking import bench
     from ._workbench.inspection import inspect
@@ -25,11 +26,13 @@ else:
         "Interpreter": "_interpreter.interpreter",
         "Module": "_compiler.ir",
         "PassManager": "_compiler.ir",
+        "Unpinned": "_frontend.unpinning.report",
         "Verification": "_workbench.results",
         "bench": "_workbench.benchmarking",
         "compile": "_compiler.driver",
         "import_model": "_frontend.sources",
         "inspect": "_workbench.inspection",
+        "unpin": "_frontend.sources",
         "verify": "_workbench.verification",
     }
 
@@ -57,6 +60,7 @@ __all__ = [
     "PassManager",
     "Signature",
     "TensorInfo",
+    "Unpinned",
     "UnsupportedError",
     "Verification",
     "bench",
@@ -64,5 +68,6 @@ __all__ = [
     "import_model",
     "inspect",
     "load",
+    "unpin",
     "verify",
 ]

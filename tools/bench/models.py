@@ -36,7 +36,7 @@ def _get_path(name: str) -> Path:
     return _FOLDER / hashlib.sha256(Path(__file__).read_bytes()).hexdigest()[:8] / f"{name}.tflite"
 
 
-class _Layers:
+class Layers:
     """Weights are scaled so that activations neither die nor blow up."""
 
     def __init__(self, tf: Any) -> None:
@@ -74,7 +74,7 @@ class _Layers:
         return self.tf.nn.batch_normalization(x, mean, variance, shift, gain, 1e-6)
 
 
-def _mobilenet_v2(layers: _Layers, image: Any) -> list[Any]:
+def _mobilenet_v2(layers: Layers, image: Any) -> list[Any]:
     """The features at strides 8, 16 and 32."""
     relu6 = layers.tf.nn.relu6
     x = layers.conv(image, 32, 3, 2, relu6)
@@ -98,7 +98,7 @@ def _mobilenet_v2(layers: _Layers, image: Any) -> list[Any]:
     return [features[32], features[96], layers.conv(x, 1280, activation=relu6)]
 
 
-def _ssd(layers: _Layers, image: Any) -> list[Any]:
+def _ssd(layers: Layers, image: Any) -> list[Any]:
     tf, relu6 = layers.tf, layers.tf.nn.relu6
     *laterals, top = (layers.conv(feature, 128) for feature in _mobilenet_v2(layers, image))
     levels = [top]
@@ -119,7 +119,7 @@ def _ssd(layers: _Layers, image: Any) -> list[Any]:
     return [tf.concat(boxes, 1), tf.sigmoid(tf.concat(scores, 1))]
 
 
-def _unet(layers: _Layers, x: Any) -> list[Any]:
+def _unet(layers: Layers, x: Any) -> list[Any]:
     tf = layers.tf
 
     def block(x: Any, channels: int) -> Any:
@@ -136,7 +136,7 @@ def _unet(layers: _Layers, x: Any) -> list[Any]:
     return [tf.nn.softmax(layers.conv(x, 4))]
 
 
-def _encoder(layers: _Layers, tokens: Any) -> list[Any]:
+def _encoder(layers: Layers, tokens: Any) -> list[Any]:
     tf, width, heads = layers.tf, 384, 12
     batch, length = tf.shape(tokens)[0], tf.shape(tokens)[1]
     x = (
@@ -156,15 +156,17 @@ def _encoder(layers: _Layers, tokens: Any) -> list[Any]:
     return [x]
 
 
+NETWORKS = {"ssd": _ssd, "ssd_int8": _ssd, "unet": _unet, "encoder": _encoder}
+
+
 def _convert(name: str) -> bytes:
     import tensorflow as tf
 
-    network = {"ssd": _ssd, "ssd_int8": _ssd, "unet": _unet, "encoder": _encoder}[name]
     if name == "encoder":
         spec = tf.TensorSpec([None, None], tf.int32, "tokens")
     else:
         spec = tf.TensorSpec([1, None, None, 3], tf.float32, "image")
-    function = tf.function(lambda x: network(_Layers(tf), x), autograph=False)
+    function = tf.function(lambda x: NETWORKS[name](Layers(tf), x), autograph=False)
     converter = tf.lite.TFLiteConverter.from_concrete_functions(
         [function.get_concrete_function(spec)], tf.Module()
     )

@@ -10,7 +10,7 @@ from .. import __version__
 from .._errors import Error
 from .._system.progress import showing_progress
 from .._system.text import escape_lines
-from . import bench_command, compile_command, inspect_command, run_command, verify_command
+from . import bench_command, compile_command, inspect_command, run_command, unpin_command, verify_command
 from .options import UsageError
 from .outcome import Outcome
 
@@ -21,7 +21,14 @@ def _build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"tflower {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (compile_command, run_command, inspect_command, verify_command, bench_command):
+    for module in (
+        compile_command,
+        run_command,
+        inspect_command,
+        verify_command,
+        bench_command,
+        unpin_command,
+    ):
         command = commands.add_parser(
             module.NAME, help=module.__doc__, description=module.__doc__, allow_abbrev=False
         )
@@ -45,6 +52,8 @@ def _parse(words: Sequence[str]) -> argparse.Namespace:
 
 
 def _print(outcome: Outcome, as_json: bool) -> None:
+    if outcome.remark:
+        print(escape_lines(outcome.remark), file=sys.stderr)
     text = json.dumps(outcome.record, indent=2) if as_json else outcome.text
     if isinstance(text, bytes):
         sys.stdout.buffer.write(text)

@@ -11,6 +11,7 @@ NAME = "bench"
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_model(parser, "a .tflite")
     options.add_runs_option(parser)
+    options.add_unpin_option(parser)
     parser.add_argument(
         "--seconds",
         type=options.finite_number,
@@ -31,6 +32,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
         seconds=arguments.seconds,
         threads=arguments.threads,
         signature=arguments.signature,
+        **options.get_edit_options(arguments),
         **options.get_compile_options(arguments),
     )
     return Outcome(str(result), result.to_json())

@@ -24,6 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--emit", choices=STAGES, help="stop at this stage, and write its IR")
     options.add_shape_options(parser)
+    options.add_unpin_option(parser)
     options.add_compile_options(parser)
 
 
@@ -43,12 +44,14 @@ def run(arguments: argparse.Namespace) -> Outcome:
         target, *others = resolve_targets(chosen["target"], arguments.iree_flags, arguments.gpu_arch)
         if others and arguments.emit == "kernels":
             raise options.UsageError("each target has kernels of its own; choose one for --emit kernels")
-        module = import_model(arguments.model, **shape_options)
+        source = options.read_model(arguments)
+        module = import_model(source, **shape_options)
         lower(module, arguments.emit, target)
         data = module.to_bytecode() if output.endswith(".mlirbc") else str(module).encode()
         text = ""
     else:
-        model = compile(arguments.model, **shape_options, **options.get_compile_options(arguments))
+        source = options.read_model(arguments)
+        model = compile(source, **shape_options, **options.get_compile_options(arguments))
         data = bytes(model._artifact.data)
         record["signatures"] = [
             {
@@ -61,7 +64,9 @@ def run(arguments: argparse.Namespace) -> Outcome:
         text = f"{output}: {format_interface(model.inputs, model.outputs)}"
 
     if output == "-":
-        return Outcome(data, {})
+        return Outcome(data, {}, remark=str(source.unpinned or ""))
+    if source.unpinned:
+        text, record = f"{source.unpinned}\n{text}".strip(), record | source.unpinned.to_json()
     with replacing(output) as file:
         file.write(data)
     return Outcome(text, record | {"bytes": len(data)})

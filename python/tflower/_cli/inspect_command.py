@@ -11,6 +11,7 @@ NAME = "inspect"
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_model(parser)
     options.add_shape_options(parser)
+    options.add_unpin_option(parser)
     parser.add_argument(
         "--kernels",
         action="store_true",
@@ -29,6 +30,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
     result = inspect(
         arguments.model,
         **options.get_shape_options(arguments),
+        **options.get_edit_options(arguments),
         kernels=arguments.kernels,
         **options.get_target_options(arguments),
     )

@@ -8,6 +8,7 @@ from typing import Any
 
 from .._errors import ModelFileError, UnsupportedError
 from .._frontend.shapes.layouts import LAYOUTS
+from .._frontend.sources import Source, read_source
 from .._runtime.devices import TARGETS, parse_target_names
 
 _SHAPES_EXAMPLE = "as in image:1x?x?x3,mask:1xhxwx1"
@@ -20,12 +21,20 @@ class UsageError(Exception):
 def add_model(parser: argparse.ArgumentParser, kinds: str = "a .tflite, .mlir") -> None:
     parser.add_argument("model", metavar="MODEL", help=f"{kinds}, .keras, .h5 or .pb file, or a SavedModel")
     parser.add_argument("--signature", metavar="NAME", help="the only signature to use")
+    parser.add_argument("--outputs", metavar="NAME,...", help="end the model at these tensors")
 
 
-def add_shape_options(parser: argparse.ArgumentParser) -> None:
+def add_unpin_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--unpin", action="store_true", help="rewrite the layers that hold a size which --input-shapes frees"
+    )
+
+
+def add_shape_options(parser: argparse.ArgumentParser, is_required: bool = False) -> None:
     parser.add_argument(
         "--input-shapes",
         action="append",
+        required=is_required,
         metavar="SPEC",
         help=f"fix, free or name input sizes, {_SHAPES_EXAMPLE}",
     )
@@ -37,6 +46,19 @@ def add_shape_options(parser: argparse.ArgumentParser) -> None:
 def get_shape_options(arguments: argparse.Namespace) -> dict[str, Any]:
     spec = None if arguments.input_shapes is None else ",".join(arguments.input_shapes)
     return {"input_shapes": spec, "layout": arguments.layout, "signature": arguments.signature}
+
+
+def get_edit_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    if arguments.unpin and arguments.input_shapes is None:
+        raise UsageError("--unpin needs --input-shapes, to know which sizes to free")
+    return {"unpin": arguments.unpin, "outputs": arguments.outputs}
+
+
+def read_model(arguments: argparse.Namespace) -> Source:
+    """The model, cut and unpinned. The shape options are still to be applied."""
+    spec, layout, signature = get_shape_options(arguments).values()
+    specs = [] if spec is None else [spec]
+    return read_source(arguments.model, specs, layout, signature, **get_edit_options(arguments))
 
 
 def add_runs_option(parser: argparse.ArgumentParser) -> None:

@@ -11,3 +11,5 @@ class Outcome:
     # What `--json` prints instead.
     record: Mapping[str, object]
     status: int = 0
+    # It goes to standard error, where standard output holds data.
+    remark: str = ""

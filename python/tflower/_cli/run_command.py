@@ -7,6 +7,7 @@ import numpy as np
 
 from .._compiler.driver import compile
 from .._errors import InputError
+from .._frontend.sources import Source
 from .._interface import Array, format_shape, get_unique_names
 from .._model import Model, Signature, load
 from .._system.progress import working_on
@@ -24,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", metavar="OUT.npz", help="save the outputs, by name")
     options.add_threads_option(parser)
     options.add_shape_options(parser)
+    options.add_unpin_option(parser)
     options.add_compile_options(parser)
 
 
@@ -31,14 +33,16 @@ def run(arguments: argparse.Namespace) -> Outcome:
     files = inputs.InputFiles(arguments)
     if arguments.output:
         options.check_output(arguments.output, arguments.model, *files.paths)
-    entry = _load(arguments) if _is_compiled(arguments.model) else _compile(arguments)
+    source = None if _is_compiled(arguments.model) else options.read_model(arguments)
+    entry = _compile(source, arguments) if source else _load(arguments)
+    unpinned = source and source.unpinned
     arrays = files(entry.inputs)
     with working_on(f"running {arguments.model}"):
         outputs = dict(zip(get_unique_names(entry.outputs), entry(*arrays), strict=True))
     if arguments.output:
         write_npz(arguments.output, outputs)
 
-    lines = []
+    lines = [str(unpinned)] if unpinned else []
     records: list[dict[str, object]] = []
     for name, array in outputs.items():
         lines.append(f"{escape(name)}: {format_shape(array.shape)} {array.dtype}")
@@ -47,9 +51,8 @@ def run(arguments: argparse.Namespace) -> Outcome:
             records[-1]["values"] = _to_json(array)
         elif not arguments.output:
             lines.append(np.array2string(array, threshold=64, edgeitems=2))
-    return Outcome(
-        "\n".join(lines), {"model": arguments.model, "output": arguments.output, "outputs": records}
-    )
+    record = {"model": arguments.model, "output": arguments.output, "outputs": records}
+    return Outcome("\n".join(lines), record | (unpinned.to_json() if unpinned else {}))
 
 
 def _is_compiled(path: str) -> bool:
@@ -60,15 +63,15 @@ def _is_compiled(path: str) -> bool:
     return path.lower().endswith(".vmfb")
 
 
-def _compile(arguments: argparse.Namespace) -> Model:
+def _compile(source: Source, arguments: argparse.Namespace) -> Model:
     chosen = options.get_shape_options(arguments) | options.get_compile_options(arguments)
-    return compile(arguments.model, threads=arguments.threads, **chosen)
+    return compile(source, threads=arguments.threads, **chosen)
 
 
 def _load(arguments: argparse.Namespace) -> Model | Signature:
     if any(
         getattr(arguments, name)
-        for name in ("input_shapes", "layout", "iree_flags", "no_kernels", "gpu_arch")
+        for name in ("input_shapes", "layout", "iree_flags", "no_kernels", "gpu_arch", "unpin", "outputs")
     ):
         raise options.UsageError(
             f"{arguments.model} is compiled already, so it takes no options for compiling"

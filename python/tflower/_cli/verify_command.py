@@ -11,6 +11,7 @@ NAME = "verify"
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_model(parser, "a .tflite")
     options.add_runs_option(parser)
+    options.add_unpin_option(parser)
     inputs.add_options(parser)
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="for the random inputs; default: 0")
     parser.add_argument(
@@ -35,6 +36,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
         reproducer=reproducer,
         threads=arguments.threads,
         signature=arguments.signature,
+        **options.get_edit_options(arguments),
         **options.get_compile_options(arguments),
     )
     return Outcome(str(result), result.to_json(), 0 if result.ok else 1)

@@ -8,7 +8,7 @@ from .. import _artifact
 from .._errors import CompileError
 from .._frontend.shapes.layouts import LayoutSpec
 from .._frontend.shapes.specs import ShapeSpec
-from .._frontend.sources import import_model
+from .._frontend.sources import OutputSpec, import_model
 from .._model import Model
 from .._runtime.session import resolve_threads
 from .._system.progress import working_on
@@ -29,6 +29,8 @@ def compile(
     signature: str | None = None,
     kernels: bool = True,
     gpu_arch: str | None = None,
+    unpin: bool = False,
+    outputs: OutputSpec | None = None,
 ) -> Model:
     """Compiles a model once, for every input size that it allows.
 
@@ -43,10 +45,12 @@ def compile(
         signature: The only signature to compile.
         kernels: Whether to generate vector kernels for a CPU. Without them, IREE compiles plain Linalg.
         gpu_arch: The GPU to tune for, such as `"sm_80"` or `"cuda:hopper,vulkan:rdna3"`.
+        unpin: Whether to rewrite the layers that hold a size which `input_shapes` frees or changes.
+        outputs: The names of tensors at which the model is to end, in place of its outputs.
     """
     threads = resolve_threads(threads)
     resolved = resolve_targets(target, iree_flags, gpu_arch)
-    module = import_model(source, input_shapes, layout, signature=signature)
+    module = import_model(source, input_shapes, layout, signature=signature, unpin=unpin, outputs=outputs)
     return Model(build(module, resolved, kernels), module._name, threads)
 
 

@@ -1,6 +1,7 @@
 """Turns whatever a user calls a model into IR."""
 
 import codecs
+import logging
 import os
 import sys
 from collections.abc import Sequence
@@ -9,12 +10,15 @@ from pathlib import Path
 
 from .._artifact import is_tflite
 from .._compiler.ir import Module
-from .._errors import ModelFileError, UnsupportedError
+from .._errors import InputError, ModelFileError, UnsupportedError
 from .._system.files import read_file
 from .._system.progress import working_on
 from . import tensorflow
 from .shapes.layouts import LayoutSpec
 from .shapes.specs import ShapeSpec
+from .unpinning.report import Unpinned, Unpinning
+
+OutputSpec = str | Sequence[str]
 
 _BYTECODE_MAGIC = b"ML\xefR"
 
@@ -36,6 +40,12 @@ class Source:
     name: str
     # The bytes of a `.tflite` file, or IR.
     content: bytes | Module
+    # What was done to it, if it was unpinned.
+    unpinned: Unpinned | None = None
+
+    @property
+    def unpinning(self) -> Unpinning | None:
+        return self.unpinned.report if self.unpinned else None
 
     def to_module(self) -> Module:
         if isinstance(self.content, Module):
@@ -57,13 +67,15 @@ def import_model(
     layout: LayoutSpec | None = None,
     *,
     signature: str | None = None,
+    unpin: bool = False,
+    outputs: OutputSpec | None = None,
 ) -> Module:
     """Reads a model into IR, at the stage that the source is in: `tfl` for a `.tflite` file.
 
     The arguments are those of `compile`. A module is copied.
     """
     specs = [] if input_shapes is None else [input_shapes]
-    module = read_source(source, specs, layout, signature).to_module()
+    module = read_source(source, specs, layout, signature, unpin, outputs).to_module()
     if input_shapes is None and layout is None and signature is None:
         return module
     from .shapes.adapt import adapt
@@ -71,13 +83,56 @@ def import_model(
     return adapt(module, input_shapes, layout, signature)
 
 
+def unpin(
+    source: object,
+    input_shapes: ShapeSpec,
+    layout: LayoutSpec | None = None,
+    *,
+    signature: str | None = None,
+    outputs: OutputSpec | None = None,
+) -> Unpinned:
+    """Frees input sizes that a model has folded into its constants, and gives an ordinary `.tflite` file.
+
+    The arguments are those of `compile`. The file keeps its own layout, and its other signatures.
+    """
+    specs = [] if input_shapes is None else [input_shapes]
+    unpinned = read_source(source, specs, layout, signature, True, outputs).unpinned
+    assert unpinned
+    return unpinned
+
+
 def read_source(
     source: object,
     specs: Sequence[ShapeSpec] = (),
     layout: LayoutSpec | None = None,
     signature: str | None = None,
+    unpin: bool = False,
+    outputs: OutputSpec | None = None,
 ) -> Source:
-    """The options only guide the conversion of a TensorFlow source. They are still to be applied."""
+    """The shapes, layout and signature only guide the work here. They are still to be applied."""
+    if unpin and not specs:
+        raise InputError("unpinning needs the input shapes, to know which sizes to free, as in 1x?x?x3")
+    # A TensorFlow model that is to be unpinned may only work at its own size.
+    read = _read(source, () if unpin else specs, layout, signature)
+    if outputs is not None:
+        from .cutting import cut
+
+        read = Source(read.name, cut(read.get_tflite("cutting"), read.name, outputs, signature))
+    if unpin:
+        from .unpinning.driver import unpin_tflite
+
+        with working_on(f"unpinning {read.name}"):
+            unpinned = unpin_tflite(read.get_tflite("unpinning"), read.name, specs, layout, signature)
+        logging.getLogger("tflower").info("%s", unpinned)
+        read = Source(read.name, unpinned.tflite, unpinned)
+    return read
+
+
+def _read(
+    source: object, specs: Sequence[ShapeSpec], layout: LayoutSpec | None, signature: str | None
+) -> Source:
+    if isinstance(source, Source):
+        return source
     if isinstance(source, Module):
         return Source(source._name, source)
     if isinstance(source, bytes | bytearray | memoryview):

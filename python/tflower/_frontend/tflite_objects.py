@@ -1,5 +1,6 @@
 """Unpacks a `.tflite` file into the objects of LiteRT's schema, for editing, and packs them again."""
 
+import copy
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,7 +19,18 @@ def unpack(data: bytes) -> Any:
     return model
 
 
+class _AlignedBuffer(schema.BufferT):  # type: ignore[misc]
+    """LiteRT uses weights where they lie in the file, and its schema asks for this alignment."""
+
+    def Pack(self, builder: Any) -> Any:
+        if self.data is not None:
+            builder.Prep(16, len(self.data))
+        return super().Pack(builder)
+
+
 def pack(model: Any) -> bytes:
+    model = copy.copy(model)
+    model.buffers = [_AlignedBuffer(buffer.data) for buffer in model.buffers or []]
     builder = flatbuffers.Builder()
     builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
     return bytes(builder.Output())

@@ -9,6 +9,7 @@ from .._compiler.driver import build
 from .._compiler.targets import resolve_targets
 from .._errors import Error, InputError
 from .._frontend.shapes.specs import ShapeSpec
+from .._frontend.sources import OutputSpec
 from .._model import Model
 from .._runtime.session import resolve_threads
 from .._system.progress import working_on
@@ -28,6 +29,8 @@ def bench(
     signature: str | None = None,
     kernels: bool = True,
     gpu_arch: str | None = None,
+    unpin: bool = False,
+    outputs: OutputSpec | None = None,
 ) -> Benchmark:
     """Compiles a model once, and times it beside LiteRT with its default kernels, XNNPACK.
 
@@ -42,7 +45,7 @@ def bench(
         raise InputError(f"seconds has to be a number of at least 0, not {seconds!r}")
     resolved, workers = resolve_targets(target, iree_flags, gpu_arch), resolve_threads(threads)
     start = time.perf_counter()
-    module, (trial, *_) = plan_trials("bench", source, input_shapes, signature)
+    module, (trial, *_) = plan_trials("bench", source, input_shapes, signature, unpin, outputs)
     name = module._name
     require_runs(trial, name)
     artifact = build(module, resolved, kernels)
@@ -70,8 +73,9 @@ def bench(
             for runner, times in zip(runners, zip(*figures, strict=True), strict=True)
         )
     shapes = [name_shapes(inputs, run) for run in trial.runs]
+    litert_timing, unpinning = next(iter(theirs), None), trial.unpinning
     return Benchmark(
-        name, trial.signature, workers, shapes, compile_time, ours, next(iter(theirs), None), problem
+        name, trial.signature, workers, shapes, compile_time, ours, litert_timing, problem, unpinning
     )
 
 

@@ -17,7 +17,8 @@ from .._frontend.shapes.layouts import LayoutSpec, read_layouts
 from .._frontend.shapes.ports import Sizes
 from .._frontend.shapes.report import ShapeReport
 from .._frontend.shapes.specs import ShapeSpec, read_spec
-from .._frontend.sources import Source, read_source
+from .._frontend.shapes.symbols import Symbols
+from .._frontend.sources import OutputSpec, Source, read_source
 from .._frontend.tflite import graph
 from .._frontend.tflite.reader import read_model
 from .._system.progress import working_on
@@ -29,7 +30,6 @@ from .results import (
     SignatureSummary,
     TensorSummary,
 )
-from .symbols import Symbols
 
 
 def inspect(
@@ -42,6 +42,8 @@ def inspect(
     target: str = "llvm-cpu",
     iree_flags: Sequence[str] = (),
     gpu_arch: str | None = None,
+    unpin: bool = False,
+    outputs: OutputSpec | None = None,
 ) -> Inspection:
     """Lists a model's signatures and operators, and gives each output's shape as a formula.
 
@@ -51,11 +53,13 @@ def inspect(
     chosen, *others = resolve_targets(target, iree_flags, gpu_arch)
     if others:
         raise InputError("each target has kernels of its own; choose one to inspect")
-    read = read_source(source, [] if input_shapes is None else [input_shapes], layout, signature)
+    specs = [] if input_shapes is None else [input_shapes]
+    read = read_source(source, () if unpin else specs, layout, signature, outputs=outputs)
     problems: list[str] = []
     inventory = None
     try:
         with working_on(f"inspecting {read.name}"):
+            read = read_source(read, specs, layout, signature, unpin)
             module = read.to_module()
             if input_shapes is not None or layout is not None or signature is not None:
                 module = adapt(module, input_shapes, layout, signature)
@@ -68,9 +72,8 @@ def inspect(
         heading, *lines = str(error).split("\n  ")
         problems = lines or [re.sub(rf".*?{re.escape(read.name)}[^:]*: ", "", heading, count=1)]
         signatures = [_describe_stored(entry) for entry in read_model(read.content).signatures]
-    return Inspection(
-        read.name, not problems, signatures, _count_operators(read, problems), problems, inventory
-    )
+    operators = _count_operators(read, problems)
+    return Inspection(read.name, not problems, signatures, operators, problems, inventory, read.unpinning)
 
 
 def _describe_module(

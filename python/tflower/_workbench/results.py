@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from .._frontend.shapes.ports import format_spec
+from .._frontend.unpinning.report import Unpinning
 from .._system.text import escape
 from .tables import format_table
 
@@ -85,9 +86,10 @@ class Inspection(_Result):
     problems: list[str]
     kernels: list[KernelSummary] | None = None
     """None unless they were asked for."""
+    unpinning: Unpinning | None = None
 
     def __str__(self) -> str:
-        lines = [self.model]
+        lines = [self.model, *(["", str(self.unpinning)] if self.unpinning else [])]
         for signature in self.signatures:
             rows = [_format_tensor("input", tensor) for tensor in signature.inputs]
             rows += [_format_tensor("output", tensor) for tensor in signature.outputs]
@@ -165,13 +167,14 @@ class Verification(_Result):
     """False if LiteRT has none for some operator, so that its default kernels were used."""
     runs: list[Run]
     culprit: Culprit | None
+    unpinning: Unpinning | None = None
 
     def __bool__(self) -> bool:
         return self.ok
 
     def __str__(self) -> str:
         has_several = len({run.signature for run in self.runs}) > 1
-        lines = []
+        lines = [str(self.unpinning)] if self.unpinning else []
         for run in self.runs:
             place = f"{escape(run.signature)} at " * has_several + format_spec(run.shapes)
             status = {"mismatch": "MISMATCH", "refused": "refused by both"}.get(run.status, run.status)
@@ -218,6 +221,7 @@ class Benchmark(_Result):
     tflower: Timing
     litert: Timing | None
     litert_problem: str | None
+    unpinning: Unpinning | None = None
 
     def __str__(self) -> str:
         sides = [self.tflower, *filter(None, [self.litert])]
@@ -238,7 +242,8 @@ class Benchmark(_Result):
             rows.append(_format_row("peak memory", [side.memory for side in sides], 1e-6, "{:.1f} MB"))
         heading = f"{self.model} on {self.threads} thread(s); a ratio below 1 favours TFLower"
         problem = [f"LiteRT cannot run it: {self.litert_problem}"] if self.litert_problem else []
-        return "\n".join([heading, *format_table(rows), *problem])
+        unpinning = [str(self.unpinning)] if self.unpinning else []
+        return "\n".join([*unpinning, heading, *format_table(rows), *problem])
 
 
 def _format_row(title: str, values: Sequence[float | None], factor: float, form: str) -> list[str]:

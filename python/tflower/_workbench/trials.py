@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,7 +15,8 @@ from .._frontend.shapes.ports import Port, Sizes
 from .._frontend.shapes.report import ShapeReport
 from .._frontend.shapes.search import Shape, choose_shapes
 from .._frontend.shapes.specs import ShapeSpec, cover, list_specs, read_spec
-from .._frontend.sources import read_source
+from .._frontend.sources import OutputSpec, Source, read_source
+from .._frontend.unpinning.report import Unpinning
 from .._interface import Array, TensorInfo, get_unique_names
 
 # Wide integers are mostly indices and token ids, so they stay small.
@@ -33,14 +34,24 @@ class Trial:
     sizes: list[Sizes]
     # For each run, the shape of each input.
     runs: list[list[Shape]]
+    # If the signature was unpinned: what changed, and a trial of the old file at its own size.
+    unpinning: Unpinning | None = None
+    exported: "Trial | None" = None
 
 
 def plan_trials(
-    user: str, source: object, input_shapes: ShapeSpec | Sequence[ShapeSpec] | None, signature: str | None
+    user: str,
+    source: object,
+    input_shapes: ShapeSpec | Sequence[ShapeSpec] | None,
+    signature: str | None,
+    unpin: bool = False,
+    outputs: OutputSpec | None = None,
 ) -> tuple[Module, list[Trial]]:
     """A module that takes all of `input_shapes`, and a trial for each signature, the main one first."""
     specs = list_specs(input_shapes)
-    read = read_source(source, specs, None, signature)
+    before = read_source(source, () if unpin else specs, None, signature, outputs=outputs)
+    before.get_tflite(user)
+    read = read_source(before, specs, None, signature, unpin)
     data = read.get_tflite(user)
     module = read.to_module()
     if signature is not None:
@@ -63,7 +74,19 @@ def plan_trials(
         runs = [run for request in requests[key] for run in _fill(ports, request, usual, reports[key])]
         unique = [list(run) for run in dict.fromkeys(map(tuple, runs))]
         trials.append(Trial(key, tflite, [sizes or () for sizes in covering[key]], unique))
+    if read.unpinned:
+        trials[0] = replace(trials[0], unpinning=read.unpinning, exported=_plan_exported(before, trials[0]))
     return module, trials
+
+
+def _plan_exported(source: Source, trial: Trial) -> Trial:
+    """One run of the model as it was before it was unpinned."""
+    module = source.to_module()
+    ports = Boundary(module).entry_points[trial.signature].inputs
+    tflite, usual = _move_to_front(source.get_tflite("verify"), trial.signature)
+    request = [sizes if port.lacks_rank else None for port, sizes in zip(ports, trial.sizes, strict=True)]
+    report = report_shapes(retype(module, {trial.signature: request}))[trial.signature]
+    return Trial(trial.signature, tflite, trial.sizes, _fill(ports, request, usual, report)[:1])
 
 
 def _fill(

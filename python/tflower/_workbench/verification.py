@@ -9,7 +9,7 @@ from .._compiler.ir import Module
 from .._compiler.targets import resolve_targets
 from .._frontend.shapes.ports import format_spec
 from .._frontend.shapes.specs import ShapeSpec
-from .._frontend.sources import import_model
+from .._frontend.sources import OutputSpec, import_model
 from .._interface import Array, bind
 from .._model import Model, Signature
 from .._runtime.session import resolve_threads
@@ -36,6 +36,8 @@ def verify(
     signature: str | None = None,
     kernels: bool = True,
     gpu_arch: str | None = None,
+    unpin: bool = False,
+    outputs: OutputSpec | None = None,
 ) -> Verification:
     """Compiles a model once, and compares it with LiteRT at several sizes. A mismatch raises no error.
 
@@ -45,6 +47,7 @@ def verify(
         inputs: The arrays of one call, as a list or by name, in place of random ones.
         seed: For the random inputs.
         reproducer: Where to write a small `.tflite` file that shows a mismatch. Its inputs go beside it.
+        unpin: LiteRT then runs the unpinned file, and the original one once, at its own size.
 
     The other arguments are those of `compile`.
     """
@@ -53,20 +56,24 @@ def verify(
     def compile(module: Module) -> Model:
         return Model(build(module, resolved, kernels), module._name, workers)
 
-    module, trials = plan_trials("verify", source, input_shapes, signature)
+    module, trials = plan_trials("verify", source, input_shapes, signature, unpin, outputs)
     model = compile(module)
     runs: list[Run] = []
     failures: list[tuple[Trial, list[Array]]] = []
     with Worker() as worker:
         referee = Referee(worker)
-        for trial in trials if inputs is None and input_shapes is None else trials[:1]:
+        chosen = trials if inputs is None and input_shapes is None else trials[:1]
+        exported = trials[0].exported
+        for trial in [exported, *chosen] if exported else chosen:
             entry = model.signatures[trial.signature]
-            for arrays in _get_calls(entry, trial, inputs, seed, module._name):
+            for arrays in _get_calls(entry, trial, None if trial is exported else inputs, seed, module._name):
                 shapes = name_shapes(entry.inputs, [array.shape for array in arrays])
                 with working_on(f"comparing at {format_spec(shapes)}"):
                     verdict = referee.judge(model, trial.signature, trial.tflite, arrays)
-                runs.append(Run(trial.signature, shapes, verdict.status, verdict.note, verdict.outputs))
-                if verdict.status == "mismatch":
+                note = verdict.note or ("with the file as it was exported" if trial is exported else None)
+                runs.append(Run(trial.signature, shapes, verdict.status, note, verdict.outputs))
+                # A layer of the old file alone would not be the one that was compiled.
+                if verdict.status == "mismatch" and trial is not exported:
                     failures.append((trial, arrays))
         reduction = None
         if failures:
@@ -75,7 +82,8 @@ def verify(
                 reduction = Reducer(trial, arrays, referee, lambda data: compile(import_model(data))).reduce()
     culprit = _save(reduction, reproducer) if reduction else None
     is_ok = all(run.status == "match" for run in runs)
-    return Verification(module._name, is_ok, referee.uses_reference_kernels, runs, culprit)
+    unpinning = trials[0].unpinning
+    return Verification(module._name, is_ok, referee.uses_reference_kernels, runs, culprit, unpinning)
 
 
 def _get_calls(entry: Signature, trial: Trial, inputs: object, seed: int, name: str) -> list[list[Array]]:

@@ -61,7 +61,7 @@ def adapt(
     module = boundary.to_module()
     report = report_shapes(module)[entry.key]
     if pin := find_pin(inputs, sizes, report):
-        raise CompileError(f"cannot compile {module._name}: {pin}")
+        raise CompileError(f"cannot compile {module._name}: {pin}; --unpin, or unpin=True, may free it")
     outputs = [replace(port, shape=report.get_static_shape(i)) for i, port in enumerate(entry.outputs)]
     transposed = layouts.find_transposed(outputs, "output")
     for position, is_transposed in enumerate(transposed):

@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Sequence
 
-from .._frontend.shapes.ports import Sizes
+from .ports import Sizes
 
 _SPACE = {4: "hw", 5: "dhw"}
 # They suggest nothing about an axis, but for the batch.
