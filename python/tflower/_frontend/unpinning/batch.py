@@ -8,7 +8,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..tflite.graph import Operator, Tensor
+from .exported import Exported
 from .forms import REDUCTIONS, RESHAPES, TRANSPOSED_CONVOLUTIONS, Form, Label, get_form, get_int
+from .pads import find_dilation
 from .plan import Plan, RefusalError, Shape, create_constant
 from .sizes import Size, multiply, number
 
@@ -21,9 +23,9 @@ _REASONS = {
 
 
 class Batcher:
-    def __init__(self, items: Plan, inputs: Sequence[Tensor], batch: Size, is_from_pytorch: bool) -> None:
+    def __init__(self, items: Plan, inputs: Sequence[Tensor], batch: Size, exported: Exported) -> None:
         """`inputs` are those with a batch, which is their first axis."""
-        self._items, self._batch, self._is_from_pytorch = items, batch, is_from_pytorch
+        self._items, self._batch, self._exported = items, batch, exported
         self.plan = Plan(
             shapes=dict(items.shapes), contents=dict(items.contents), changes=list(items.changes)
         )
@@ -98,7 +100,9 @@ class Batcher:
         elif op.name in RESHAPES and batched == [0]:
             self._add_reshape(op)
         elif (
-            op.name in ("SPACE_TO_BATCH_ND", "BATCH_TO_SPACE_ND") and batched == [0] and self._is_dilation(op)
+            op.name in ("SPACE_TO_BATCH_ND", "BATCH_TO_SPACE_ND")
+            and batched == [0]
+            and find_dilation(self._exported, op)
         ):
             self._put(op, 0, [self._move(self._get(op, 0), 0), *op.inputs[1:]])
         elif op.name == "BROADCAST_TO" and batched == [0]:
@@ -118,10 +122,6 @@ class Batcher:
         tensor = op.inputs[position]
         assert tensor
         return tensor
-
-    def _is_dilation(self, op: Operator) -> bool:
-        """Only those got a new operand from the sweep."""
-        return op.inputs[2] in self._items.contents
 
     def _add_reshape(self, op: Operator) -> None:
         data, (result,) = self._get(op, 0), op.outputs
@@ -242,7 +242,7 @@ class Batcher:
             raise RefusalError("it would mix the items of a batch")
         shape = self._items.get_shape(op.outputs[0])
         # This is how PyTorch's layer and instance norms are written for one item.
-        is_norm = self._is_from_pytorch and op.name in REDUCTIONS and form.results[home] == 1
+        is_norm = self._exported.is_from_pytorch and op.name in REDUCTIONS and form.results[home] == 1
         if shape[home] == 1 or is_norm or op.name in ("SLICE", "STRIDED_SLICE", "UNPACK"):
             return
         for position in batched:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ..tflite.graph import Tensor
 from .folding import to_real
-from .plan import Plan, RefusalError, create_constant, read_array
+from .plan import Plan, RefusalError, create_constant, create_tensor, read_array
 from .ramps import is_nearly_affine, rebuild_ramp
 from .sizes import Size, number
 from .sweep import Sweep
@@ -43,12 +43,14 @@ def rebuild(sweep: Sweep, tensor: Tensor, wanted: Mapping[int, Size], given: Col
 def _rebuild_pattern(sweep: Sweep, tensor: Tensor, constant: Tensor, axes: Mapping[int, Size]) -> Tensor:
     plan, values = sweep.plan, read_array(constant)
     assert values is not None
-    if not all(map(_is_a_line, axes.values())):
-        raise _refuse(tensor, axes, "is a flattened table, as anchors and the positions of patches are")
     is_square = len(axes) == 2 and len(set(axes.values())) == 1
     diagonals = _read_diagonals(values, *axes) if is_square else None
-    if diagonals is not None and (mask := _rebuild_mask(plan, constant, diagonals, axes)):
+    is_flattened = not all(map(_is_a_line, axes.values()))
+    # The width of a band over a flattened image may stand for the image's.
+    if diagonals is not None and (mask := _rebuild_mask(plan, constant, diagonals, axes, not is_flattened)):
         return mask
+    if is_flattened:
+        raise _refuse(tensor, axes, "is a flattened table, as anchors and the positions of patches are")
 
     is_exact = sweep.exported.constants.is_exact(tensor) and tensor.type in ("FLOAT32", "INT32", "INT64")
     if is_exact and (ramp := rebuild_ramp(plan, constant, values, axes, keeps_slopes=is_square)):
@@ -62,7 +64,8 @@ def _rebuild_pattern(sweep: Sweep, tensor: Tensor, constant: Tensor, axes: Mappi
     shape = [axes.get(axis, number(size)) for axis, size in enumerate(values.shape)]
     size = next(iter(axes.values()))
     plan.note(f"takes the first {size} of the {size.original} positions in a table", is_guess=True)
-    return plan.emit("SLICE", [constant, plan.hold([0] * len(shape)), plan.hold(shape)], shape)
+    table = create_tensor(constant, "table_of_positions")
+    return plan.emit("SLICE", [constant, plan.hold([0] * len(shape)), plan.hold(shape)], shape, None, table)
 
 
 def _refuse(tensor: Tensor, axes: Mapping[int, Size], reason: str) -> RefusalError:
@@ -97,7 +100,7 @@ def _read_diagonals(values: NDArray[Any], first: int, second: int) -> NDArray[An
 
 
 def _rebuild_mask(
-    plan: Plan, constant: Tensor, diagonals: NDArray[Any], axes: Mapping[int, Size]
+    plan: Plan, constant: Tensor, diagonals: NDArray[Any], axes: Mapping[int, Size], may_be_band: bool
 ) -> Tensor | None:
     """A triangle or a band has one value inside, and another outside."""
     (first, size), (second, _) = axes.items()
@@ -105,6 +108,8 @@ def _rebuild_mask(
     rows = diagonals.reshape(len(diagonals), -1)
     edges = np.flatnonzero((rows[1:] != rows[:-1]).any(axis=1))
     if len(edges) > 2 or (len(edges) == 2 and (rows[0] != rows[-1]).any()):
+        return None
+    if not may_be_band and any(abs(edge + 1.5 - size.original) > 1 for edge in edges):
         return None
     plan.note(f"builds a {'band' if edges[1:].size else 'triangular'} mask of {size} by {size}")
     distances = plan.compute("SUB", plan.count_along(second, rank, size), plan.count_along(first, rank, size))

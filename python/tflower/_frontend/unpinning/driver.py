@@ -52,7 +52,7 @@ def unpin_tflite(
         plan = solve(exported, items, bool(batches))
         if batches:
             batched = [exported.inputs[i] for i in batches]
-            batcher = Batcher(plan, batched, inputs[batches[0]][0], exported.is_from_pytorch)
+            batcher = Batcher(plan, batched, inputs[batches[0]][0], exported)
             outputs, plan = batcher.run(outputs), batcher.plan
         emitter = Emitter(plan, exported.inputs)
         outputs = emitter.run(outputs)

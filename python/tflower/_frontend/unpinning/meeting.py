@@ -1,7 +1,6 @@
 """Follows a layer by its form: axes with one label meet, and constants are rebuilt to fit."""
 
 import collections
-import functools
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -56,25 +55,28 @@ def _get_computed_sizes(sweep: Sweep, op: Operator, form: Form) -> dict[Label, l
 
 def _meet_operands(sweep: Sweep, op: Operator, form: Form) -> dict[Label, Size]:
     met = {}
+    for position, labels in form.operands.items():
+        if "sum" in labels and op.inputs[position] not in sweep.exported.activations:
+            # Weights are no table, even if the file computes them.
+            sweep.settle(sweep.plan.get_shape(op.inputs[position])[labels.index("sum")])
     for label, sizes in _get_computed_sizes(sweep, op, form).items():
         if form.broadcasts and label != "sum":
             largest = max(size.original for size in sizes)
             if odd := next((size for size in sizes if size.original != largest and size.is_freed), None):
                 raise RefusalError(f"it repeats {odd}, which was 1, to a size of {largest}", odd)
             sizes = [size for size in sizes if size != 1 and size.original == largest] or sizes[:1]
-        met[label] = functools.reduce(sweep.meet, sizes)
+        met[label] = sweep.meet_all(sizes)
         if label in form.pinned and met[label].is_freed:
             reason = "the state that it keeps" if "SEQUENCE" in op.name else "it"
             raise RefusalError(f"{reason} needs {met[label]} to stay {met[label].original}", met[label])
 
-    has_data = bool(met)
     for position, labels in form.operands.items():
         if op.inputs[position] in sweep.exported.constants:
             for label, size in zip(labels, sweep.plan.get_shape(op.inputs[position]), strict=True):
                 if label in met and (met[label] != 1 or size == 1):
                     continue
                 # Only the constant has this axis, so what the result meets will tell whether it is freed.
-                is_open = has_data and form.takes_tables and isinstance(label, int) and size != 1
+                is_open = form.takes_tables and isinstance(label, int) and size != 1
                 met[label] = sweep.open(int(label), Opener.REPEAT, size, size) if is_open else size
     return met
 

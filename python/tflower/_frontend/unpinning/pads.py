@@ -4,7 +4,8 @@ import math
 from dataclasses import replace
 
 from ..tflite.graph import Operator
-from .forms import CONVOLUTIONS, POOLS, RESHAPES, get_int
+from .exported import Exported
+from .forms import CONVOLUTIONS, ELEMENTWISE, POOLS, RESHAPES, get_int
 from .meeting import follow_form
 from .plan import RefusalError
 from .sizes import Key, Size, get_originals, multiply, number
@@ -20,6 +21,9 @@ def follow_pad(sweep: Sweep, op: Operator) -> None:
         before, after = amounts[2 * axis : 2 * axis + 2]
         sizes[axis] = literal = size + before + after
         is_filling = after.is_fixed and after != 0 and (before == 0 or after - before in (0, 1))
+        if size.is_freed and is_border and sweep.exported.is_from_pytorch and after - before == 1:
+            # Ports of TensorFlow's models work such amounts out from the size.
+            plan.note(f"still pads {size} by {before} and {after}", is_guess=True)
         if not size.is_freed or not is_filling or is_border:
             continue
         sizes[axis] = padded = sweep.open(axis, Opener.PAD, literal, size)
@@ -83,19 +87,27 @@ def offer_multiples(sweep: Sweep) -> list[tuple[Key, Size]]:
     ]
 
 
-def _find_dilation(sweep: Sweep, op: Operator) -> tuple[Operator, Operator] | None:
-    """The first and last layer of a dilated convolution that is written as three, of which `op` is one."""
-    exported = sweep.exported
-    if op.name == "BATCH_TO_SPACE_ND":
-        middle = exported.writers.get(op.inputs[0])
-        first = middle and exported.writers.get(middle.inputs[0])
-        return _find_dilation(sweep, first) if first and first.name == "SPACE_TO_BATCH_ND" else None
-    match exported.readers[op.outputs[0]]:
-        case [middle] if middle.name in CONVOLUTIONS and middle.options["padding"] == "VALID":
-            match exported.readers[middle.outputs[0]]:
-                case [last] if last.name == "BATCH_TO_SPACE_ND":
-                    return op, last
+def find_dilation(exported: Exported, op: Operator) -> tuple[Operator, Operator] | None:
+    """The first and last layer of a dilated convolution that is written as several, of which `op` is one."""
+    firsts = [each for each in exported.operators if each.name == "SPACE_TO_BATCH_ND"]
+    for first in firsts:
+        chain = [first]
+        while len(readers := _get_data_readers(exported, chain[-1])) == 1 and _is_within_dilation(*readers):
+            chain += readers
+        ends = [first, *(each for each in readers if each.name == "BATCH_TO_SPACE_ND")]
+        is_whole = len(readers) == 1 and len(ends) == 2 and any(each.name in CONVOLUTIONS for each in chain)
+        if is_whole and any(each.outputs == op.outputs for each in ends):
+            return first, readers[0]
     return None
+
+
+def _get_data_readers(exported: Exported, op: Operator) -> list[Operator]:
+    return [each for each in exported.readers[op.outputs[0]] if each.name != "SHAPE"]
+
+
+def _is_within_dilation(op: Operator) -> bool:
+    """Whether more padding only adds to the end of its result."""
+    return op.options["padding"] == "VALID" if op.name in CONVOLUTIONS else op.name in RESHAPES | ELEMENTWISE
 
 
 def _find_extra(sweep: Sweep, op: Operator) -> list[Size]:
@@ -111,7 +123,7 @@ def _find_extra(sweep: Sweep, op: Operator) -> list[Size]:
 
 def follow_space_to_batch(sweep: Sweep, op: Operator) -> None:
     plan = sweep.plan
-    if not _find_dilation(sweep, op):
+    if not find_dilation(sweep.exported, op):
         raise RefusalError("it is not the start of a dilated convolution")
     blocks, amounts = map(plan.require, op.inputs[1:])
     shape = list(plan.get_shape(op.inputs[0]))
@@ -126,7 +138,7 @@ def follow_space_to_batch(sweep: Sweep, op: Operator) -> None:
 
 def follow_batch_to_space(sweep: Sweep, op: Operator) -> None:
     plan = sweep.plan
-    if not (ends := _find_dilation(sweep, op)):
+    if not (ends := find_dilation(sweep.exported, op)):
         raise RefusalError("it is not the end of a dilated convolution")
     blocks, crops = map(plan.require, op.inputs[1:])
     shape, first = list(plan.get_shape(op.inputs[0])), plan.get_shape(ends[0].inputs[0])

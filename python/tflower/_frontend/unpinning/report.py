@@ -9,6 +9,7 @@ from typing import Any
 from ..._system.files import PathLike, replacing
 
 _MAX_NUMBERS = 6
+_MAX_LINES = 3
 
 
 @dataclass(frozen=True)
@@ -30,11 +31,17 @@ class Unpinning:
     """For the name of each freed size, the values that it may take."""
 
     def __str__(self) -> str:
-        groups = collections.defaultdict(list)
+        groups: dict[tuple[str, str, bool], list[str]] = collections.defaultdict(list)
         for change in self.changes:
             found = re.match(r"operator (\d+(?: of subgraph \d+)?) \((\w+)", change.layer)
             place, kind = found.groups() if found else ("", change.layer)
             groups[kind, change.description, change.is_guess].append(place)
+        # A transformer has a dozen kinds of reshapes. Guesses are never summed up.
+        for kind in dict.fromkeys(kind for kind, _, _ in groups):
+            alike = [key for key in groups if key[0] == kind and not key[2]]
+            if len(alike) > _MAX_LINES:
+                places = [place for key in alike for place in groups.pop(key)]
+                groups[kind, f"{alike[0][1]}, and the like", False] = list(dict.fromkeys(places))
         lines = ["Unpinned layers" if groups else "No layer had to be unpinned"]
         for (kind, description, is_guess), places in groups.items():
             more = f" and {len(places) - _MAX_NUMBERS} more" if places[_MAX_NUMBERS:] else ""

@@ -127,6 +127,12 @@ def _regroup(
     else:
         return None, False
 
+    is_split = any(factor.is_freed and own[1:] for factor, own in zip(factors, pieces, strict=True))
+    if is_split and _may_ignore_order(factors, pieces, target, inferred):
+        raise RefusalError(
+            f"its shape, {list(target)}, may split the sizes {list(shape)}, or only reorder them"
+        )
+
     axes: dict[int, list[Size]] = collections.defaultdict(list)
     is_guess = False
     for index, (factor, own) in enumerate(zip(factors, pieces, strict=True)):
@@ -148,6 +154,24 @@ def _regroup(
     # An axis that is passed on whole keeps its parts.
     whole = {(size, size.factors): size for size in shape if size.kind == "joined"}
     return [whole.get((size, size.factors), size) for size in found], is_guess
+
+
+def _may_ignore_order(
+    factors: Sequence[Size], pieces: _Pieces, target: Sequence[int], inferred: int | None
+) -> bool:
+    """Whether each freed size is also an axis of the result, apart from those that others explain."""
+    explained = {
+        own[0][0]
+        for factor, own in zip(factors, pieces, strict=True)
+        if len(own) == 1 and own[0][1] == target[own[0][0]] and not factor.is_freed
+    }
+    named = collections.Counter(
+        size for axis, size in enumerate(target) if axis not in (*explained, inferred)
+    )
+    split = [each.original for each, own in zip(factors, pieces, strict=True) if each.is_freed and own[1:]]
+    rest = collections.Counter(factor.original for factor in factors if factor.is_freed) - named
+    inferred_size = 1 if inferred is None else target[inferred]
+    return any(size in named for size in split) and inferred_size % math.prod(rest.elements()) == 0
 
 
 def _split(sweep: Sweep, factor: Size, pieces: Sequence[tuple[int, int]], inferred: int | None) -> list[Size]:

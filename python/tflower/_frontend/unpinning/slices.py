@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from ..tflite.graph import Operator
 from .forms import TRANSPOSED_CONVOLUTIONS, get_int
 from .meeting import follow_form
-from .plan import RefusalError
+from .plan import RefusalError, create_tensor
 from .sizes import Size, get_originals, join, multiply, number
 from .sweep import Opener, Sweep
 
@@ -125,7 +125,8 @@ def _cut(sweep: Sweep, op: Operator, axis: int, size: Size, taken: _Range) -> _C
         return _Cut(start, start + 1, number(1), start_is_guess)
     stop, stop_is_guess = _place(size, taken.end, last, stride)
     is_folded = taken.end is not None and taken.end.is_fixed and taken.end.original >= 0
-    if is_folded and size.is_freed and 0 < size.original - stop.original < stride:
+    if is_folded and sweep.exported.is_from_pytorch and 0 < size.original - stop.original < stride:
+        # Its exporter may stop right after the last element that is taken.
         stop = size
     span = _measure(size, start, stop) if stride > 0 else start - stop
     if span.original <= 0:
@@ -165,8 +166,8 @@ def follow_slice(sweep: Sweep, op: Operator) -> None:
     for size, taken, cut in zip(shape, ranges, cuts, strict=True):
         if taken.stride == 1 and cut.length.original > 0:
             refuse_unrolled(sweep, size, cut.start.original, cut.length.original)
-        bounds = [(taken.begin, cut.start), (taken.end, cut.stop)]
-        is_changed = any(old and old.is_fixed and old.original >= 0 and old != new for old, new in bounds)
+        moves = [(taken.begin, cut.start), (taken.end, cut.stop)]
+        is_changed = any(old and old.is_fixed and old.original >= 0 and old != new for old, new in moves)
         if size.is_freed and (is_changed or cut.is_guess):
             what = "all" if cut.length == size else f"from {cut.start} to {cut.stop}"
             plan.note(f"takes {what} of {size}", cut.is_guess)
@@ -176,30 +177,44 @@ def follow_slice(sweep: Sweep, op: Operator) -> None:
         plan.add(replace(op, inputs=[data, plan.hold([cut.start for cut in cuts]), plan.hold(sizes)]), kept)
         return
 
-    def spell(position: Size, size: Size) -> Size:
-        back = position - size
-        return back if not position.is_fixed and back.is_fixed and back.original < 0 else position
-
-    options = dict.fromkeys(
-        ["begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask"], 0
-    )
-    begins, ends = [], []
-    for axis, (size, taken, cut) in enumerate(zip(shape, ranges, cuts, strict=True)):
-        is_to_the_end = not taken.is_index and cut.stop == (size if taken.stride > 0 else -1)
-        options["end_mask"] |= is_to_the_end << axis
-        options["shrink_axis_mask"] |= taken.is_index << axis
-        begins.append(spell(cut.start, size))
-        ends.append(
-            number(0) if is_to_the_end else begins[-1] + 1 if taken.is_index else spell(cut.stop, size)
-        )
-    inputs = [data, plan.hold(begins), plan.hold(ends), plan.hold([taken.stride for taken in ranges])]
-    sliced = replace(result, name="slice") if added else result
+    spelt = [_spell(*each) for each in zip(shape, ranges, cuts, strict=True)]
+    options = {"ellipsis_mask": 0, "new_axis_mask": 0}
+    options["begin_mask"] = sum((each.begin is None) << axis for axis, each in enumerate(spelt))
+    options["end_mask"] = sum((each.end is None) << axis for axis, each in enumerate(spelt))
+    options["shrink_axis_mask"] = sum(each.is_index << axis for axis, each in enumerate(spelt))
+    bounds = zip(*((each.begin or 0, each.end or 0, each.stride) for each in spelt), strict=True)
+    inputs = [data, *map(plan.hold, bounds)]
+    # A strided slice takes what there is. A SLICE after it refuses a size at which that is too little.
+    pairs = [
+        (size, cut.length) for size, cut, each in zip(shape, cuts, spelt, strict=True) if not each.is_index
+    ]
+    needed = [length if size.is_freed and length.is_fixed and length != 1 else -1 for size, length in pairs]
+    is_checked = any(length != -1 for length in needed)
+    sliced = create_tensor(result, "slice") if added or is_checked else result
     plan.add(replace(op, inputs=inputs, outputs=[sliced], options=op.options | options), kept)
+    if is_checked:
+        inputs = [sliced, plan.hold([0] * len(kept)), plan.hold(needed)]
+        sliced = plan.emit("SLICE", inputs, kept, None, None if added else result)
     if added:
         full = list(kept)
         for axis in added:
             full.insert(axis, number(1))
         plan.reshape(sliced, full, result)
+
+
+def _spell(size: Size, taken: _Range, cut: _Cut) -> _Range:
+    """A position that is a fixed distance from the end is written as a negative number."""
+    if taken.stride == 1 and not taken.is_index and cut.start == 0 and cut.stop == size:
+        return _Range()
+    if not size.is_freed:
+        return taken
+    start, stop = (
+        back if not each.is_fixed and (back := each - size).is_fixed and back.original < 0 else each
+        for each in (cut.start, cut.stop)
+    )
+    if taken.is_index:
+        return replace(taken, begin=start, end=start + 1)
+    return replace(taken, begin=start, end=None if cut.stop == (size if taken.stride > 0 else -1) else stop)
 
 
 def follow_split(sweep: Sweep, op: Operator) -> None:

@@ -82,7 +82,7 @@ def _bind(sweep: Sweep, is_complete: bool) -> bool:
         sweep.reading.guessed.update(key for key, _ in offers)
     firm = [offer for offer in offers if not sweep.get_loose(offer[1])]
     for key, size in firm or offers[:1]:
-        sweep.reading.bindings |= dict.fromkeys(sweep.get_loose(size))
+        sweep.settle(size)
         sweep.reading.bindings.setdefault(key, size)
     return bool(offers)
 

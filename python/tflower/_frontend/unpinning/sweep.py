@@ -1,6 +1,7 @@
 """One pass over the layers, which gives each tensor its shape under one reading of the file's constants."""
 
 import collections
+import functools
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -137,12 +138,20 @@ class Sweep:
             return self.solve(loose, target / rest)
         return []
 
-    def meet(self, first: Size, second: Size) -> Size:
-        """The size of two axes that a layer needs to be equal."""
+    def settle(self, size: Size) -> None:
+        """Has the open sizes in it keep their defaults."""
+        self.reading.bindings |= dict.fromkeys(self.get_loose(size))
+
+    def meet_all(self, sizes: Sequence[Size]) -> Size:
+        """The size of axes that a layer needs to be equal. The one that gives way least leads."""
+        ranked = sorted(sizes, key=lambda size: self._rank(self.get_loose(size)))
+        return functools.reduce(self._meet, ranked)
+
+    def _meet(self, first: Size, second: Size) -> Size:
         if first == second and self.get_loose(first) and self.get_loose(second):
             return first
         ways = [(self.solve(a, b), b) for a, b in ((first, second), (second, first))]
-        offers, target = max(ways, key=lambda way: self._rank(way[0]))
+        offers, target = max(ways, key=lambda way: self._rank([key for key, _ in way[0]]))
         if offers:
             self.offers += offers
             return target
@@ -158,12 +167,13 @@ class Sweep:
             raise UnlikeSizesError(f"it joins {first} with {second}", first, second)
         return max(first, second, key=lambda size: (size.is_freed, len(size.factors)))
 
-    def _rank(self, offers: Sequence[tuple[Key, Size]]) -> tuple[int, ...]:
-        """How readily these open sizes give way."""
-        if not offers:
+    def _rank(self, keys: Collection[Key]) -> tuple[float, ...]:
+        """How readily the last of these open sizes gives way. Of two resizes, the larger step does."""
+        if not keys:
             return ()
-        key, _ = offers[0]
-        return (self.opens[key].default.is_fixed, self.opens[key].opener, *key)
+        last = self.opens[max(keys)]
+        ratio = last.default.original / max(last.source.original, 1)
+        return (last.default.is_fixed, last.opener, ratio, *max(keys))
 
     def _alias_inputs(self, first: Size, second: Size) -> None:
         for kept, other in zip(*sorted([sorted(first.origins), sorted(second.origins)]), strict=False):
