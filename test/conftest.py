@@ -34,7 +34,7 @@ def pytest_runtest_call(item):
 
 
 def pytest_generate_tests(metafunc):
-    if metafunc.function.__name__ == "test_random_graph":
+    if metafunc.function.__name__.startswith("test_random_graph"):
         metafunc.parametrize("seed", range(metafunc.config.getoption("--graphs")))
     if "model_path" in metafunc.fixturenames:
         folder = metafunc.config.getoption("--models")

@@ -27,7 +27,15 @@ static LogicalResult foldFloat16(TFL::DequantizeOp op,
       halves.mapValues(rewriter.getF32Type(), [](const APFloat &half) {
         return APInt::floatToBits(half.convertToFloat());
       });
-  rewriter.replaceOpWithNewOp<TFL::ConstOp>(op, floats.getType(), floats);
+  Value folded =
+      TFL::ConstOp::create(rewriter, op.getLoc(), floats.getType(), floats);
+  // A terminator has to keep its types, and the file may have stored no shape.
+  rewriter.replaceUsesWithIf(op.getResult(), folded, [&](OpOperand &use) {
+    return folded.getType() == use.get().getType() ||
+           !use.getOwner()->hasTrait<OpTrait::IsTerminator>();
+  });
+  if (op->use_empty())
+    rewriter.eraseOp(op);
   return success();
 }
 

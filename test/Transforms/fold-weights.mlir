@@ -12,6 +12,15 @@ func.func @float16() -> tensor<2xf32> {
   return %1 : tensor<2xf32>
 }
 
+// CHECK-LABEL: func.func @returned_without_a_shape(
+// CHECK: %[[RESULT:.*]] = "tfl.dequantize"
+// CHECK-NEXT: return %[[RESULT]] : tensor<*xf32>
+func.func @returned_without_a_shape() -> tensor<*xf32> {
+  %0 = "tfl.pseudo_const"() {value = dense<[1.5, -2.0]> : tensor<2xf16>} : () -> tensor<2xf16>
+  %1 = "tfl.dequantize"(%0) : (tensor<2xf16>) -> tensor<*xf32>
+  return %1 : tensor<*xf32>
+}
+
 // CHECK-LABEL: func.func @dynamic_range(
 // CHECK: %[[NARROW:.*]] = "tfl.pseudo_qconst"
 // CHECK: %[[WIDE:.*]] = "tfl.dequantize"(%[[NARROW]])

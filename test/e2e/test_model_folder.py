@@ -54,3 +54,37 @@ def check_model(model, model_path, compare):
                 clear_unused_detections(theirs)
             assert_same(ours, theirs, compare, f"call {seed} at {shapes}")
             assert all(np.isfinite(array).all() for array in theirs)
+
+
+def test_unpinned_model(model_path):
+    """An image model is refused, or takes a batch of larger images, each of which gets its own result."""
+    data, entry = model_path.read_bytes(), read_entry(model_path)
+    if not entry.get("runs_in_litert", True):
+        pytest.skip("LiteRT does not run it")
+    litert = LiteRT(data, reference=b"Convolution2DTransposeBias" not in data)
+    shapes = [details["shape"].tolist() for details in litert.inputs]
+    if len(shapes[0]) != 4 or shapes[0][3] > 6:
+        pytest.skip("it takes no image")
+    images = [shape[1:3] == shapes[0][1:3] for shape in shapes]
+    free = [
+        ["n", "h", "w", s[3]] if is_image else ["n", *s[1:]]
+        for s, is_image in zip(shapes, images, strict=True)
+    ]
+    try:
+        unpinned = tflower.unpin(model_path, free)
+    except tflower.CompileError as error:
+        pytest.skip(str(error))
+
+    model = tflower.compile(unpinned.tflite)
+    share = DYNAMIC_RANGE_SHARE if entry.get("kind") == "dynamic-range" else 1e-3
+    compare = functools.partial(model_tolerance, share=share)
+    inputs = make_inputs(litert, shapes)
+    assert_same(model(*inputs), litert(*inputs), compare, "at the exported size")
+
+    larger = [
+        [1, s[1] * 2, s[2] * 3, s[3]] if is_image else s for s, is_image in zip(shapes, images, strict=True)
+    ]
+    items = [make_inputs(litert, larger, seed) for seed in range(2)]
+    resized = LiteRT(unpinned.tflite, reference=b"Convolution2DTransposeBias" not in data)
+    singly = [np.concatenate(parts) for parts in zip(*(resized(*item) for item in items), strict=True)]
+    assert_same(model(*map(np.concatenate, zip(*items, strict=True))), singly, compare, "in a batch")

@@ -1,5 +1,6 @@
 """`--graphs N` runs more of them."""
 
+import contextlib
 import re
 
 import numpy as np
@@ -8,13 +9,17 @@ import pytest
 import oracle
 import routes
 import tflower
-from random_graphs import RandomGraph
+from pinning import pin
+from random_graphs import RandomGraph, use_computed_sizes
 from tools.litert_runner import LiteRT
 
 # Where LiteRT goes on with memory that it never wrote, or is not its own, we stop.
 UNDEFINED_IN_LITERT = "is outside an axis|cannot mirror|empty"
 # LiteRT works out a depthwise multiplier anew for each size; ours is compiled in.
 FIXED_AT_COMPILE_TIME = "DEPTHWISE_CONV_2D.*channels and the filter"
+# By axis. They are far from the graphs' own numbers, which would otherwise leave no trace of their meaning.
+EXPORTED_SIZES = [23, 61, 67, 37]
+OTHER_SIZES = [[27, 65, 71, 41], [34, 64, 58, 20]]
 
 
 def compare(ours, reference):
@@ -42,3 +47,30 @@ def check_graph(graph, model):
                     LiteRT(graph.model)(*call)
         else:
             oracle.assert_same(ours, LiteRT(graph.model)(*call), compare, "with sizes of their own")
+
+
+def test_random_graph_unpinned(seed):
+    """A match or a refusal. Remainders of sizes, once folded, are like any other constant."""
+    graph = RandomGraph(seed, is_quantized=seed % 4 == 3, without=[use_computed_sizes])
+    own, *others = (
+        [
+            oracle.random_array(graph.rng, [size or sizes[i] for i, size in enumerate(shape)], graph.dtype)
+            for shape in graph.signatures
+        ]
+        for sizes in (EXPORTED_SIZES, *OTHER_SIZES)
+    )
+    try:
+        static = pin(graph.model, own)
+    except (RuntimeError, ValueError):
+        pytest.skip("the graph does not run at the exported size")
+    try:
+        model = tflower.compile(static, input_shapes=graph.signatures, unpin=True)
+    except tflower.CompileError as error:
+        if re.match(r"cannot unpin .*operator \d+", str(error)):
+            return
+        raise
+
+    oracle.assert_same(model(*own), LiteRT(graph.model)(*own), compare, "at the exported size")
+    for call in others + graph.calls:
+        with contextlib.suppress(tflower.InputError):
+            oracle.assert_same(model(*call), LiteRT(graph.model)(*call), compare, oracle.get_shapes(call))

@@ -21,6 +21,7 @@ PAGES = [
     "python-api",
     "saved-models",
     "sources",
+    "unpinning",
     "verifying",
 ]
 
@@ -46,6 +47,7 @@ def test_examples(page, cli, script, monkeypatch, capsys):
     monkeypatch.setattr(targets, "run_compiler", run_compiler)
     Path("model.tflite").write_bytes(sample_models.convnet())
     Path("classifier.tflite").write_bytes(sample_models.classifier())
+    Path("static.tflite").write_bytes(sample_models.segmenter())
     np.save("image.npy", sample_models.make_array(1, 48, 64, 3))
     Image.new("RGB", (64, 48), "teal").save("photo.jpg")
 

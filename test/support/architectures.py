@@ -333,8 +333,7 @@ def cropped_skips(layers, x):
 def padded_to_a_multiple(layers, image):
     _, height, width, _ = sizes(image)
     x = tf.pad(image, [[0, 0], [0, -height % 4], [0, -width % 4], [0, 0]])
-    x.set_shape([None, None, None, 3])
-    skip = layers.conv(x, 8, 3)
+    skip = layers.conv(tf.reshape(x, [*sizes(x)[:3], 3]), 8, 3)
     x = tf.nn.depth_to_space(layers.conv(tf.nn.space_to_depth(skip, 4), 128), 4)
     return [(x + skip)[:, :height, :width]]
 

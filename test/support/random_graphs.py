@@ -61,8 +61,9 @@ class Chooser:
 
 
 class RandomGraph(Chooser):
-    def __init__(self, seed, is_quantized=False):
+    def __init__(self, seed, is_quantized=False, without=()):
         super().__init__(seed)
+        self._layers = [layer for layer in LAYERS if layer not in without]
         self.is_quantized = is_quantized
         self.dtype = "int8" if is_quantized else self.choose(["float32"] * 5 + ["int32"])
         self.nodes = self._add_inputs()
@@ -81,7 +82,7 @@ class RandomGraph(Chooser):
         """Inputs whose dynamic sizes are chosen on their own, so that they may not fit."""
         return [
             random_array(self.rng, [size or self.integer(1, 7) for size in signature], self.dtype)
-            for signature in self._signatures
+            for signature in self.signatures
         ]
 
     def _add_inputs(self):
@@ -90,14 +91,14 @@ class RandomGraph(Chooser):
         sizes[0] = np.where(self.rng.random(rank) < 0.4, 1, sizes[0])
         is_static = self.rng.random(rank) < [*[0.3] * (rank - 1), 0.7]
         sizes[:, is_static] = self.rng.choice([1, 2, 3, 5, 8, 12, 17], is_static.sum())
-        nodes, self._signatures = [], []
+        nodes, self.signatures = [], []
         for position in range(self.integer(1, 2)):
             # A second input has the same sizes, or sizes that broadcast.
             shapes = np.where(self.rng.random(sizes.shape) < 0.2 * position * ~is_static, 1, sizes).tolist()
-            self._signatures.append(
+            self.signatures.append(
                 [size if fixed else None for size, fixed in zip(shapes[0], is_static, strict=True)]
             )
-            tensor = self.g.input(self._signatures[-1], self.dtype, quantization=self.quantization())
+            tensor = self.g.input(self.signatures[-1], self.dtype, quantization=self.quantization())
             nodes.append(
                 Node(tensor, [random_array(self.rng, shape, self.dtype) for shape in shapes], is_exact=True)
             )
@@ -105,7 +106,7 @@ class RandomGraph(Chooser):
 
     def _try_layer(self):
         x = self.nodes[-1] if self.rng.random() < 0.7 else self.choose(self.nodes)
-        layer = self.choose(LAYERS)
+        layer = self.choose(self._layers)
         before = copy.deepcopy(self.g)
         tensor = layer(self, x)
         try:

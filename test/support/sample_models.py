@@ -67,3 +67,16 @@ def countdown(is_stateful=False):
         total = g.op("ADD", state, total)
         g.add_operator("RESHAPE", [total, [1]], [state])
     return g.build(total)
+
+
+def segmenter():
+    """A static export, whose resize and reshape have the sizes of a 32x32 image built in."""
+    g = GraphBuilder()
+    image = g.input([1, 32, 32, 3], name="serving_default_image:0")
+    skip = g.conv(image, 4, 3)
+    coarse = g.op("RESIZE_BILINEAR", g.conv(skip, 4, 3, stride=2), [32, 32], half_pixel_centers=True)
+    features, scores = g.tensor(name="features"), g.tensor(name="StatefulPartitionedCall:0")
+    g.add_operator("ADD", [skip, coarse], [features])
+    g.add_operator("RESHAPE", [g.op("SPACE_TO_DEPTH", features, block_size=2), [1, 256, 16]], [scores])
+    g.add_signature("serving_default", {"image": image}, {"scores": scores})
+    return g.build(scores)

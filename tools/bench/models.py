@@ -21,6 +21,8 @@ SIZES: dict[str, tuple[int, ...]] = {
     "encoder": (1, 128),
 }
 VOCABULARY = 1000
+# After a name, it asks for the export at that size.
+STATIC = "_static"
 
 _FOLDER = Path(__file__).resolve().parents[2] / "build" / "models"
 
@@ -159,13 +161,20 @@ def _encoder(layers: Layers, tokens: Any) -> list[Any]:
 NETWORKS = {"ssd": _ssd, "ssd_int8": _ssd, "unet": _unet, "encoder": _encoder}
 
 
+def get_free_shape(name: str) -> list[int | None]:
+    return [None, None] if name == "encoder" else [1, None, None, 3]
+
+
 def _convert(name: str) -> bytes:
     import tensorflow as tf
 
+    name, is_static = name.removesuffix(STATIC), name.endswith(STATIC)
+    shape = SIZES[name] if is_static else get_free_shape(name)
     if name == "encoder":
-        spec = tf.TensorSpec([None, None], tf.int32, "tokens")
+        spec = tf.TensorSpec(shape, tf.int32, "tokens")
     else:
-        spec = tf.TensorSpec([1, None, None, 3], tf.float32, "image")
+        spec = tf.TensorSpec(shape, tf.float32, "image")
+    samples = SIZES[name] if is_static else (1, 128, 160, 3)
     function = tf.function(lambda x: NETWORKS[name](Layers(tf), x), autograph=False)
     converter = tf.lite.TFLiteConverter.from_concrete_functions(
         [function.get_concrete_function(spec)], tf.Module()
@@ -174,7 +183,7 @@ def _convert(name: str) -> bytes:
         rng = np.random.default_rng(1)
         converter.optimizations = [tf.lite.Optimize.DEFAULT]
         converter.representative_dataset = lambda: (
-            [rng.uniform(-1, 1, (1, 128, 160, 3)).astype("float32")] for _ in range(4)
+            [rng.uniform(-1, 1, samples).astype("float32")] for _ in range(4)
         )
         converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS_INT8]
         converter.inference_input_type = converter.inference_output_type = tf.int8

@@ -12,7 +12,7 @@ from .tflite.graph import Tensor
 def cut(data: bytes, name: str, outputs: str | Sequence[str], signature: str | None) -> bytes:
     """The model keeps all its inputs, and its other signatures."""
     editor = Editor(data, name, signature)
-    subgraph, old_names = editor.subgraph, editor.signature.output_names
+    subgraph = editor.subgraph
     computed = [*subgraph.inputs, *(tensor for op in subgraph.operators for tensor in op.outputs)]
     known = {tensor.name.removesuffix(":0"): tensor for tensor in computed}
     known |= {tensor.name: tensor for tensor in computed}
@@ -31,9 +31,7 @@ def cut(data: bytes, name: str, outputs: str | Sequence[str], signature: str | N
         if sum(tensor.name == wanted for tensor in computed) > 1:
             raise InputError(f"cannot cut {name}: it has several tensors named {wanted!r}")
 
-    subgraph.outputs = list(dict.fromkeys(known[wanted] for wanted in names))
-    editor.signature.named_outputs = [(each, old_names.get(each, each.name)) for each in subgraph.outputs]
-    editor.drop_unused_operators()
+    editor.set_outputs(list(dict.fromkeys(known[wanted] for wanted in names)), {})
     # It describes the old outputs, by position.
     editor.drop_metadata(b"TFLITE_METADATA")
     return editor.write({})

@@ -26,7 +26,7 @@ _LAST_SHORT_CODE = schema.OPERATORS.index("PLACEHOLDER_FOR_GREATER_OP_CODES")
 
 
 class Editor:
-    """One signature of a file. Change `signature` and its subgraph in place, and then `write`.
+    """One signature of a file. Change its `subgraph` in place, and then `write`.
 
     An operator is stored like the one whose label it has. Tensors keep their indices.
     """
@@ -45,6 +45,7 @@ class Editor:
             raise InputError(f"{name} has no signature {key!r}, only {known}")
         self.signature = self.graph.signatures[0] if key is None else signatures[key]
         self.subgraph = self.signature.subgraph
+        self._names = {tensor: tensor.name for tensor in self.subgraph.tensors}
         self._tensors: dict[Tensor, Any] = {}
         self._operators: dict[str, tuple[Operator, Any]] = {}
         for subgraph, stored in zip(self.graph.subgraphs, self._model.subgraphs, strict=True):
@@ -67,7 +68,17 @@ class Editor:
         self._tensors[twin] = self._tensors[tensor]
         return twin
 
-    def drop_unused_operators(self) -> None:
+    def set_outputs(self, outputs: Sequence[Tensor], successors: Mapping[Tensor, Tensor]) -> None:
+        """In a signature, an output keeps its name, or has that of the one that it succeeds, or its own."""
+        self.subgraph.outputs = list(outputs)
+        for signature in self.graph.signatures:
+            if signature.subgraph is self.subgraph:
+                named = [(successors.get(tensor, tensor), name) for tensor, name in signature.named_outputs]
+                unnamed = [(tensor, tensor.name) for tensor in outputs if tensor not in dict(named)]
+                signature.named_outputs = [entry for entry in named if entry[0] in outputs] + unnamed
+        self._drop_unused_operators()
+
+    def _drop_unused_operators(self) -> None:
         """One without results, or with state, counts as used."""
         needed: set[Tensor | None] = set(self.subgraph.outputs)
         kept = []
@@ -92,9 +103,9 @@ class Editor:
         stored.outputs = [places[tensor] for tensor in subgraph.outputs]
         for entry in model.signatureDefs or []:
             if entry.subgraphIndex == index:
-                entry.outputs = [
-                    objects.TensorMapT(name, places[tensor]) for tensor, name in self.signature.named_outputs
-                ]
+                key = (entry.signatureKey or b"").decode(errors="replace")
+                signature = next((each for each in self.graph.signatures if each.key == key), self.signature)
+                entry.outputs = [objects.TensorMapT(name, places[t]) for t, name in signature.named_outputs]
         for name in _STALE_METADATA:
             self.drop_metadata(name)
         self._drop_unused_data(stored.tensors, {places[tensor] for tensor in used})
@@ -118,7 +129,8 @@ class Editor:
             if tensor.data is not None:
                 stored.buffer = len(self._model.buffers)
                 self._model.buffers.append(objects.BufferT(tensor.data))
-        stored.name = tensor.name
+        if tensor.name != self._names.get(tensor):
+            stored.name = tensor.name
         if usual is not None:
             tflite_objects.set_shape(stored, tensor.shape or [], usual)
         return stored

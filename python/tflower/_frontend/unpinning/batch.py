@@ -132,7 +132,7 @@ class Batcher:
             data, home = self._move(data, _EXTRA), 0 if shape else _EXTRA
         self.plan.reshape(data, self._widen(shape, home), result)
         self._homes[result] = home
-        self.plan.note("keeps the items apart")
+        self.plan.note("takes each item of the batch")
 
     def _add_gather(self, op: Operator) -> None:
         ranks = [len(self._items.get_shape(tensor)) for tensor in op.inputs]
@@ -212,7 +212,7 @@ class Batcher:
                 self.plan.note("repeats a constant for each item")
         if TRANSPOSED_CONVOLUTIONS.get(op.name):
             inputs[0] = self.plan.hold(self._widen(self._items.get_shape(op.outputs[0]), home))
-            self.plan.note("keeps the items apart")
+            self.plan.note("takes each item of the batch")
         self._put(op, home, inputs)
 
     def _get_cost(self, op: Operator, form: Form, batched: Sequence[int], home: int) -> int | None:

@@ -112,11 +112,10 @@ def _create_sizes(editor: Editor, exported: Exported, asked: Sequence[Sizes]) ->
 
 
 def _write(editor: Editor, plan: Plan, outputs: Sequence[Tensor]) -> bytes:
-    subgraph, signature = editor.subgraph, editor.signature
+    subgraph = editor.subgraph
     successors = dict(zip(subgraph.outputs, outputs, strict=True))
-    signature.named_outputs = [(successors.get(old, old), name) for old, name in signature.named_outputs]
-    subgraph.operators, subgraph.outputs = plan.operators, list(outputs)
-    editor.drop_unused_operators()
+    subgraph.operators = plan.operators
+    editor.set_outputs(outputs, successors)
 
     # New tensors get names of their own, and a new output that of the old one.
     known = set(subgraph.tensors)

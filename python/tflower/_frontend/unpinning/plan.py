@@ -14,8 +14,8 @@ from .sizes import Key, Size, number, to_size
 
 Shape = Sequence[Size]
 
-# The first versions of LiteRT's kernels that take any rank and type that unpinning gives them.
-_VERSIONS = {"BROADCAST_TO": 2, "TRANSPOSE": 4, "FLOOR_DIV": 2, "SLICE": 2}
+# Where version 1 of an operator does not exist, or lacks a type or rank that unpinning needs.
+_VERSIONS = {"BROADCAST_TO": 2, "TRANSPOSE": 4, "FLOOR_DIV": 2, "SIGN": 2, "SLICE": 2}
 _MAX_OPERAND_LENGTH = 64
 
 

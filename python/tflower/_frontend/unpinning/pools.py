@@ -4,13 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ..tflite.graph import Operator, Tensor
-from .forms import POOLS, REDUCTIONS
+from .forms import REDUCTIONS
 from .meeting import follow_form
 from .plan import Plan, RefusalError
 from .sizes import Size, multiply, number
 from .sweep import Sweep
-from .windows import Window, follow_window, get_windows
+from .windows import follow_window, get_windows
 
+_USUAL_BINS = [1, 2, 3, 6]
 _ONE_PIXEL = {"filter_height": 1, "filter_width": 1, "stride_h": 1, "stride_w": 1}
 
 
@@ -62,15 +63,20 @@ def _fits_the_image(sweep: Sweep, op: Operator, bins: Mapping[int, int]) -> bool
     if set(bins.values()) == {1}:
         return not _is_one_of_a_series(sweep, op)
     # In a pyramid, one level is the whole image, and the others have few bins and large windows.
-    siblings = [each for each in _list_siblings(sweep, op) if each.name in POOLS or each.name in REDUCTIONS]
+    siblings = _list_siblings(sweep, op)
     levels = [
         _count_bins(sweep, each) for each in siblings if each.name == op.name and each.inputs == op.inputs
     ]
-    counts = [max(level.values()) for level in levels if level]
-    size = max(sweep.plan.get_shape(op.inputs[0])[axis].original for axis in bins)
-    has_whole = 1 in counts or any(each.name in REDUCTIONS for each in siblings)
+    counts = sorted(max(level.values()) for level in levels if level)
     partial = [count for count in counts if count > 1]
-    return has_whole and len(partial) > 1 and sum(partial) < sum(size // count for count in partial)
+    if len(partial) < 2 or not (1 in counts or any(each.name in REDUCTIONS for each in siblings)):
+        return False
+    size = max(sweep.plan.get_shape(op.inputs[0])[axis].original for axis in bins)
+    # Only PyTorch has a layer that pools into bins. Elsewhere it takes the usual numbers to believe in them.
+    has_few = sweep.exported.is_from_pytorch and sum(partial) < sum(size // count for count in partial)
+    if not has_few and counts != _USUAL_BINS:
+        sweep.plan.note("keeps its window, and not its number of bins", is_guess=True)
+    return has_few or counts == _USUAL_BINS
 
 
 def _list_siblings(sweep: Sweep, op: Operator) -> list[Operator]:
@@ -84,17 +90,13 @@ def _list_siblings(sweep: Sweep, op: Operator) -> list[Operator]:
 
 
 def _is_one_of_a_series(sweep: Sweep, op: Operator) -> bool:
-    """The last of several pools that each halve the image covers it only by chance."""
-    windows = get_windows(sweep.plan, op)
-    is_halving = all(window == Window(2, 2, window.is_same) for window in windows.values())
-    return (is_halving and op.name == "MAX_POOL_2D") or any(
-        each.name == op.name
-        and get_windows(sweep.plan, each) == windows
-        and any(size.original > 1 for size in sweep.plan.get_shape(each.outputs[0])[1:3])
-        and each.inputs != op.inputs
-        and is_halving
-        for each in sweep.plan.operators
-    )
+    """The last of several pools that each shrink the image covers it only by chance."""
+    plan, windows = sweep.plan, get_windows(sweep.plan, op)
+    is_halving = op.name == "MAX_POOL_2D" and all(each.reach == each.stride == 2 for each in windows.values())
+    earlier = (each for each in plan.operators if each.name == op.name and each.inputs != op.inputs)
+    if is_series := is_halving or any(get_windows(plan, each) == windows for each in earlier):
+        plan.note("keeps its window, though that covered the whole image", is_guess=True)
+    return is_series
 
 
 def _reduce(plan: Plan, op: Operator, data: Tensor, axes: Sequence[int]) -> Tensor:

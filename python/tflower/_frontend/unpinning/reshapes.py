@@ -71,11 +71,13 @@ def reshape(
         each.name == "FULLY_CONNECTED" for each in sweep.exported.readers[result]
     )
     found, is_guess = _regroup(sweep, shape, target, None if is_flattening else inferred)
-    if is_literal and (
-        not total.is_freed
-        or any(size.is_freed for size in asked)
-        or (not found and target[inferred or 0] > 1)
-    ):
+    is_suspect = any(
+        size.is_freed and size.original > 1 and each.original % size.original == 0
+        for size in shape
+        for each in asked
+    )
+    is_inferring = not found and not is_suspect and target[inferred or 0] > 1
+    if is_literal and (not total.is_freed or any(size.is_freed for size in asked) or is_inferring):
         # The file's own arithmetic is no guess.
         found, is_guess = (found if found == literal else literal), False
     if not found:

@@ -98,7 +98,7 @@ class Size:
 
     @property
     def stored(self) -> int:
-        return self.original if self.is_fixed else max(int(self.values[_STORED]), 1)
+        return min(self.original if self.is_fixed else max(int(self.values[_STORED]), 1), 2**31 - 1)
 
     @functools.cached_property
     def is_fixed(self) -> bool:
