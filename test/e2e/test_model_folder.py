@@ -87,4 +87,8 @@ def test_unpinned_model(model_path):
     items = [make_inputs(litert, larger, seed) for seed in range(2)]
     resized = LiteRT(unpinned.tflite, reference=b"Convolution2DTransposeBias" not in data)
     singly = [np.concatenate(parts) for parts in zip(*(resized(*item) for item in items), strict=True)]
-    assert_same(model(*map(np.concatenate, zip(*items, strict=True))), singly, compare, "in a batch")
+    batch = [np.concatenate(parts) for parts in zip(*items, strict=True)]
+    assert_same(resized(*batch), singly, compare, "LiteRT, in a batch")
+    # Scores that differ by a rounding may be sorted either way, so their indices are left out.
+    pairs = [pair for pair in zip(model(*batch), singly, strict=True) if pair[1].dtype != np.int32]
+    assert_same(*zip(*pairs, strict=True), compare, "in a batch")

@@ -64,10 +64,13 @@ def bench(
                 runners.append(litert)
             except Error as error:
                 problem = str(error)
-        figures = []
-        for number, positions in enumerate(stages, start=1):
-            with working_on(f"timing {number} of {len(stages)}"):
-                figures.append(time_in_turn(runners, positions, seconds))
+        try:
+            figures = _time_stages(runners, stages, seconds)
+        except Error as error:
+            if runners[0].has_failed:
+                raise
+            problem, runners = str(error), runners[:1]
+            figures = _time_stages(runners, stages, seconds)
         ours, *theirs = (
             _summarize(runner, times, len(calls))
             for runner, times in zip(runners, zip(*figures, strict=True), strict=True)
@@ -77,6 +80,16 @@ def bench(
     return Benchmark(
         name, trial.signature, workers, shapes, compile_time, ours, litert_timing, problem, unpinning
     )
+
+
+def _time_stages(
+    runners: Sequence[Runner], stages: Sequence[Sequence[int]], seconds: float
+) -> list[list[float]]:
+    figures = []
+    for number, positions in enumerate(stages, start=1):
+        with working_on(f"timing {number} of {len(stages)}"):
+            figures.append(time_in_turn(runners, positions, seconds))
+    return figures
 
 
 def _summarize(runner: Runner, times: Sequence[float], sizes: int) -> Timing:

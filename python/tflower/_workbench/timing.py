@@ -5,6 +5,7 @@ import statistics
 from collections.abc import Callable, Iterator, Sequence
 
 from .._artifact import Artifact
+from .._errors import Error
 from .._interface import Array
 from . import stopwatch
 from .worker import Worker
@@ -21,10 +22,15 @@ class Runner:
     def __init__(self, worker: Worker, load: float) -> None:
         self._worker = worker
         self.load = load
+        self.has_failed = False
         (self.first_call,) = self.time_calls([0], 0)
 
     def time_calls(self, positions: Sequence[int], seconds: float) -> list[float]:
-        return self._worker.call(stopwatch.time_calls, positions, seconds)
+        try:
+            return self._worker.call(stopwatch.time_calls, positions, seconds)
+        except Error:
+            self.has_failed = True
+            raise
 
     def get_added_memory(self) -> int | None:
         """What loading and the calls so far have added to the peak of the process."""

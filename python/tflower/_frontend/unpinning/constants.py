@@ -83,7 +83,7 @@ def _is_a_line(size: Size) -> bool:
 
 def _is_a_table(values: NDArray[Any], axis: int) -> bool:
     """A window function is symmetric, and a mask repeats itself. Both are tied to the far end as well."""
-    rows = np.moveaxis(values, axis, 0).reshape(values.shape[axis], -1)
+    rows = np.nan_to_num(np.moveaxis(values, axis, 0).reshape(values.shape[axis], -1), posinf=0, neginf=0)
     tolerance = np.abs(rows).max() * 1e-3
     is_symmetric = any(
         np.allclose(part, part[::-1], atol=tolerance) for part in (rows, rows[1:]) if len(part) > 2

@@ -43,6 +43,8 @@ def unpin_tflite(
     if not freed:
         return Unpinned(name, data, Unpinning([], {}))
 
+    if empty := next((size for size in freed.values() if not size.original), None):
+        raise CompileError(f"cannot unpin {name}: it was exported with a size of 0 for {empty}")
     batches = [
         i for i, shape in enumerate(inputs) if shape[1:] and shape[0].is_freed and shape[0].original == 1
     ]

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..tflite.graph import Operator, Tensor
 from .plan import Plan, RefusalError, create_constant
-from .sizes import Size, get_originals, number
+from .sizes import MAX_SIZE, Size, get_originals, number
 
 _OPERATORS = {
     "+": "ADD",
@@ -61,7 +61,9 @@ class Emitter:
         if key in self._made:
             return self._made[key]
         if all(size.is_fixed for size in sizes):
-            result = create_constant(np.reshape(get_originals(sizes), get_originals(shape)), tensor.type)
+            # A slice's bound may be the largest int64, for "to the end".
+            values = [max(-MAX_SIZE - 1, min(size.original, MAX_SIZE)) for size in sizes]
+            result = create_constant(np.reshape(values, get_originals(shape)), tensor.type)
         elif not shape:
             result = self._compute(sizes[0])
         else:

@@ -6,7 +6,7 @@ from ..tflite.graph import Operator
 from . import chains, forms, gathers, pads, pools, repeats, reshapes, resizes, scalars, slices, windows
 from .meeting import follow_form
 from .plan import RefusalError
-from .sizes import get_originals
+from .sizes import MAX_SIZE, get_originals
 from .sweep import Sweep
 
 _Rule = Callable[[Sweep, Operator], None]
@@ -77,6 +77,8 @@ def follow_layer(sweep: Sweep, op: Operator, has_batch: bool) -> None:
             raise
         del plan.operators[count:]
         _keep(sweep, op)
+    if any(size.original > MAX_SIZE for tensor in op.outputs for size in plan.get_shape(tensor)):
+        raise RefusalError("its result is too large")
     chains.track_contents(plan, op)
     scalars.track_meanings(sweep, op)
 

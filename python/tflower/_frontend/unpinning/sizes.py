@@ -20,6 +20,8 @@ Key = tuple[int, int]
 # An input and one of its axes.
 Place = tuple[int, int]
 
+MAX_SIZE = 2**31 - 1
+
 # The first probes are the exported size, the size to store in the file, and a huge one. Then come all the
 # remainders of a division by this.
 _PERIOD = 64
@@ -98,7 +100,7 @@ class Size:
 
     @property
     def stored(self) -> int:
-        return min(self.original if self.is_fixed else max(int(self.values[_STORED]), 1), 2**31 - 1)
+        return self.original if self.is_fixed else min(max(int(self.values[_STORED]), 1), MAX_SIZE)
 
     @functools.cached_property
     def is_fixed(self) -> bool:
