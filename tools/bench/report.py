@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 Row = dict[str, Any]
 
-_RATIOS = r"\d+ threads?|Changing sizes|Memory|Plain Linalg"
+_RATIOS = r"\d+ threads?|Changing sizes|Memory|Plain Linalg|At .* size"
 _COLOURS = ["#1f6fb2", "#7db8e0", "#e08a1e", "#6aa56a", "#999999"]
 _PEAK_PROGRAM = """
 #include <chrono>

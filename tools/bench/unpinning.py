@@ -17,7 +17,7 @@ def measure(name: str) -> Row:
     row: Row = {"Model": name}
     for title, shapes in (
         ("At the exported size", [list(shape)]),
-        ("At a smaller one", scale(shape, 0.7, 0.6)),
+        ("At a smaller size", scale(shape, 0.7, 0.6)),
     ):
         calls = [make_inputs(litert, shapes)]
         row[title] = compare((unpinned, calls), (dynamic, calls), SECONDS).time

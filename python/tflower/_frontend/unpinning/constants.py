@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ..tflite.graph import Tensor
 from .folding import to_real
+from .meanings import Coordinate
 from .plan import Plan, RefusalError, create_constant, create_tensor, read_array
 from .ramps import is_nearly_affine, rebuild_ramp
 from .sizes import Size, number
@@ -54,6 +55,8 @@ def _rebuild_pattern(sweep: Sweep, tensor: Tensor, constant: Tensor, axes: Mappi
 
     is_exact = sweep.exported.constants.is_exact(tensor) and tensor.type in ("FLOAT32", "INT32", "INT64")
     if is_exact and (ramp := rebuild_ramp(plan, constant, values, axes, keeps_slopes=is_square)):
+        if np.ptp(values) >= min(size.original for size in axes.values()) - 1 and not is_square:
+            sweep.meanings[tensor] = Coordinate(tuple(axes.values()))
         return ramp
     real = to_real(constant, values).astype(float)
     if is_nearly_affine(real, axes):

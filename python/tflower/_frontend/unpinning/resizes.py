@@ -1,7 +1,6 @@
 """Frees resizes and transposed convolutions, which take the size that they meet, or else keep a ratio."""
 
 from dataclasses import replace
-from fractions import Fraction
 
 from ..tflite.graph import Operator
 from .forms import TRANSPOSED_CONVOLUTIONS
@@ -10,7 +9,7 @@ from .sizes import Size, get_origins, number, opaque
 from .sweep import Opener, Sweep
 from .windows import get_windows
 
-_RATIOS = [Fraction(1, 2), Fraction(1, 4), Fraction(1, 8), Fraction(1, 3), Fraction(3, 2), Fraction(3, 4)]
+_USUAL_DIVISORS = (2, 3, 4, 8)
 
 
 def follow_resize(sweep: Sweep, op: Operator) -> None:
@@ -55,8 +54,7 @@ def _scale(sweep: Sweep, op: Operator, source: Size, size: int) -> Size | None:
         return earlier[0]
     if op.options["align_corners"] and size > old and (size - 1) % (old - 1) == 0:
         return (source - 1) * ((size - 1) // (old - 1)) + 1
-    ratio = Fraction(size, old)
-    return source * ratio.numerator // ratio.denominator if ratio in _RATIOS and size > 1 else None
+    return next((source // each for each in _USUAL_DIVISORS if size * each == old and size > 1), None)
 
 
 def follow_transposed_convolution(sweep: Sweep, op: Operator) -> None:

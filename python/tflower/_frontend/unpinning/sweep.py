@@ -8,6 +8,7 @@ from enum import IntEnum
 
 from ..tflite.graph import Tensor
 from .exported import Exported
+from .meanings import Meaning
 from .plan import Plan, RefusalError, Shape
 from .sizes import Key, Place, Size, multiply, open_size
 
@@ -72,9 +73,7 @@ class Sweep:
         self.reshapes: list[tuple[Shape, Shape]] = []
         # Where slices of a length start along an axis of a size.
         self.pieces: dict[tuple[Size, int], set[int]] = collections.defaultdict(set)
-        # For sums and indices along a freed axis, see `scalars`.
-        self.counts: dict[Tensor | None, Size] = {}
-        self.indices: dict[Tensor | None, tuple[Size, Size]] = {}
+        self.meanings: dict[Tensor | None, Meaning] = {}
 
     def _resolve(self, inputs: Sequence[Shape], place: Place) -> Size:
         while place in self.reading.aliases:

@@ -210,6 +210,19 @@ def test_sums_are_divided_by_the_new_count():
     check(network, TOKENS)
 
 
+def test_scalars_around_sums_and_means():
+    def network(g, x, _, n, __):
+        attended = g.op("BATCH_MATMUL", g.op("SOFTMAX", g.op("BATCH_MATMUL", x, x, adj_y=True), beta=1.0), x)
+        return [
+            g.op("SUM", g.op("MUL", x, 1 / n), [1]),
+            g.op("SUM", g.op("MUL", x, 1 / 8), [2]),
+            g.op("MUL", g.op("MEAN", x, [1]), n / (n - 1)),
+            g.op("MUL", attended, 1 / 8),
+        ]
+
+    check(network, TOKENS)
+
+
 def test_an_index_is_split_by_the_new_width():
     def network(g, x, _, h, w, c):
         options = {"dtype": "int32", "output_type": get_tensor_type("int32")}
@@ -342,3 +355,13 @@ def test_a_layer_that_may_mix_a_batch_is_refused():
 
 def test_a_reshape_that_may_only_reorder_is_refused():
     refuse(lambda g, x, *_: g.op("RESHAPE", x, [1, 4, 16]), (1, 16, 4), [1, None, 4], "or only reorder them")
+
+
+def test_a_scalar_that_may_be_the_size_is_refused():
+    def normalized(g, x, _, h, w, __):
+        grid = g.constant(np.moveaxis(np.indices((h, w)), 0, -1), "float32")
+        return g.op("DIV", g.op("ADD", x, grid), g.constant([h, w], "float32"))
+
+    refuse(normalized, (1, 8, 8, 2), [1, None, None, 2], "scales a position by 8")
+    refuse(lambda g, x, *_: g.op("MUL", x, 48.0), (1, 48, 8), FREE_TOKENS, "48 may stand for a")
+    assert check(lambda g, x, *_: g.op("MUL", x, 16.0), [(1, 16, 8), (1, 5, 8)]).changes[0].is_guess
