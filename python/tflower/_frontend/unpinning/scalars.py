@@ -113,6 +113,9 @@ def _explain(sweep: Sweep, op: Operator, operand: Tensor | None, divisor: float)
                 return [(count, 0.5)]
         case Mean(count) if count.original > 2 and matches((count.original - 1) / count.original):
             return [(count - 1, 1), (count, -1)]
+        case Mean(count) if count.factors[1:] and matches(1 / count.original):
+            sweep.meanings[op.outputs[0]] = Sum(count)
+            return [(count, -1)]
         case Index(_, stride) if stride.is_freed and matches(1 / stride.original):
             return [(stride, -1)]
         case Index(extent):

@@ -153,7 +153,8 @@ def _cut(sweep: Sweep, op: Operator, axis: int, size: Size, taken: _Range) -> _C
             start = (size - length) // 2
         else:
             start = number(before)
-    return _Cut(start, start + length, length, cut.is_guess and not sweep.has_met(axis))
+        stop = start + length
+    return _Cut(start, stop, length, cut.is_guess and not sweep.has_met(axis))
 
 
 def follow_slice(sweep: Sweep, op: Operator) -> None:
