@@ -6,18 +6,20 @@
 include "mlir/Pass/PassBase.td"
 
 def FoldWeightsPass : Pass<"tfl-fold-weights", "func::FuncOp"> {
-  let summary = "Gives the layers that compute in floats float weights";
+  let summary = "Gives float layers weights that they can use";
   let description = [{
     Replaces `tfl.dequantize` of a float16 constant by a float32 constant, so
     that later passes can pack the weights at compile time.
 
-    Puts a `tfl.dequantize` before each quantised operand of a float layer, as
-    in a dynamic-range model. Those weights stay narrow in the compiled file,
-    and are widened when it is loaded.
+    Puts a `tfl.dequantize` before each quantised operand of a float layer,
+    except for the weights of a dynamic-range layer: constants without a zero
+    point, whose scales vary by output channel or along a row.
 
     Where LiteRT's kernel takes weights to be signed and to have the zero point
     0, whatever the file says, they get that type.
   }];
+  let options = [Option<"floatActivations", "float-activations", "bool",
+      "false", "Marks dynamic-range layers not to round their activations">];
   let dependentDialects = ["TFL::TFLDialect"];
 }
 

@@ -1,8 +1,11 @@
 //===- FormLayers.cpp - Makes layers of the heavy Linalg ops --------------===//
 
+#include "Attention.h"
 #include "Group.h"
+#include "NarrowWeights.h"
 #include "Normalization.h"
 #include "tflower/Passes.h"
+#include "tflower/Transforms/DeadOps.h"
 #include "tflower/Transforms/ResolveDims.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
@@ -233,6 +236,8 @@ static Value createLayer(const Layer &layer, Value filled,
     op.setDepth(layer.depth);
   if (layer.groups > 1)
     op.setGroups(layer.groups);
+  if (layer.scales)
+    op.getScalesMutable().assign(layer.scales);
   if (layer.takesBytes)
     op.setZeroPoint(layer.zeroPoint);
   return addSharedParts(op, layer, filled);
@@ -265,6 +270,12 @@ static Obstacle formLayer(linalg::LinalgOp op, const VectorUnit &unit) {
     return "it starts from the values of another tensor";
 
   ImplicitLocOpBuilder b(op.getLoc(), layer.sums.getDefiningOp());
+  // A GPU's kernels read weights that were widened at load.
+  if (unit.getLanes() > 1)
+    takeNarrowWeights(layer, b);
+  if (SmallVector<Value> bytes = getWidened(layer.input);
+      layer.scales && bytes.size() == 1 && layer.getBlockDepth() % 4 == 0)
+    layer.input = reshapeLike(b, layer.input, bytes[0]);
   takeBytes(layer, unit, b);
   layer.sums.replaceAllUsesWith(createLayer(layer, fill.output(), b));
   return nullptr;
@@ -319,6 +330,10 @@ struct FormLayersPass : tflower::impl::FormLayersPassBase<FormLayersPass> {
     resolveDims(function);
 
     VectorUnit unit = VectorUnit::find(function).value_or(VectorUnit());
+    if (unit.getLanes() >= layer::AttentionOp::minWidth) {
+      formAttention(function);
+      eraseDeadOps(function);
+    }
     DenseSet<Operation *> constant = findConstantOps(function);
     auto form = [&](linalg::LinalgOp op) -> Obstacle {
       if (constant.contains(op))

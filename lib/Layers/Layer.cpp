@@ -40,6 +40,7 @@ std::optional<Layer> Layer::read(Operation *op) {
     layer.kind = Kind::Batched;
   layer.tile = contraction.getTileAttr();
   layer.starts = contraction.getStarts();
+  layer.scales = contraction.getScales();
   layer.takesBytes = contraction.getZeroPoint().has_value();
   layer.zeroPoint = contraction.getZeroPoint().value_or(0);
   layer.groups = static_cast<int64_t>(contraction.getGroups());
@@ -59,6 +60,13 @@ DenseElementsAttr Layer::getConstantWeights() const {
   return known;
 }
 
+DenseElementsAttr Layer::getConstantScales() const {
+  DenseElementsAttr known;
+  if (scales)
+    matchPattern(scales, m_Constant(&known));
+  return known;
+}
+
 std::optional<int64_t> Layer::countRows() const {
   ArrayRef<int64_t> rows = getShape(sums).drop_back();
   if (!ShapedType::isStaticShape(rows))
@@ -66,15 +74,21 @@ std::optional<int64_t> Layer::countRows() const {
   return llvm::product_of(rows);
 }
 
+Type Layer::getProductType() const {
+  return scales && getElementTypeOrSelf(input).isInteger()
+             ? IntegerType::get(input.getContext(), 32)
+             : getSumType();
+}
+
 bool Layer::hasNarrowFactors() const {
-  return getSumType().isInteger(32) &&
+  return getProductType().isInteger(32) &&
          llvm::all_of(std::array{input, weights}, [](Value factor) {
            return getElementTypeOrSelf(factor).getIntOrFloatBitWidth() <= 16;
          });
 }
 
 int64_t Layer::getDepthLanes(int64_t products, const VectorUnit &unit) const {
-  if (unit.getFilledLanes(channels / groups) || depth % products != 0)
+  if (unit.getFilledLanes(channels / groups) || depth % products != 0 || scales)
     return 0;
   return unit.getFilledLanes(std::gcd(depth / products, unit.getLanes()));
 }

@@ -41,6 +41,8 @@ struct Layer {
   /// [rows, depth], or an NHWC image without its padding.
   Value input;
   Value weights;
+  /// For blocks of the depth, or null.
+  Value scales;
   layer::Encoding encoding = layer::Encoding::ChannelsLast;
   /// These two come with packed weights.
   layer::TileAttr tile;
@@ -58,6 +60,11 @@ struct Layer {
   int64_t depth = 1;
 
   Type getSumType() const { return getElementTypeOrSelf(sums); }
+  /// The type in which a block of the depth is summed.
+  Type getProductType() const;
+  int64_t getBlockDepth() const {
+    return scales ? depth / getShape(scales)[1] : depth;
+  }
   int64_t getTaps() const {
     return window.empty() ? 1 : window[0].size * window[1].size;
   }
@@ -67,6 +74,7 @@ struct Layer {
   std::array<int64_t, 2> getWeightStrides() const;
   /// Null unless the weights are a constant.
   DenseElementsAttr getConstantWeights() const;
+  DenseElementsAttr getConstantScales() const;
   /// How many rows or pixels the sums have, if that is static.
   std::optional<int64_t> countRows() const;
   /// Whether it sums products of int8 or int16 in int32.

@@ -1,5 +1,6 @@
 //===- PackWeights.cpp - Lays weights out as their kernels read them ------===//
 
+#include "SharedTables.h"
 #include "Tiling.h"
 #include "tflower/Passes.h"
 #include "tflower/Transforms/DeadOps.h"
@@ -20,14 +21,15 @@ namespace mlir::tflower {
 using namespace mlir;
 using namespace mlir::tflower;
 
-/// A vector of `count` elements, whose bytes are 0 until `write` fills them in.
-static TypedAttr makeBlob(int64_t count, Type type,
+/// A tensor whose bytes are 0 until `write` fills them in.
+static TypedAttr makeBlob(ArrayRef<int64_t> shape, Type type,
                           function_ref<void(char *)> write) {
   size_t size = type.getIntOrFloatBitWidth() / 8;
-  AsmResourceBlob blob = HeapAsmResourceBlob::allocate(count * size, size);
+  AsmResourceBlob blob =
+      HeapAsmResourceBlob::allocate(llvm::product_of(shape) * size, size);
   llvm::fill(blob.getMutableData(), 0);
   write(blob.getMutableData().data());
-  return DenseResourceElementsAttr::get(RankedTensorType::get(count, type),
+  return DenseResourceElementsAttr::get(RankedTensorType::get(shape, type),
                                         "weights", std::move(blob));
 }
 
@@ -36,10 +38,11 @@ class BlockPacker : BlockLayout {
 public:
   BlockPacker(const Layer &layer, const Tile &tile)
       : BlockLayout(layer, tile), layer(layer), stepDepth(tile.stepDepth),
-        strides(layer.getWeightStrides()),
+        hasNibbles(tile.hasNibbles), strides(layer.getWeightStrides()),
         total(blocks * layer.getTaps() * packedDepth * blockChannels) {}
 
   TypedAttr packConstant() const;
+  TypedAttr packScales() const;
   /// For weights that are computed.
   Value buildPacking(ImplicitLocOpBuilder &b) const;
 
@@ -56,6 +59,7 @@ private:
 
   const Layer &layer;
   int64_t stepDepth;
+  bool hasNibbles;
   std::array<int64_t, 2> strides;
   int64_t total;
 };
@@ -66,19 +70,63 @@ TypedAttr BlockPacker::packConstant() const {
   size_t size = known.getElementType().getIntOrFloatBitWidth() / 8;
   const char *bytes = known.getRawData().data();
   bool isSplat = known.isSplat();
-  return makeBlob(total, known.getElementType(), [&](char *packed) {
+  int64_t count = hasNibbles ? total / 2 : total;
+  return makeBlob(count, known.getElementType(), [&](char *packed) {
     for (int64_t line : llvm::seq(total / packedDepth)) {
-      int64_t first = line / blockChannels * blockChannels * packedDepth +
-                      line % blockChannels * stepDepth;
-      int64_t source = getSource(first, int64_t{0});
+      int64_t block = line / blockChannels * blockChannels * packedDepth;
+      int64_t inBlock = line % blockChannels * stepDepth;
+      int64_t source = getSource(block + inBlock, int64_t{0});
       for (int64_t k : llvm::seq(layer.depth)) {
         int64_t inStep = k & (stepDepth - 1);
-        int64_t to = first + (k - inStep) * blockChannels + inStep;
         int64_t from = isSplat ? 0 : source + k * strides[1];
-        std::memcpy(packed + to * size, bytes + from * size, size);
+        if (hasNibbles) {
+          int64_t to = (block + (k & -2 * stepDepth) * blockChannels) / 2;
+          char &pair = packed[to + inBlock + inStep];
+          pair = static_cast<char>(pair | (bytes[from] & 0xF)
+                                              << (k & stepDepth ? 4 : 0));
+          continue;
+        }
+        int64_t to = block + inBlock + (k - inStep) * blockChannels + inStep;
+        if (size == 1)
+          packed[to] = bytes[from];
+        else
+          std::memcpy(packed + to * size, bytes + from * size, size);
       }
     }
   });
+}
+
+/// The bits of `x` as a float16, if that is exact.
+static std::optional<uint16_t> toHalf(float x) {
+  APFloat half(x);
+  bool isRounded = false;
+  half.convert(APFloat::IEEEhalf(), APFloat::rmNearestTiesToEven, &isRounded);
+  if (isRounded)
+    return std::nullopt;
+  return half.bitcastToAPInt().getZExtValue();
+}
+
+TypedAttr BlockPacker::packScales() const {
+  auto scales = layer.getConstantScales().getValues<float>();
+  int64_t count = getShape(layer.scales)[1];
+  std::vector<float> ordered;
+  std::vector<uint16_t> halves;
+  for (int64_t block : llvm::seq(blocks))
+    for (int64_t part : llvm::seq(count))
+      for (int64_t i : llvm::seq(blockChannels)) {
+        ordered.push_back(scales[(getFirstChannel(block) + i) * count + part]);
+        if (std::optional<uint16_t> half = toHalf(ordered.back()))
+          halves.push_back(*half);
+      }
+  Builder b(layer.scales.getContext());
+  SmallVector<int64_t> shape{blocks, count, blockChannels};
+  auto store = [&](const auto &values, Type type) {
+    return makeBlob(shape, type, [&](char *bytes) {
+      std::memcpy(bytes, values.data(), values.size() * sizeof(values[0]));
+    });
+  };
+  return halves.size() == ordered.size() ? store(halves, b.getI16Type())
+                                         : store(ordered, b.getF32Type());
 }
 
 Value BlockPacker::buildPacking(ImplicitLocOpBuilder &b) const {
@@ -139,24 +187,42 @@ static TypedAttr packForWinograd(const Layer &layer, const Tile &tile) {
 }
 
 /// Products of bytes include the zero point, so their sums start without it.
-static Value buildStarts(const Layer &layer, const VectorUnit &unit,
-                         ImplicitLocOpBuilder &b) {
-  auto values = layer.getConstantWeights().getValues<int8_t>();
-  std::array<int64_t, 2> strides = layer.getWeightStrides();
-  int64_t shift = layer.zeroPoint + unit.byteProduct->inputBias;
+static TypedAttr getStarts(const Layer &layer, const Tile &tile,
+                           const VectorUnit &unit) {
+  DenseElementsAttr known = layer.getConstantWeights();
+  const auto *values =
+      reinterpret_cast<const int8_t *>(known.getRawData().data());
+  std::array<int64_t, 2> strides =
+      known.isSplat() ? std::array<int64_t, 2>{} : layer.getWeightStrides();
+  int64_t shift =
+      (layer.zeroPoint + unit.byteProduct->inputBias) * tile.getGain();
+  int64_t length = layer.getTaps() * layer.getBlockDepth();
+  int64_t blocks = layer.depth / layer.getBlockDepth();
   SmallVector<int32_t> starts;
-  for (int64_t channel : llvm::seq(layer.channels)) {
+  for (int64_t block : llvm::seq(layer.channels * blocks)) {
+    const int8_t *first = values + block / blocks * strides[0] +
+                          block % blocks * length * strides[1];
     int64_t total = 0;
-    for (int64_t k : llvm::seq(layer.getTaps() * layer.depth))
-      total += values[channel * strides[0] + k * strides[1]];
+    for (int64_t k : llvm::seq(length))
+      total += first[k * strides[1]];
     starts.push_back(static_cast<int32_t>(-shift * total));
   }
-  return arith::ConstantOp::create(b, b.getI32TensorAttr(starts));
+  Builder b(known.getContext());
+  if (!layer.scales)
+    return b.getI32TensorAttr(starts);
+  std::vector<double> scaled(layer.channels);
+  for (auto [block, start, scale] :
+       llvm::enumerate(starts, layer.getConstantScales().getValues<float>()))
+    scaled[block / blocks] += static_cast<double>(start) * scale;
+  return DenseElementsAttr::get(
+      RankedTensorType::get(layer.channels, b.getF32Type()),
+      ArrayRef<float>(llvm::to_vector_of<float>(scaled)));
 }
 
 /// Packs the weights that `users` share, for the one with the most rows. The
 /// others lose little: with few rows, a layer waits for memory anyway.
-static void pack(ArrayRef<layer::ContractionOp> users, const VectorUnit &unit) {
+static void pack(ArrayRef<layer::ContractionOp> users, const VectorUnit &unit,
+                 SharedTables &tables) {
   auto layers = llvm::map_to_vector(
       users, [](Operation *user) { return *Layer::read(user); });
   const Layer &largest =
@@ -173,12 +239,22 @@ static void pack(ArrayRef<layer::ContractionOp> users, const VectorUnit &unit) {
   if (largest.getConstantWeights())
     blob = isWinograd ? packForWinograd(largest, tile)
                       : BlockPacker(largest, tile).packConstant();
+  if (blob)
+    tables.redirect(largest, tile, blob);
+  TypedAttr scales =
+      largest.scales ? BlockPacker(largest, tile).packScales() : TypedAttr();
 
+  DenseMap<int64_t, TypedAttr> starts;
   for (auto [user, layer] : llvm::zip_equal(users, layers)) {
     layer::ContractionOp op = user;
     ImplicitLocOpBuilder b(op.getLoc(), op);
-    if (layer.takesBytes)
-      op.getStartsMutable().assign(buildStarts(layer, unit, b));
+    if (layer.takesBytes) {
+      TypedAttr &known = starts[layer.zeroPoint];
+      known = known ? known : getStarts(layer, tile, unit);
+      op.getStartsMutable().assign(arith::ConstantOp::create(b, known));
+    }
+    if (scales)
+      op.getScalesMutable().assign(arith::ConstantOp::create(b, scales));
     op.getWeightsMutable().assign(
         blob ? arith::ConstantOp::create(b, blob)
              : BlockPacker(layer, tile).buildPacking(b));
@@ -191,10 +267,11 @@ static void pack(ArrayRef<layer::ContractionOp> users, const VectorUnit &unit) {
 /// Layers with the same key read the same numbers in the same way.
 static auto getPackingKey(const Layer &layer, Operation *op) {
   DenseElementsAttr known = layer.getConstantWeights();
-  return std::tuple(known ? known.getAsOpaquePointer() : op, layer.encoding,
-                    layer.channels, layer.groups, layer.depth,
-                    layer.getSumType().getAsOpaquePointer(), layer.takesBytes,
-                    layer.hasNarrowFactors());
+  return std::tuple(
+      known ? known.getAsOpaquePointer() : op, layer.encoding, layer.channels,
+      layer.groups, layer.depth, layer.getSumType().getAsOpaquePointer(),
+      layer.takesBytes, layer.hasNarrowFactors(),
+      layer.getConstantScales().getAsOpaquePointer(), layer.window.empty());
 }
 
 namespace {
@@ -216,6 +293,13 @@ struct PackWeightsPass : tflower::impl::PackWeightsPassBase<PackWeightsPass> {
           !(unit->byteProduct && layer.getConstantWeights()))
         return op.emitOpError("can have a zero point only with constant "
                               "weights, on a unit that multiplies bytes");
+      if (layer.scales &&
+          !(layer.getConstantWeights() && layer.getConstantScales() &&
+            getElementTypeOrSelf(layer.scales).isF32() &&
+            getShape(layer.scales)[0] == layer.channels &&
+            (!layer.hasNarrowFactors() || layer.getBlockDepth() % 4 == 0)))
+        return op.emitOpError("needs constant weights and float32 scales, in "
+                              "blocks of a multiple of 4 integers");
       auto [entry, isNew] =
           positions.try_emplace(getPackingKey(layer, op), sharers.size());
       (isNew ? sharers.emplace_back() : sharers[entry->second]).push_back(op);
@@ -223,10 +307,11 @@ struct PackWeightsPass : tflower::impl::PackWeightsPassBase<PackWeightsPass> {
     });
     if (walk.wasInterrupted())
       return signalPassFailure();
+    SharedTables tables(module);
     for (ArrayRef<layer::ContractionOp> users : sharers) {
       if (isInterrupted(&getContext()))
         return signalPassFailure();
-      pack(users, *unit);
+      pack(users, *unit, tables);
     }
     eraseDeadOps(module);
   }

@@ -12,8 +12,12 @@ static int64_t fitRows(const Layer &layer, int64_t vectors,
   // Each row holds an address in a general register.
   constexpr int64_t maxRows = 8;
   bool needsTemporary =
-      layer.getSumType().isF32() ? !unit.hasFma : !layer.takesBytes;
+      layer.getProductType().isF32() ? !unit.hasFma : !layer.takesBytes;
   int64_t free = unit.registers - (needsTemporary ? 2 : 1);
+  // The scaled sums stay in registers too, beside those of a block.
+  if (layer.scales)
+    return std::min({(free / vectors - 1) / 2, maxRows,
+                     std::max<int64_t>(rowCount.value_or(maxRows), 1)});
   return std::min({free / vectors - 1, maxRows,
                    std::max<int64_t>(rowCount.value_or(maxRows), 1)});
 }
@@ -51,6 +55,13 @@ static Tile chooseShape(const Layer &layer, int64_t lanes,
   return best;
 }
 
+static bool fitsNibbles(DenseElementsAttr weights) {
+  return weights && weights.getElementType().isInteger(8) &&
+         llvm::all_of(weights.getRawData(), [](char weight) {
+           return llvm::isInt<4>(static_cast<int8_t>(weight));
+         });
+}
+
 Tile Tile::choose(const Layer &layer, std::optional<int64_t> rowCount,
                   const VectorUnit &unit) {
   const ProductInstruction *instruction = layer.takesBytes ? unit.byteProduct
@@ -71,6 +82,9 @@ Tile Tile::choose(const Layer &layer, std::optional<int64_t> rowCount,
   Tile tile = chooseShape(layer, lanes, rowCount, unit);
   tile.depthLanes = std::max<int64_t>(depthLanes, 1);
   tile.stepDepth = products * tile.depthLanes;
+  tile.hasNibbles = layer.window.empty() &&
+                    layer.getBlockDepth() % (2 * tile.stepDepth) == 0 &&
+                    fitsNibbles(layer.getConstantWeights());
   return tile;
 }
 
@@ -80,8 +94,9 @@ Tile Tile::get(const Layer &layer, const VectorUnit &unit) {
       layer.encoding == layer::Encoding::Winograd
           ? WinogradLayout::squaresAtOnce
           : fitRows(layer, packed.getVectors(), layer.countRows(), unit);
-  return {std::max<int64_t>(rows, 1), packed.getVectors(), packed.getWidth(),
-          packed.getStepDepth(), packed.getDepthLanes()};
+  return {std::max<int64_t>(rows, 1), packed.getVectors(),
+          packed.getWidth(),          packed.getStepDepth(),
+          packed.getDepthLanes(),     packed.getNibbles()};
 }
 
 BlockLayout::BlockLayout(const Layer &layer, const Tile &tile)
@@ -103,7 +118,8 @@ bool WinogradLayout::suits(const Layer &layer, const VectorUnit &unit) {
          llvm::all_of(getShape(layer.sums).slice(1, 2), isLong) &&
          layer.getSumType().isF32() && layer.groups == 1 && layer.depth >= 16 &&
          layer.channels >= 16 && unit.hasFma && unit.registers >= 16 &&
-         unit.getLanes() <= 16 && layer.getConstantWeights();
+         unit.getLanes() <= 16 && layer.getConstantWeights() &&
+         getElementTypeOrSelf(layer.weights).isF32();
 }
 
 Tile WinogradLayout::chooseTile(const Layer &layer, const VectorUnit &unit) {

@@ -20,11 +20,18 @@ struct Tile {
   static Tile get(const Layer &layer, const VectorUnit &unit);
 
   layer::TileAttr getAttr(MLIRContext *context) const {
-    return layer::TileAttr::get(context, vectors, width, stepDepth, depthLanes);
+    return layer::TileAttr::get(context, vectors, width, stepDepth, depthLanes,
+                                hasNibbles);
   }
   int64_t getChannels() const { return vectors * width; }
+  /// What its sums come out multiplied by. Products of bytes take a nibble in
+  /// the upper half, where it has its sign.
+  int64_t getGain() const {
+    return hasNibbles && stepDepth == 4 * depthLanes ? 16 : 1;
+  }
 
   int64_t rows = 1, vectors = 1, width = 1, stepDepth = 1, depthLanes = 1;
+  bool hasNibbles = false;
 };
 
 /// Weights as [block][tap][step][channel in block][depth in step]. The last

@@ -13,8 +13,13 @@ using namespace mlir;
 using namespace mlir::tflower;
 
 void tflower::buildTFLToTosaPipeline(OpPassManager &manager) {
+  buildTFLToTosaPipelineWith(manager, {});
+}
+
+void tflower::buildTFLToTosaPipelineWith(
+    OpPassManager &manager, const TFLToTosaPipelineOptions &options) {
   OpPassManager &functions = manager.nest<func::FuncOp>();
-  functions.addPass(createFoldWeightsPass());
+  functions.addPass(createFoldWeightsPass({options.floatActivations}));
   functions.addPass(createResolveShapesPass({/*limitsSizes=*/true}));
   functions.addPass(createRecordInterfacePass());
   functions.addPass(createTFLToTosaPass());
@@ -55,9 +60,9 @@ void tflower::buildGenerateKernelsPipeline(
 
 void tflower::registerPassesAndPipelines() {
   registerTFLowerPasses();
-  PassPipelineRegistration<>("tfl-to-tosa-pipeline",
-                             "Resolves shapes, and lowers tfl to TOSA",
-                             buildTFLToTosaPipeline);
+  PassPipelineRegistration<TFLToTosaPipelineOptions>(
+      "tfl-to-tosa-pipeline", "Resolves shapes, and lowers tfl to TOSA",
+      buildTFLToTosaPipelineWith);
   PassPipelineRegistration<>("tosa-to-linalg-pipeline",
                              "Lowers TOSA to the Linalg that IREE compiles",
                              buildTosaToLinalgPipeline);

@@ -1,5 +1,6 @@
 //===- FoldWeights.cpp - Decodes constant weights at compile time ---------===//
 
+#include "tflower/Dialect/TFL/NarrowWeights.h"
 #include "tflower/Dialect/TFL/TFLOps.h"
 #include "tflower/Passes.h"
 #include "tflower/Patterns.h"
@@ -137,7 +138,8 @@ static LogicalResult retypeFilter(Op op, PatternRewriter &rewriter) {
   return success(retypeWeights(op->getOpOperand(1), rewriter));
 }
 
-/// A layer that computes in floats gets its quantised operands as floats.
+/// A layer that computes in floats gets its quantised operands as floats,
+/// except for the weights that it can multiply as they are.
 template <typename Op>
 static LogicalResult dequantizeOperands(Op op, PatternRewriter &rewriter) {
   if (op->getNumResults() == 0 || TFL::isQuantized(op->getResultTypes()[0]))
@@ -148,7 +150,9 @@ static LogicalResult dequantizeOperands(Op op, PatternRewriter &rewriter) {
     if (!type || !TFL::isQuantized(type) ||
         TFL::getStorageType(type).isInteger(32))
       continue;
-    retypeWeights(operand, rewriter);
+    changed |= retypeWeights(operand, rewriter);
+    if (TFL::NarrowWeights::read(operand))
+      continue;
     Value floats = TFL::DequantizeOp::create(rewriter, op.getLoc(),
                                              type.clone(rewriter.getF32Type()),
                                              operand.get());
@@ -182,10 +186,20 @@ void tflower::populateFoldWeightsPatterns(RewritePatternSet &patterns) {
 
 namespace {
 struct FoldWeightsPass : tflower::impl::FoldWeightsPassBase<FoldWeightsPass> {
+  using Base::Base;
+
   void runOnOperation() override {
     RewritePatternSet patterns(&getContext());
     tflower::populateFoldWeightsPatterns(patterns);
     walkAndApplyPatterns(getOperation(), std::move(patterns));
+    if (!floatActivations)
+      return;
+    getOperation().walk([&](Operation *op) {
+      if (llvm::any_of(op->getOpOperands(), [](OpOperand &operand) {
+            return TFL::NarrowWeights::read(operand).has_value();
+          }))
+        op->setAttr(TFL::floatActivationsName, UnitAttr::get(&getContext()));
+    });
   }
 };
 } // namespace

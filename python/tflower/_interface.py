@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,16 @@ from numpy.typing import NDArray
 from ._errors import InputError, UnsupportedError
 from ._system.text import escape
 
+# The entry points by which a model hands out and takes back what `state` made variables of.
+READ_STATE = "tflower.read_state"
+WRITE_STATE = "tflower.write_state"
+
 Array = NDArray[Any]
 
 # LiteRT holds sizes as int32, and the compiled size arithmetic relies on it.
 _MAX_SIZE = 2**31 - 1
 _MAX_KEY_LENGTH = 16_000
+_MAX_ALIKE = 4
 
 
 @dataclass(frozen=True)
@@ -43,7 +49,22 @@ def format_shape(shape: Sequence[int | None]) -> str:
 
 
 def format_interface(inputs: Sequence[TensorInfo], outputs: Sequence[TensorInfo]) -> str:
-    return " -> ".join(f"({', '.join(map(str, infos))})" for infos in (inputs, outputs))
+    return " -> ".join(f"({', '.join(_summarize(infos))})" for infos in (inputs, outputs))
+
+
+def _summarize(infos: Sequence[TensorInfo]) -> list[str]:
+    """Many tensors that differ only by a number in their names, as a cache's do, count as one."""
+    groups: dict[str, list[TensorInfo]] = {}
+    for info in infos:
+        pattern = re.sub(r"\d+", "*", info.signature_name or info.name)
+        groups.setdefault(str(replace(info, signature_name=pattern)), []).append(info)
+    large = {
+        id(info): f"{len(group)} of {text}"
+        for text, group in groups.items()
+        if group[_MAX_ALIKE:]
+        for info in group
+    }
+    return list({large.get(id(info), id(info)): large.get(id(info), str(info)) for info in infos}.values())
 
 
 def read_tensor_info(record: Mapping[str, Any]) -> TensorInfo:

@@ -10,7 +10,17 @@ from typing import Any
 
 from . import _artifact
 from ._errors import InputError, ModelFileError, UnsupportedError
-from ._interface import Array, TensorInfo, bind, format_interface, format_shape, read_tensor_info
+from ._interface import (
+    READ_STATE,
+    WRITE_STATE,
+    Array,
+    TensorInfo,
+    bind,
+    format_interface,
+    format_shape,
+    get_unique_names,
+    read_tensor_info,
+)
 from ._runtime import iree_adapter as iree
 from ._runtime.devices import Device, find_device, parse_target_names
 from ._runtime.pools import SessionPool, Sessions, SharedSession
@@ -52,10 +62,13 @@ class Model:
         self._name = name
         self._threads = threads
         self._wanted_target = target
-        chosen, open_device, self._obstacle = _choose_program(artifact, name, threads, target)
+        chosen, self._open_device, self._obstacle = _choose_program(artifact, name, threads, target)
         self._target = chosen.target
-        program = _load_program(chosen, artifact, name, None if self._obstacle else open_device)
+        self._program = _load_program(chosen, artifact, name, None if self._obstacle else self._open_device)
+        self._open_sessions()
 
+    def _open_sessions(self) -> None:
+        program, open_device, threads = self._program, self._open_device, self._threads
         functions = {symbol: program.lookup_function(symbol) for symbol in program.function_names}
         interfaces = {
             symbol: json.loads(function.reflection["tflower.interface"])
@@ -68,16 +81,19 @@ class Model:
         if self._is_stateful:
             self._sessions = SharedSession(program, open_device, has_loops)
         else:
-            may_go_alone = has_loops and threads > 1 and chosen.target == "llvm-cpu" and not self._obstacle
-            open_alone = find_device(chosen.target, {}, 1) if may_go_alone else None
+            may_go_alone = has_loops and threads > 1 and self._target == "llvm-cpu" and not self._obstacle
+            open_alone = find_device(self._target, {}, 1) if may_go_alone else None
             self._sessions = SessionPool(program, open_device, has_loops, open_alone)
         entries = {
             symbol: Signature(functions[symbol], interface, self._sessions)
             for symbol, interface in interfaces.items()
         }
         signatures = {interfaces[symbol].get("signature", symbol): entry for symbol, entry in entries.items()}
+        self._state_entries = {
+            key: signatures.pop(key) for key in (READ_STATE, WRITE_STATE) if key in signatures
+        }
         if not entries:
-            raise ModelFileError(f"{name} has no public function that TFLower compiled")
+            raise ModelFileError(f"{self._name} has no public function that TFLower compiled")
         self._main = entries.get("main") or next(iter(entries.values()))
         self._signatures = MappingProxyType(signatures)
 
@@ -106,6 +122,27 @@ class Model:
     def reset(self) -> None:
         """Sets the model's variables, such as the state of an LSTM, back to their first values."""
         self._sessions.reset()
+
+    def copy(self) -> Model:
+        """A model that shares this one's weights, and has variables of its own at their first values."""
+        twin = object.__new__(Model)
+        vars(twin).update(vars(self))
+        twin._open_sessions()
+        return twin
+
+    def get_state(self) -> dict[str, Array]:
+        """Copies of the variables that `state` made, by the names of their inputs."""
+        entry = self._get_state_entry(READ_STATE)
+        return dict(zip(get_unique_names(entry.outputs), entry(), strict=True))
+
+    def set_state(self, state: Mapping[str, object]) -> None:
+        """Takes what `get_state` gave."""
+        self._get_state_entry(WRITE_STATE)(state)
+
+    def _get_state_entry(self, key: str) -> Signature:
+        if key not in self._state_entries:
+            raise UnsupportedError(f"{self._name} was compiled without the option `state`")
+        return self._state_entries[key]
 
     def save(self, path: PathLike) -> None:
         """Writes a `.vmfb` file, for `tflower.load` or any of IREE's runtimes."""

@@ -1,29 +1,14 @@
 """Layers with float activations and integer weights."""
 
-import functools
-
 import numpy as np
 import pytest
-from ai_edge_litert import schema_py_generated as schema
 
 import tflower
-from oracle import assert_same, check, model_tolerance
+from narrow_weights import make_weights
+from oracle import assert_same, check, model_tolerance, operator_tolerance, random_array
 from routes import for_each_route
 from tools.graph_builder import GraphBuilder, get_window_options
 from tools.litert_runner import LiteRT
-
-within_contract = functools.partial(model_tolerance, share=0.03)
-
-
-def make_weights(g, shape, bits=8, axis=None):
-    limit = 2 ** (bits - 1) - 1
-    values = g.rng.integers(-limit, limit, shape, "int8", endpoint=True)
-    scales = g.rng.uniform(0.1, 0.3, 1 if axis is None else shape[axis]) / limit
-    if bits == 8:
-        return g.constant(values, quantization=(scales, 0, axis or 0))
-    nibbles = np.append(values, [0] * (values.size % 2)).astype("uint8") & 0xF
-    packed = nibbles[::2] | nibbles[1::2] << 4
-    return g.constant(packed, shape=shape, type=schema.TensorType.INT4, quantization=(scales, 0, axis or 0))
 
 
 def test_convolutions():
@@ -41,7 +26,7 @@ def test_convolutions():
             **options,
         ),
     )
-    check(model, (1, 1, 1, 8), (2, 9, 14, 8), compare=within_contract)
+    check(model, (1, 1, 1, 8), (2, 9, 14, 8), compare=model_tolerance)
 
 
 @pytest.mark.parametrize("bits", [8, 4])
@@ -53,24 +38,69 @@ def test_fully_connected_and_lookup(bits):
         g.op("FULLY_CONNECTED", x, make_weights(g, (20, 32), bits, axis=0), asymmetric_quantize_inputs=True),
         g.op("EMBEDDING_LOOKUP", rows, make_weights(g, (7, 6), bits, axis=0), dtype="float32"),
     )
-    check(model, [(1, 32), [6]], [(11, 32), [0, 3, 3]], compare=within_contract)
+    check(model, [(1, 32), [6]], [(11, 32), [0, 3, 3]], compare=model_tolerance)
 
 
-def test_blockwise_weights():
+@pytest.mark.parametrize(("units", "block"), [(10, 32), (70, 96), (4, 32)])
+def test_blockwise_weights(units, block):
     g = GraphBuilder()
-    x, weights = g.input([None, 96]), make_weights(g, (10, 96), bits=4)
-    details = schema.BlockwiseQuantizationT()
-    details.scales = g.constant(g.rng.uniform(0.01, 0.1, (10, 3)).astype("float16")).index
-    details.zeroPoints, details.blockSize = -1, 32
-    parameters = g.subgraph.tensors[weights.index].quantization = schema.QuantizationParametersT()
-    parameters.detailsType, parameters.details = schema.QuantizationDetails.BlockwiseQuantization, details
-    data = g.build(g.op("FULLY_CONNECTED", x, weights, g.weights(10)))
-    # LiteRT has no reference kernel for these.
-    litert = LiteRT(data, reference=False)
-    for model in for_each_route(data):
-        for rows in (1, 5):
-            inputs = g.rng.standard_normal((rows, 96), "float32")
-            assert_same(model(inputs), litert(inputs), within_contract, rows)
+    x, weights = g.input([None, 96]), make_weights(g, (units, 96), bits=4, block=block)
+    rows = g.op("EMBEDDING_LOOKUP", g.input([None], "int32"), weights, dtype="float32")
+    model = g.build(g.op("FULLY_CONNECTED", x, weights, g.weights(units)), rows)
+    check(model, [(1, 96), [3]], [(21, 96), [0, 3, 1]], compare=model_tolerance)
+
+
+@pytest.mark.parametrize("is_asymmetric", [False, True])
+def test_rows_are_rounded_by_their_own_range(is_asymmetric):
+    g = GraphBuilder()
+    x, options = g.input([None, 24]), {"asymmetric_quantize_inputs": is_asymmetric}
+    model = g.build(
+        g.op("FULLY_CONNECTED", x, make_weights(g, (33, 24), axis=0), g.weights(33), **options),
+        g.op("BATCH_MATMUL", x, make_weights(g, (24, 7)), **options),
+        g.op("BATCH_MATMUL", x, make_weights(g, (18, 24)), adj_y=True, **options),
+    )
+    rows = g.rng.standard_normal((5, 24))
+    check(
+        model,
+        (1, 24),
+        rows * [[1], [0], [1e-3], [3], [1]],
+        np.abs(rows) + 1,
+        -np.abs(rows),
+        compare=model_tolerance,
+    )
+
+
+def test_transposed_and_grouped_convolutions():
+    g = GraphBuilder()
+    x, window = g.input([None, 5, 6, 8]), {"padding": "SAME", "stride_h": 2, "stride_w": 2}
+    shape = g.pack(g.size(x, 0), *map(g.constant, (10, 12, 6)))
+    model = g.build(
+        g.op("TRANSPOSE_CONV", shape, make_weights(g, (6, 3, 3, 8), axis=0), x, dtype="float32", **window),
+        g.op("CONV_2D", x, make_weights(g, (6, 3, 3, 4), axis=0), g.weights(6), **get_window_options()),
+    )
+    check(model, (1, 5, 6, 8), (3, 5, 6, 8), compare=model_tolerance)
+
+
+@pytest.mark.parametrize("kind", [{"axis": 0}, {"bits": 4, "axis": 0}, {"bits": 4, "block": 32}])
+def test_float_activations_are_not_rounded(kind):
+    def build(widen):
+        g = GraphBuilder()
+        x, weights = g.input([None, None, 4, 64]), make_weights(g, (40, 64), **kind)
+        dense = g.op("FULLY_CONNECTED", x, widen(g, weights), None)
+        filters = widen(g, make_weights(g, (20, 3, 3, 64), axis=0))
+        return g.build(dense, g.op("CONV_2D", x, filters, g.weights(20), **get_window_options()))
+
+    def look_up(g, weights):
+        shape = g.subgraph.tensors[weights.index].shape
+        if len(shape) == 2:
+            return g.op("EMBEDDING_LOOKUP", list(range(shape[0])), weights, dtype="float32")
+        return g.op("DEQUANTIZE", weights, dtype="float32")
+
+    litert = LiteRT(build(look_up))
+    for model in for_each_route(build(lambda _, weights: weights), float_activations=True):
+        for shape in ((1, 1, 4, 64), (2, 7, 4, 64)):
+            x = random_array(np.random.default_rng(0), shape, "float32")
+            assert_same(model(x), litert(x), operator_tolerance, shape)
 
 
 def test_int4_weights_in_an_integer_layer():
@@ -84,7 +114,8 @@ def test_int4_weights_in_an_integer_layer():
     )
 
 
-def test_lstm():
+@pytest.mark.parametrize("is_asymmetric", [False, True])
+def test_lstm(is_asymmetric):
     g = GraphBuilder()
     matrices = [make_weights(g, shape) for shape in [(9, 5)] * 4 + [(9, 9)] * 4]
     states = [g.tensor(shape=[1, 9], isVariable=True) for _ in range(2)]
@@ -97,8 +128,15 @@ def test_lstm():
         None,
         *states,
     ]
-    model = g.build(g.op("UNIDIRECTIONAL_SEQUENCE_LSTM", *operands, fused_activation_function="TANH"))
-    check(model, (1, 1, 5), (1, 7, 5), compare=within_contract, resets=True)
+    model = g.build(
+        g.op(
+            "UNIDIRECTIONAL_SEQUENCE_LSTM",
+            *operands,
+            fused_activation_function="TANH",
+            asymmetric_quantize_inputs=is_asymmetric,
+        )
+    )
+    check(model, (1, 1, 5), (1, 7, 5), compare=model_tolerance, resets=True)
 
 
 @pytest.mark.parametrize("bits", [8, 4])
@@ -107,3 +145,15 @@ def test_weights_stay_narrow_in_the_file(bits, tmp_path):
     model = g.build(g.op("FULLY_CONNECTED", g.input([None, 400]), make_weights(g, (500, 400), bits, axis=0)))
     tflower.compile(model).save(tmp_path / "model.vmfb")
     assert (tmp_path / "model.vmfb").stat().st_size < 500 * 400 * bits // 8 + 50_000
+
+
+@pytest.mark.parametrize("kind", [{"axis": 0}, {"bits": 4, "block": 32}])
+def test_a_table_that_is_also_a_layer_is_stored_once(kind, tmp_path):
+    g = GraphBuilder()
+    table = make_weights(g, (1003, 512), **kind)
+    rows = g.op("EMBEDDING_LOOKUP", g.input([None], "int32"), table, dtype="float32")
+    data = g.build(rows, g.op("FULLY_CONNECTED", rows, table, None))
+    model = tflower.compile(data)
+    model.save(tmp_path / "model.vmfb")
+    assert (tmp_path / "model.vmfb").stat().st_size < len(data) + 200_000
+    check(data, [[0, 1002, 500, 990]], compare=model_tolerance)

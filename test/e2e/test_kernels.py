@@ -16,6 +16,7 @@ import numpy as np
 import pytest
 
 import tflower
+from narrow_weights import make_weights
 from oracle import assert_same, make_call, operator_tolerance
 from tools.graph_builder import GraphBuilder, get_window_options
 from tools.litert_runner import LiteRT
@@ -123,6 +124,15 @@ def build_attention():
     return g.build(*outputs), [(1, 1, 35), (3, 7, 35), (1, 19, 35), (2, 83, 35)]
 
 
+def build_narrow_weights():
+    g = GraphBuilder()
+    x = g.input([None, 96])
+    kinds = [{"axis": 0}, {"bits": 4, "axis": 0}, {"bits": 4, "block": 32}, {"bits": 4, "block": 12}]
+    layers = [(units, kind) for kind in kinds for units in (3, 37)] + [(5000, kinds[2])]
+    outputs = [g.op("FULLY_CONNECTED", x, make_weights(g, (units, 96), **kind), None) for units, kind in layers]
+    return g.build(*outputs), [(1, 96), (2, 96), (29, 96)]
+
+
 def build_transposes():
     g = GraphBuilder()
     x = g.input([None, None, None, 7])
@@ -172,6 +182,7 @@ def emulate(model, folder, *arrays):
             build_float_layers,
             build_integer_layers,
             build_wide_sums,
+            build_narrow_weights,
             build_chains,
             build_attention,
             build_transposes,

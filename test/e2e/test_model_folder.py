@@ -27,32 +27,38 @@ def clear_unused_detections(theirs):
             array[:, count:] = 0
 
 
+def assert_within_dynamic_range(ours, references, defaults):
+    for mine, reference, default in zip(ours, references, defaults, strict=True):
+        slack = 2 * np.abs(default - reference).max() / np.abs(reference).max()
+        model_tolerance(mine, reference, DYNAMIC_RANGE_SHARE + slack)
+
+
 def test_model(model_path, request):
     """Only the default route, unless others are asked for."""
     entry = read_entry(model_path)
     if not entry.get("runs_in_litert", True):
         pytest.skip("LiteRT does not run it")
-    compare = model_tolerance
-    if entry.get("kind") == "dynamic-range":
-        compare = functools.partial(model_tolerance, share=DYNAMIC_RANGE_SHARE)
-
     for model in for_each_route(model_path, request.config.getoption("--route") or ["kernels"]):
-        check_model(model, model_path, compare)
+        check_model(model, model_path, entry)
 
 
-def check_model(model, model_path, compare):
+def check_model(model, model_path, entry):
     data = model_path.read_bytes()
     custom = {code.customCode for code in schema.ModelT.InitFromPackedBuf(data).operatorCodes}
     # Only XNNPACK has a kernel for MediaPipe's operator.
     litert = LiteRT(data, reference=b"Convolution2DTransposeBias" not in custom)
+    defaults = LiteRT(data, reference=False)
     is_stateful = "tfl.stateful" in tflower.import_model(model_path).to_text()
     for shapes in get_sizes(model_path, litert):
-        for seed in range(4 if is_stateful else 1):
+        for seed in range(30 if entry.get("kind") == "dynamic-range" else 4 if is_stateful else 1):
             inputs = make_inputs(litert, shapes, seed)
             ours, theirs = model(*inputs), litert(*inputs)
             if b"TFLite_Detection_PostProcess" in custom:
                 clear_unused_detections(theirs)
-            assert_same(ours, theirs, compare, f"call {seed} at {shapes}")
+            if entry.get("kind") == "dynamic-range":
+                assert_within_dynamic_range(ours, theirs, defaults(*inputs))
+            else:
+                assert_same(ours, theirs, model_tolerance, f"call {seed} at {shapes}")
             assert all(np.isfinite(array).all() for array in theirs)
 
 

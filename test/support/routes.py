@@ -36,10 +36,10 @@ def assemble(data):
     return len(modules)
 
 
-def for_each_route(source, routes=None):
+def for_each_route(source, routes=None, **options):
     """Compiles for each selected route. A missing NVIDIA GPU makes the test count as skipped, at its end."""
     for route in routes or selected:
-        model = tflower.compile(source, **ROUTES[route])
+        model = tflower.compile(source, **ROUTES[route], **options)
         if route == "cuda" and find_ptxas():
             assemble(model._artifact.data)
         if route == "cuda" and model._obstacle:

@@ -23,6 +23,13 @@ constexpr StringLiteral rescalesName = "tflower.rescales";
 /// the map's next input.
 constexpr StringLiteral constantsName = "tflower.constants";
 
+/// Marks a map that makes floats of bytes, and multiplies them by its second
+/// input if it has one.
+constexpr StringLiteral widensName = "tflower.widens";
+/// Marks a map that reads a constant with two signed values in each byte, the
+/// lower half first.
+constexpr StringLiteral unpacksNibblesName = "tflower.unpacks_nibbles";
+
 /// Marks a `tosa.rescale` by 1 that only adds or subtracts a zero point, and
 /// never has to saturate.
 constexpr StringLiteral movesZeroPointName = "tflower.moves_zero_point";

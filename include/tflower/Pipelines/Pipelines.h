@@ -8,8 +8,17 @@
 
 namespace mlir::tflower {
 
+struct TFLToTosaPipelineOptions
+    : PassPipelineOptions<TFLToTosaPipelineOptions> {
+  Option<bool> floatActivations{
+      *this, "float-activations",
+      llvm::cl::desc("Keeps dynamic-range layers from rounding their inputs")};
+};
+
 /// Each of these takes a pass manager for a module.
 void buildTFLToTosaPipeline(OpPassManager &manager);
+void buildTFLToTosaPipelineWith(OpPassManager &manager,
+                                const TFLToTosaPipelineOptions &options);
 void buildTosaToLinalgPipeline(OpPassManager &manager);
 
 struct GenerateKernelsPipelineOptions

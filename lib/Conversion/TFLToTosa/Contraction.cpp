@@ -2,6 +2,7 @@
 
 #include "Factors.h"
 #include "Lowerings.h"
+#include "Quantized/DynamicRange.h"
 #include "tflower/Builders/Window.h"
 
 using namespace mlir;
@@ -19,10 +20,14 @@ static Tensor getRows(Tensor x, const Extent &depth, Value result, Emitter &e) {
 
 static Tensor lowerFullyConnected(FullyConnectedOp op, Emitter &e) {
   Factor input(op.getInput(), e);
-  Factor weights(op.getFilter(), e);
-  Tensor bias = getBias(op.getBias(), weights.shape[0], getLayerSumType(op), e);
-  Tensor sums = multiplyRows(input.as(getRows(input, weights.shape[1], op, e)),
-                             weights, bias, e);
+  Shape shape = e.getShape(op.getFilter());
+  Tensor bias = getBias(op.getBias(), shape[0], getLayerSumType(op), e);
+  Tensor rows = getRows(input, shape[1], op, e);
+  std::optional<NarrowWeights> narrow =
+      NarrowWeights::read(op.getFilterMutable());
+  Tensor sums =
+      narrow ? e.add(multiplyNarrow(op, rows, *narrow, e), bias)
+             : multiplyRows(input.as(rows), Factor(op.getFilter(), e), bias, e);
   return e.reshape(finishLayer(sums, op.getInput(), op.getFilter(), op, e),
                    e.getShape(op));
 }
@@ -44,9 +49,15 @@ static Tensor multiplyBatches(BatchMatMulOp op, Emitter &e) {
     return e.fill(shape, e.getZero(type));
 
   Factor x(op.getX(), e);
-  Factor y(op.getY(), e);
   if (op.getAdjX())
     x = x.as(transposeMatrices(x, e));
+  if (auto narrow = NarrowWeights::read(op.getYMutable())) {
+    if (!op.getAdjY())
+      narrow->values =
+          transposeMatrices(e.constant(narrow->values), e).getConstant();
+    return multiplyNarrow(op, getRows(x, depth, op, e), *narrow, e);
+  }
+  Factor y(op.getY(), e);
   if (product(ArrayRef(y.shape).drop_back(2)) == 1) {
     y = y.as(e.reshape(op.getAdjY() ? y : transposeMatrices(y, e),
                        {columns, depth}));

@@ -26,7 +26,8 @@ Type tflower::getSumType(Value input) {
 }
 
 bool tflower::hasNarrowSums(Operation *layer, Value filter, Value bias) {
-  if (!isQuantized(filter.getType()) || Quantization(filter).width == 16)
+  if (!isQuantized(layer->getResultTypes()[0]) ||
+      !isQuantized(filter.getType()) || Quantization(filter).width == 16)
     return false;
   auto asked = layer->getAttrOfType<StringAttr>("quantized_bias_type");
   return isAbsent(bias) ? asked && asked == "INT32"

@@ -6,6 +6,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Quantized/Quantization.h"
+#include "tflower/Dialect/TFL/NarrowWeights.h"
 
 using namespace mlir;
 using namespace mlir::tflower;
@@ -39,6 +40,19 @@ static Tensor lowerGather(GatherOp op, Emitter &e) {
 
 static Tensor lowerEmbeddingLookup(EmbeddingLookupOp op, Emitter &e) {
   Tensor table = e[op.getInput()];
+  // A table of nibbles is read where it lies, and never unpacked whole.
+  std::optional<NarrowWeights> narrow = NarrowWeights::read(op.getInput(), 0);
+  if (narrow && narrow->bits <= 4 && !isQuantized(op.getType())) {
+    Tensor packed = packNibbles(narrow->values, e);
+    auto read = [&](const Scalars &i) {
+      Scalar offset = e.getIndex(0);
+      for (auto [index, size] : llvm::zip_equal(i, table.shape))
+        offset = offset * e.getIndex(size) + index;
+      return getReal(op.getInput(), packed, readNibble(packed, offset, e), i,
+                     e);
+    };
+    return gather(table, e[op.getLookup()], op, read, e);
+  }
   auto read = [&](const Scalars &i) {
     return haveSameDataType({op.getInput(), op.getOutput()})
                ? e.extract(table, i)

@@ -92,6 +92,7 @@ Tensor transposeMatrices(const Tensor &x, Emitter &e);
 /// These leave the axis with size 1.
 Tensor sumAlong(const Tensor &x, int64_t axis, Emitter &e);
 Tensor maxAlong(const Tensor &x, int64_t axis, Emitter &e);
+Tensor minAlong(const Tensor &x, int64_t axis, Emitter &e);
 
 /// Stops the run unless each position in `indices`, which is along the last
 /// axis, lies within the leading `sizes`.

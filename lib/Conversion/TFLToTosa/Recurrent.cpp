@@ -1,6 +1,7 @@
 //===- Recurrent.cpp - Lowers fused recurrent layers ----------------------===//
 
 #include "Lowerings.h"
+#include "Quantized/DynamicRange.h"
 #include "Quantized/Quantization.h"
 #include "Recurrence.h"
 
@@ -20,6 +21,9 @@ public:
   Tensors step(const Tensor &projected, const Tensors &state) override;
 
 private:
+  /// `x` times one matrix of every gate, plus `bias`.
+  Tensor multiplyGates(const Tensor &x, Value Gate::*matrix,
+                       const Extent &columns, const Tensor &bias);
   Tensor feedBack(const Tensor &output);
   Tensor getGate(const Tensor &sums, size_t index, const Tensor &cell);
   Tensor clip(const Tensor &x, StringRef option) {
@@ -34,10 +38,23 @@ private:
 };
 } // namespace
 
+/// Rows times a matrix of `shape`, which may be a dynamic-range layer's.
+static Tensor multiplyMatrix(Operation *op, const Tensor &x, Value matrix,
+                             const Shape &shape, const Tensor &bias,
+                             Emitter &e) {
+  std::optional<NarrowWeights> narrow = NarrowWeights::read(matrix, 0);
+  if (!narrow)
+    return multiplyRows(x, e.reshape(e[matrix], shape), bias, e);
+  narrow->scales.resize(shape[0].getConstant().value_or(1), narrow->scales[0]);
+  return e.add(multiplyNarrow(op, x, *narrow, e), bias);
+}
+
 Recurrence::Recurrence(Operation *op, const Direction &direction, Emitter &e)
     : op(op), direction(direction), e(e) {
   if (llvm::all_of(direction.gates, [&](const Gate &gate) {
-        return e.getShape(gate.recurrentWeights).size() == 2;
+        return e.getShape(gate.recurrentWeights).size() == 2 &&
+               isQuantized(gate.recurrentWeights.getType()) ==
+                   isQuantized(direction.input.getType());
       }))
     recurrentWeights = join(&Gate::recurrentWeights, direction.hiddenSize);
 }
@@ -61,16 +78,42 @@ float Recurrence::getClip(StringRef option) {
   return limit ? limit.getValue().convertToFloat() : 0;
 }
 
+Tensor FloatRecurrence::multiplyGates(const Tensor &x, Value Gate::*matrix,
+                                      const Extent &columns,
+                                      const Tensor &bias) {
+  Shape shape{direction.cellSize, columns};
+  SmallVector<NarrowWeights> narrow;
+  for (const Gate &gate : direction.gates)
+    if (auto weights = NarrowWeights::read(gate.*matrix, 0);
+        weights && e.getShape(gate.*matrix) == shape)
+      narrow.push_back(*weights);
+  if (narrow.size() == direction.gates.size())
+    return e.add(multiplyNarrow(op, x, narrow, e), bias);
+  if (llvm::all_of(direction.gates, [&](const Gate &gate) {
+        return e[gate.*matrix].isFloat() && e[gate.*matrix].getRank() == 2;
+      }))
+    return multiplyRows(x, join(matrix, columns), bias, e);
+
+  // A recurrent matrix may be only its diagonal.
+  Tensor rows = e.withShape(x.value, {x.shape[0], columns});
+  Tensors parts;
+  for (const Gate &gate : direction.gates)
+    parts.push_back(
+        e[gate.*matrix].getRank() == 1 && matrix == &Gate::recurrentWeights
+            ? e.mul(rows, getVector(gate.*matrix))
+            : multiplyMatrix(op, rows, gate.*matrix, shape, getNoBias(), e));
+  return e.add(e.concatenate(parts, 1), bias);
+}
+
 Tensor FloatRecurrence::project(const Tensor &input,
                                 const Tensor &auxiliaryInput) {
   Tensor bias = getEarlyBias(e.getF32Type());
   Extent depth = e.getShape(direction.gates.front().weights)[1];
-  Tensor sums = multiplyRows(input, join(&Gate::weights, depth), bias, e);
+  Tensor sums = multiplyGates(input, &Gate::weights, depth, bias);
   if (!auxiliaryInput.value)
     return sums;
-  Tensor more = multiplyRows(
-      auxiliaryInput, join(&Gate::auxiliaryWeights, auxiliaryInput.shape[1]),
-      getNoBias(), e);
+  Tensor more = multiplyGates(auxiliaryInput, &Gate::auxiliaryWeights,
+                              auxiliaryInput.shape[1], getNoBias());
   return e.add(sums, e.withShape(more.value, sums.shape));
 }
 
@@ -85,17 +128,8 @@ Tensors Recurrence::getInitialState(const Extent &batch) {
 Tensor FloatRecurrence::feedBack(const Tensor &output) {
   if (recurrentWeights.value)
     return multiplyRows(output, recurrentWeights, getNoBias(), e);
-  const Extent &cells = direction.cellSize;
-  Tensor x = e.withShape(output.value, {output.shape[0], cells});
-  Tensors parts;
-  for (const Gate &gate : direction.gates) {
-    Tensor weights = e[gate.recurrentWeights];
-    parts.push_back(weights.getRank() == 1
-                        ? e.mul(x, getVector(gate.recurrentWeights))
-                        : multiplyRows(x, e.reshape(weights, {cells, cells}),
-                                       getNoBias(), e));
-  }
-  return e.concatenate(parts, 1);
+  return multiplyGates(output, &Gate::recurrentWeights, direction.hiddenSize,
+                       getNoBias());
 }
 
 /// A gate's value before its activation.
@@ -137,11 +171,12 @@ Tensors FloatRecurrence::step(const Tensor &projected, const Tensors &state) {
   Tensor shown = getShare(count - 1, cell);
   Tensor output = e.mul(shown, activate(cell));
   if (direction.projection) {
-    Tensor weights = e.reshape(e[direction.projection],
-                               {direction.hiddenSize, direction.cellSize});
     Tensor bias = getBias(direction.projectionBias, direction.hiddenSize,
                           e.getF32Type(), e);
-    output = clip(multiplyRows(output, weights, bias, e), "proj_clip");
+    output = clip(multiplyMatrix(op, output, direction.projection,
+                                 {direction.hiddenSize, direction.cellSize},
+                                 bias, e),
+                  "proj_clip");
   }
   return {output, cell};
 }
@@ -253,8 +288,11 @@ static Tensors lowerSVDF(SVDFOp op, Emitter &e) {
   };
 
   // Each filter remembers its last few responses.
-  Tensor latest = multiplyRows(Factor(op.getInput(), e), e[features],
-                               e.splat(0, type, 1), e);
+  Tensor zero = e.splat(0, type, 1);
+  Tensor latest =
+      input.isFloat()
+          ? multiplyMatrix(op, input, features, e.getShape(features), zero, e)
+          : multiplyRows(Factor(op.getInput(), e), e[features], zero, e);
   Tensor memory = e.reshape(e[state], {batch, filters, steps});
   if (!input.isFloat())
     latest = e.map(

@@ -70,6 +70,10 @@ Tensor tflower::maxAlong(const Tensor &x, int64_t axis, Emitter &e) {
   return reduce<tosa::ReduceMaxOp>(x, axis, e);
 }
 
+Tensor tflower::minAlong(const Tensor &x, int64_t axis, Emitter &e) {
+  return reduce<tosa::ReduceMinOp>(x, axis, e);
+}
+
 /// Subtracts the maximum of each row, which keeps the exponentials finite.
 static Tensor shiftRows(const Tensor &x, Emitter &e) {
   return e.sub(x, maxAlong(x, x.getRank() - 1, e));

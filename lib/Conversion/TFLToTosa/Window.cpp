@@ -2,6 +2,7 @@
 
 #include "tflower/Builders/Window.h"
 #include "Factors.h"
+#include "Quantized/DynamicRange.h"
 #include "Quantized/Quantization.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -72,82 +73,107 @@ static Factor getImage(Value input, const Extent &depth, Emitter &e) {
   return image.as(e.withShape(image.value, shape));
 }
 
-template <typename Op>
-static Tensor getBiasOf(Op op, Emitter &e) {
-  return getBias(op.getBias(), e.getShape(op).back(), getLayerSumType(op), e);
-}
+namespace {
+/// What a convolution sums, and how its result follows from that.
+class Operands {
+public:
+  /// The filter is operand 1, and the input has `depth` channels.
+  template <typename Op>
+  Operands(Op op, const Extent &depth, Emitter &e)
+      : image(getImage(op.getInput(), depth, e)), filter(e[op.getFilter()]),
+        bias(getBias(op.getBias(), e.getShape(op).back(), getLayerSumType(op),
+                     e)),
+        op(op), input(op.getInput()), e(e) {
+    std::optional<NarrowWeights> weights =
+        NarrowWeights::read(op->getOpOperand(1));
+    if (!weights) {
+      filter = Factor(op.getFilter(), e);
+      return;
+    }
+    narrow.emplace(op, image, *weights, e);
+    image = narrow->image;
+    filter = narrow->filter;
+    lateBias = std::exchange(
+        bias,
+        e.splat(0, image.isFloat() ? e.getF32Type() : Type(e.getI32Type()), 1));
+  }
 
-template <typename TosaOp, typename Op>
-static Tensor convolveInTosa(Op op, const Factor &image, const Factor &filter,
-                             Emitter &e) {
-  const WindowPlan &plan = e.getPlan<WindowPlan>(op);
+  Tensor finish(const Tensor &sums) const {
+    return finishLayer(narrow ? e.add(narrow->scale(sums, e), lateBias) : sums,
+                       input, op->getOperand(1), op->getResult(0), e);
+  }
+
+  Factor image, filter;
+  /// It has the type of the sums.
+  Tensor bias;
+
+private:
+  Operation *op;
+  Value input;
+  Emitter &e;
+  std::optional<NarrowConvolution> narrow;
+  Tensor lateBias;
+};
+} // namespace
+
+template <typename TosaOp>
+static Tensor convolveInTosa(Value result, const Operands &x, Emitter &e) {
+  const WindowPlan &plan = e.getPlan<WindowPlan>(result);
   TosaImage prepared =
-      prepareImage(image, plan, static_cast<double>(image.zeroPoint), e);
-  Tensor bias = getBiasOf(op, e);
-  Value imageZero = image.getZeroPoint(e);
-  return e.tosa<TosaOp>(e.getShape(op), bias.getElementType(), prepared.value,
-                        filter.value, bias.value, imageZero,
-                        filter.getZeroPoint(e), prepared.padding, plan.strides,
-                        plan.dilations, bias.getElementType());
+      prepareImage(x.image, plan, static_cast<double>(x.image.zeroPoint), e);
+  Type type = x.bias.getElementType();
+  Value imageZero = x.image.getZeroPoint(e);
+  return e.tosa<TosaOp>(e.getShape(result), type, prepared.value,
+                        x.filter.value, x.bias.value, imageZero,
+                        x.filter.getZeroPoint(e), prepared.padding,
+                        plan.strides, plan.dilations, type);
 }
 
 /// `build` is the builder for a convolution that TOSA cannot state.
-template <typename TosaOp, typename Op>
-static Tensor convolve(Op op, const Factor &image, const Factor &filter,
-                       bool hasGroups,
+template <typename TosaOp>
+static Tensor convolve(Value result, const Operands &x, bool hasGroups,
                        Value (*build)(ImplicitLocOpBuilder &, Value, Value,
                                       const Window &, Type),
                        Emitter &e) {
-  Tensor sums;
-  if (image.suitsTosa() && filter.suitsTosa() && !hasGroups) {
-    sums = convolveInTosa<TosaOp>(op, image, filter, e);
-  } else {
-    Tensor bias = getBiasOf(op, e);
-    Window window = getWindow(e.getPlan<WindowPlan>(op), e);
-    Value input = image.getCentred(e);
-    sums = e.add(e.withShape(build(e, input, filter.getCentred(e), window,
-                                   bias.getElementType()),
-                             e.getShape(op)),
-                 bias);
-  }
-  return finishLayer(sums, op.getInput(), op.getFilter(), op, e);
+  if (x.image.suitsTosa() && x.filter.suitsTosa() && !hasGroups)
+    return x.finish(convolveInTosa<TosaOp>(result, x, e));
+  Window window = getWindow(e.getPlan<WindowPlan>(result), e);
+  Value input = x.image.getCentred(e);
+  Value sums =
+      build(e, input, x.filter.getCentred(e), window, x.bias.getElementType());
+  return x.finish(e.add(e.withShape(sums, e.getShape(result)), x.bias));
 }
 
 static Tensor lowerConv2D(Conv2DOp op, Emitter &e) {
-  Factor filter(op.getFilter(), e);
-  Factor image = getImage(op.getInput(), filter.shape.back(), e);
-  return convolve<tosa::Conv2DOp>(op, image, filter,
-                                  image.shape.back() != filter.shape.back(),
-                                  buildConv2D, e);
+  Operands x(op, e.getShape(op.getFilter()).back(), e);
+  return convolve<tosa::Conv2DOp>(
+      op, x, x.image.shape.back() != x.filter.shape.back(), buildConv2D, e);
 }
 
 static Tensor lowerDepthwiseConv2D(DepthwiseConv2DOp op, Emitter &e) {
-  Factor filter(op.getFilter(), e);
-  Shape sizes = filter.shape;
-  Factor image =
-      getImage(op.getInput(), getExpectedDepth(op, *sizes[3].getConstant()), e);
-  const Extent &depth = image.shape.back();
-  filter = filter.as(e.reshape(
-      filter, {sizes[1], sizes[2], depth, floorDiv(sizes[3], depth)}));
-  return convolve<tosa::DepthwiseConv2DOp>(
-      op, image, filter, /*hasGroups=*/false, buildDepthwiseConv2D, e);
+  Shape sizes = e.getShape(op.getFilter());
+  Operands x(op, getExpectedDepth(op, *sizes[3].getConstant()), e);
+  const Extent &depth = x.image.shape.back();
+  x.filter = x.filter.as(e.reshape(
+      x.filter, {sizes[1], sizes[2], depth, floorDiv(sizes[3], depth)}));
+  return convolve<tosa::DepthwiseConv2DOp>(op, x, /*hasGroups=*/false,
+                                           buildDepthwiseConv2D, e);
 }
 
 static Tensor lowerConv3D(Conv3DOp op, Emitter &e) {
-  Tensor filter = e.transpose(e[op.getFilter()], {4, 0, 1, 2, 3});
-  Factor volume = getImage(op.getInput(), filter.shape.back(), e);
-  return e.activate(convolveInTosa<tosa::Conv3DOp>(op, volume, filter, e),
-                    op.getFusedActivationFunction());
+  Operands x(op, e.getShape(op.getFilter())[3], e);
+  x.filter = e.transpose(x.filter, {4, 0, 1, 2, 3});
+  return x.finish(convolveInTosa<tosa::Conv3DOp>(op, x, e));
 }
 
 template <typename Op>
 static Tensor lowerTransposeConv(Op op, Emitter &e) {
   const WindowPlan &plan = e.getPlan<WindowPlan>(op);
   Shape shape = e.getShape(op);
-  Factor filter(op.getFilter(), e);
-  Factor image = getImage(op.getInput(), filter.shape.back(), e);
-  Tensor bias = getBiasOf(op, e);
-  Type type = bias.getElementType();
+  Operands x(op, e.getShape(op.getFilter()).back(), e);
+  const Factor &image = x.image;
+  Factor &filter = x.filter;
+  Type type = x.bias.getElementType();
 
   // TOSA derives the size of the result, so it has to follow from the input.
   SmallVector<int64_t> padding;
@@ -157,26 +183,22 @@ static Tensor lowerTransposeConv(Op op, Emitter &e) {
     if (auto amounts = getConstants({-before, shape[axis + 1] + before - full}))
       llvm::append_range(padding, *amounts);
   }
-  Tensor sums;
   if (image.getRank() == 4 && padding.size() == 4 && image.suitsTosa() &&
       filter.suitsTosa()) {
     Value imageZero = image.getZeroPoint(e);
     shape.front() = image.shape.front();
-    sums = e.tosa<tosa::TransposeConv2DOp>(
-        shape, type, image.value, filter.value, bias.value, imageZero,
-        filter.getZeroPoint(e), padding, plan.strides, type);
-  } else {
-    if (image.getRank() == 4)
-      filter = filter.as(e.transpose(filter, {1, 2, 0, 3}));
-    Value input = image.getCentred(e);
-    Value weights = filter.getCentred(e);
-    Window window = getWindow(plan, e);
-    sums = e.add(e.withShape(buildTransposeConv(e, input, weights, window,
-                                                e.getSizes(shape), type),
-                             shape),
-                 bias);
+    return x.finish(e.tosa<tosa::TransposeConv2DOp>(
+        shape, type, image.value, filter.value, x.bias.value, imageZero,
+        filter.getZeroPoint(e), padding, plan.strides, type));
   }
-  return finishLayer(sums, op.getInput(), op.getFilter(), op, e);
+  if (image.getRank() == 4)
+    filter = filter.as(e.transpose(filter, {1, 2, 0, 3}));
+  Value input = image.getCentred(e);
+  Value weights = filter.getCentred(e);
+  Window window = getWindow(plan, e);
+  Value sums =
+      buildTransposeConv(e, input, weights, window, e.getSizes(shape), type);
+  return x.finish(e.add(e.withShape(sums, shape), x.bias));
 }
 
 /// A pool leaves the scale as it is, whatever its result's type says.

@@ -64,6 +64,10 @@ Value layer::skipReshapes(Value tensor) {
   return tensor;
 }
 
+bool layer::isLayer(Operation *op) {
+  return isa_and_present<ChainOp, ContractionOp, MapOp, WindowOp>(op);
+}
+
 Value layer::getYielded(Operation *op) {
   return cast<YieldOp>(op->getRegion(0).front().back()).getValue();
 }

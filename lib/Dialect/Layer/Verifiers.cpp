@@ -12,7 +12,7 @@ using ErrorEmitter = function_ref<InFlightDiagnostic()>;
 
 LogicalResult TileAttr::verify(ErrorEmitter emitError, int64_t vectors,
                                int64_t width, int64_t stepDepth,
-                               int64_t depthLanes) {
+                               int64_t depthLanes, bool) {
   if (std::min({vectors, width, stepDepth, depthLanes}) < 1 ||
       !llvm::isPowerOf2_64(stepDepth) || stepDepth % depthLanes != 0)
     return emitError() << "a tile needs positive sizes, and a step_depth that "
@@ -107,9 +107,21 @@ LogicalResult ContractionOp::verifyRegions() {
                        "channels in each group");
   int64_t taps = llvm::product_of(getWindow().value_or(ArrayRef<int64_t>()));
   int64_t count = channels * taps * static_cast<int64_t>(*getDepth());
-  if (isPacked ? weights.getNumElements() < count
+  bool hasBytes = weights.getElementType().isInteger(8);
+  bool hasNibbles = isPacked && getTile()->getNibbles() && hasBytes;
+  if (isPacked ? weights.getNumElements() * (hasNibbles ? 2 : 1) < count
                : weights.getNumElements() != count)
     return emitOpError("needs ") << count << " weights";
+  if (!getScales())
+    return success();
+  ShapedType scales = getScales().getType();
+  if (!hasBytes || getWindow() || getGroups() != 1 ||
+      !getElementTypeOrSelf(getSums()).isF32() ||
+      scales.getRank() != (isPacked ? 3 : 2) || scales.getDimSize(1) < 1 ||
+      static_cast<int64_t>(*getDepth()) % scales.getDimSize(1) != 0 ||
+      scales.getNumElements() < channels * scales.getDimSize(1))
+    return emitOpError("can have scales only for equal blocks of a matrix of "
+                       "bytes, with float sums");
   return success();
 }
 
@@ -126,6 +138,45 @@ LogicalResult WindowOp::verifyRegions() {
   int64_t count = llvm::product_of(*getWindow()) * channels;
   if (getWeights() && getShapedType(getWeights()).getNumElements() != count)
     return emitOpError("needs ") << count << " weights";
+  return success();
+}
+
+/// Whether pairs of sizes and strides cover `shape`, and stay inside `tensor`.
+static bool fitsStrides(Value tensor, ArrayRef<int64_t> runs,
+                        ArrayRef<int64_t> shape, bool isRight) {
+  if (runs.size() % 2 != 0 || runs.size() < (isRight ? 4U : 2U))
+    return false;
+  int64_t count = 1, last = 0;
+  for (size_t i = 0; i < runs.size(); i += 2) {
+    if (runs[i] < 1 || runs[i + 1] < 0)
+      return false;
+    count *= runs[i];
+    last += (runs[i] - 1) * runs[i + 1];
+  }
+  return count == llvm::product_of(shape) && runs.end()[-2] == shape[2] &&
+         last < getShapedType(tensor).getNumElements() &&
+         (!isRight || runs.end()[-4] == shape[1]) &&
+         (runs.back() == 1 || (isRight && runs.end()[-3] == 1));
+}
+
+LogicalResult AttentionOp::verify() {
+  ArrayRef<int64_t> shape = getType().getShape();
+  if (shape.size() != 3 || getKeyStrides().size() < 4 ||
+      static_cast<bool>(getMask()) != getMaskStrides().has_value())
+    return emitOpError(
+        "needs a result of rank 3, and strides for each operand");
+  int64_t depth = getKeyStrides().end()[-4];
+  int64_t keys = getKeyStrides().end()[-2];
+  if (depth % minWidth != 0 || keys % minWidth != 0 || shape[2] % minWidth != 0)
+    return emitOpError("needs depths and keys in multiples of ") << minWidth;
+  if (!fitsStrides(getQueries(), getQueryStrides(), {shape[0], shape[1], depth},
+                   false) ||
+      !fitsStrides(getKeys(), getKeyStrides(), {shape[0], depth, keys}, true) ||
+      !fitsStrides(getValues(), getValueStrides(), {shape[0], keys, shape[2]},
+                   true) ||
+      (getMask() && !fitsStrides(getMask(), *getMaskStrides(),
+                                 {shape[0], shape[1], keys}, false)))
+    return emitOpError("has strides that do not fit its operands");
   return success();
 }
 

@@ -36,6 +36,31 @@ static Scalar loadStep(Kernel &kernel, const Tile &tile, const Buffer &row,
   return addBias(reinterpret(kernel.spread(word, tile.width), type));
 }
 
+/// The weights for one vector of channels, as `type`, `further` into the depth
+/// from `start`. An offset counts weights, even if they are nibbles.
+static Scalar loadWeights(Kernel &kernel, const Tile &tile,
+                          const Address &start, int64_t further, int64_t vector,
+                          Type type) {
+  int64_t length = tile.width * tile.stepDepth;
+  int64_t steps = further / tile.stepDepth;
+  if (!tile.hasNibbles)
+    return kernel
+        .load(start.buffer,
+              start.offset + (steps * tile.vectors + vector) * length, length)
+        .to(type);
+  bool isOdd = steps % 2 != 0;
+  Scalar both = kernel.load(start.buffer,
+                            (start.offset >> 1) +
+                                (steps / 2 * tile.vectors + vector) * length,
+                            length);
+  if (tile.getGain() > 1)
+    return isOdd ? both & -16 : both << 4;
+  both = both.to(type.isInteger() ? type : kernel.getI32Type());
+  int64_t above =
+      getElementTypeOrSelf(both.getType()).getIntOrFloatBitWidth() - 4;
+  return (isOdd ? both >> 4 : (both << above) >> above).to(type);
+}
+
 Scalars tflower::accumulate(Kernel &kernel, const Tile &tile, Scalars sums,
                             ArrayRef<Address> rows, const Address &weights,
                             int64_t depth,
@@ -47,13 +72,14 @@ Scalars tflower::accumulate(Kernel &kernel, const Tile &tile, Scalars sums,
       products == 4   ? kernel.unit.byteProduct
       : products == 2 ? kernel.unit.pairProduct
                       : nullptr;
-  auto step = [&](Scalar k, Scalars running, int64_t count) {
-    Scalar offset = weights.offset + k * tile.getChannels();
-    int64_t length = tile.width * tile.stepDepth;
+  auto step = [&](Scalar base, int64_t further, Scalars running,
+                  int64_t count) {
+    Scalar k = base + further;
+    Scalar offset = weights.offset + base * tile.getChannels();
     Scalars columns;
     for (int64_t v = 0; v < tile.vectors; ++v)
-      columns.push_back(
-          kernel.load(weights.buffer, offset + v * length, length).to(type));
+      columns.push_back(loadWeights(kernel, tile, {weights.buffer, offset},
+                                    further, v, type));
     Scalar *sum = running.begin();
     for (const Address &row : rows) {
       Scalar value = loadStep(kernel, tile, row.buffer, row.offset + k, count,
@@ -70,6 +96,8 @@ Scalars tflower::accumulate(Kernel &kernel, const Tile &tile, Scalars sums,
   int64_t stride = tile.stepDepth;
   if (depth >= 4 * maxUnrolledSteps * tile.stepDepth)
     stride *= sums[0].isFloat() ? maxUnrolledSteps : 2;
+  if (tile.hasNibbles)
+    stride = std::max(stride, 2 * tile.stepDepth);
   int64_t looped =
       depth > maxUnrolledSteps * tile.stepDepth ? depth - depth % stride : 0;
   sums = buildLoop(0, kernel.getIndex(looped), stride, sums,
@@ -77,10 +105,11 @@ Scalars tflower::accumulate(Kernel &kernel, const Tile &tile, Scalars sums,
                      if (eachTurn)
                        eachTurn(k);
                      for (int64_t i = 0; i < stride; i += tile.stepDepth)
-                       running = step(k + i, running, tile.stepDepth);
+                       running = step(k, i, running, tile.stepDepth);
                      return running;
                    });
   for (int64_t k = looped; k < depth; k += tile.stepDepth)
-    sums = step(kernel.getIndex(k), sums, std::min(depth - k, tile.stepDepth));
+    sums =
+        step(kernel.getIndex(0), k, sums, std::min(depth - k, tile.stepDepth));
   return sums;
 }

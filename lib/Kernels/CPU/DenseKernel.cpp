@@ -40,6 +40,8 @@ private:
                    int64_t count);
   Scalars getInitialSums(Scalar channel);
   Scalars multiply(const Scalars &sums, ArrayRef<Scalar> rows, Scalar block);
+  Scalars multiplyInBlocks(const Scalars &sums, ArrayRef<Scalar> rows,
+                           Scalar block);
   Scalars convolveInside(Scalars sums, const Pixel &first, Scalar block);
   Scalars convolveAtBorder(Scalars sums, ArrayRef<Pixel> pixels, Scalar block);
   Pixel locate(Scalar row);
@@ -70,8 +72,9 @@ DenseKernel::DenseKernel(Kernel &kernel, const Group &group)
       weights(kernel.bind(layer.weights)) {
   if (layer.takesBytes)
     initialSums = kernel.bind(layer.starts);
-  int64_t weightBytes =
-      layer.countWeights() * weights.elementType.getIntOrFloatBitWidth() / 8;
+  int64_t weightBytes = layer.countWeights() *
+                        weights.elementType.getIntOrFloatBitWidth() /
+                        (tile.hasNibbles ? 16 : 8);
   areWeightsLarge = blocks > 1 && weightBytes > cachedWeightBytes;
   for (int64_t axis : llvm::seq<int64_t>(layer.window.size()))
     window.emplace_back(kernel, layer, axis);
@@ -118,8 +121,38 @@ Scalars DenseKernel::multiply(const Scalars &sums, ArrayRef<Scalar> rows,
   return accumulate(kernel, tile, sums, sources, getWeights(block, zero),
                     layer.depth, [&](Scalar k) {
                       if (areWeightsLarge)
-                        kernel.prefetch(weights, ahead + k * share);
+                        kernel.prefetch(weights, (ahead + k * share) >>
+                                                     (tile.hasNibbles ? 1 : 0));
                     });
+}
+
+/// Sums each block of the depth on its own, and adds it with its scales.
+Scalars DenseKernel::multiplyInBlocks(const Scalars &sums,
+                                      ArrayRef<Scalar> rows, Scalar block) {
+  Buffer scales = kernel.bind(layer.scales);
+  int64_t count = layer.depth / layer.getBlockDepth();
+  Address first = getWeights(block, kernel.getIndex(0));
+  Scalar zero =
+      kernel.spread(Scalar::get(kernel, layer.getProductType(), 0), tile.width);
+  auto addPart = [&](Scalar part, Scalars totals) {
+    Scalar k = part * layer.getBlockDepth();
+    auto sources = llvm::map_to_vector(rows, [&](Scalar row) {
+      return Address{input, row * layer.depth + k};
+    });
+    Scalars products =
+        accumulate(kernel, tile, Scalars(sums.size(), zero), sources,
+                   {weights, first.offset + k * tile.getChannels()},
+                   layer.getBlockDepth());
+    Scalar offset = (block * count + part) * tile.getChannels();
+    for (int64_t v : llvm::seq(tile.vectors)) {
+      Scalar scale =
+          widenHalves(kernel.load(scales, offset + v * tile.width, tile.width));
+      for (int64_t i = v; i < tile.rows * tile.vectors; i += tile.vectors)
+        totals[i] = kernel.multiplyAdd(products[i].toFloat(), scale, totals[i]);
+    }
+    return totals;
+  };
+  return buildLoop(0, kernel.getIndex(count), 1, sums, addPart);
 }
 
 DenseKernel::Pixel DenseKernel::locate(Scalar row) {
@@ -224,7 +257,8 @@ void DenseKernel::computeTile(Scalar firstRow, Scalar lastRow,
     if (tile.depthLanes > 1)
       llvm::fill(sums, kernel.spread(sums[0].like(0), tile.depthLanes));
     if (window.empty()) {
-      sums = multiply(sums, rows, block);
+      sums = layer.scales ? multiplyInBlocks(sums, rows, block)
+                          : multiply(sums, rows, block);
     } else {
       sums = kernel.buildChoice(
           isInside, [&] { return convolveInside(sums, first, block); },
@@ -237,6 +271,10 @@ void DenseKernel::computeTile(Scalar firstRow, Scalar lastRow,
     if (tile.depthLanes > 1)
       for (auto [sum, start] : llvm::zip_equal(sums, initial))
         sum = start + foldLanes(sum, std::plus<>());
+    if (int64_t gain = tile.getGain(); gain > 1)
+      for (Scalar &sum : sums)
+        sum = sum.isFloat() ? sum * (1.0 / static_cast<double>(gain))
+                            : sum >> llvm::countr_zero<uint64_t>(gain);
 
     storeTile(kernel, group, sums, tile.vectors, tile.width, channel,
               [&](Scalar row, const Lanes &lanes) -> Position {

@@ -6,6 +6,7 @@
 #include "Kernels/Emission/Replacement.h"
 #include "tflower/IREE/Dialects.h"
 #include "tflower/Passes.h"
+#include "tflower/Shape/ShapeAnalysis.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -54,6 +55,15 @@ static void emitGroup(const Group &group, const Device &device) {
   DispatchOp dispatch = generator.generate(kernel, group);
   selectInstructions(dispatch, device.unit);
   replaceGroups(&group, dispatch);
+}
+
+static void emitAttention(layer::AttentionOp op, const Device &device) {
+  Kernel kernel("attention", op, device);
+  DispatchOp dispatch = generateAttentionKernel(kernel, op);
+  selectInstructions(dispatch, device.unit);
+  dispatch.setLayersAttr(kernel.getArrayAttr(
+      kernel.getStrArrayAttr({"attention", getLayerName(op)})));
+  op.replaceAllUsesWith(dispatch.getResult(0));
 }
 
 /// The layers get a kernel each if one could not take all their arguments.
@@ -132,6 +142,8 @@ struct EmitCPUKernelsPass
     auto emit = [&](Operation *op) {
       if (auto chain = dyn_cast<layer::ChainOp>(op))
         emitChain(chain, device, threads);
+      else if (auto attention = dyn_cast<layer::AttentionOp>(op))
+        emitAttention(attention, device);
       else
         emitGroup(Group(op), device);
       return success();

@@ -45,6 +45,8 @@ DispatchOp generateChainKernel(Kernel &kernel, const Chain &chain,
 
 DispatchOp generateBatchedKernel(Kernel &kernel, const Group &group);
 
+DispatchOp generateAttentionKernel(Kernel &kernel, layer::AttentionOp op);
+
 DispatchOp generateReductionKernel(Kernel &kernel, const Group &group);
 
 /// For a group that ends with a transpose in blocks.

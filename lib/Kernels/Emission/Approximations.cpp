@@ -23,7 +23,7 @@ static Scalar evaluatePolynomial(Kernel &kernel, Scalar x,
 
 /// `2^(n-1) * 2 exp(rest)`, which overflows where it should. Results below
 /// 2^-125 are 0.
-static Scalar approximateExp(Kernel &kernel, Scalar x) {
+Scalar tflower::approximateExp(Kernel &kernel, Scalar x) {
   // Adding this leaves the biased exponent of 2^(n-1) in the last bits.
   constexpr double rounder = 0x1.8p23 + 126;
   // Its multiples are exact.

@@ -11,6 +11,8 @@ namespace mlir::tflower {
 /// null if it has no such form. The relative error stays below 1e-6.
 Scalar approximate(Kernel &kernel, Operation *op, Scalar x);
 
+Scalar approximateExp(Kernel &kernel, Scalar x);
+
 } // namespace mlir::tflower
 
 #endif // TFLOWER_LIB_KERNELS_EMISSION_APPROXIMATIONS_H

@@ -3,6 +3,7 @@
 #include "Intrinsics.h"
 #include "tflower/IREE/Dialects.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 using namespace mlir;
@@ -58,6 +59,16 @@ Scalar tflower::lookUpBytes(ArrayRef<Scalar> table, Scalar indices) {
   Scalar upper = pick(2);
   Scalar words = select(indices < 128, lower, upper);
   return (words >> ((indices & 3) << 3)).to(b.getI8Type());
+}
+
+Scalar tflower::widenHalves(Scalar bits) {
+  if (bits.isFloat())
+    return bits;
+  ImplicitLocOpBuilder &b = bits.getBuilder();
+  Type halves = b.getF16Type();
+  if (auto vector = dyn_cast<VectorType>(bits.getType()))
+    halves = vector.clone(halves);
+  return Scalar(b, arith::BitcastOp::create(b, halves, bits)).toFloat();
 }
 
 Scalar tflower::reinterpret(Scalar vector, Type elementType) {

@@ -19,6 +19,9 @@ bool fitsRegisters(Value table, const VectorUnit &unit);
 /// `table` is four registers, and `indices` has one for each int32 lane.
 Scalar lookUpBytes(ArrayRef<Scalar> table, Scalar indices);
 
+/// Makes float32 of int16 that hold the bits of float16. Floats stay.
+Scalar widenHalves(Scalar bits);
+
 /// The same bits as a vector of other elements.
 Scalar reinterpret(Scalar vector, Type elementType);
 

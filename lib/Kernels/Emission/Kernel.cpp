@@ -54,8 +54,7 @@ Value Kernel::computeHostSize(Value tensor, int64_t axis) {
     return (
         *sizes)[cast<ShapedType>(tensor.getType()).getDynamicDimIndex(axis)];
   Operation *op = tensor.getDefiningOp();
-  if (isa_and_present<layer::ChainOp, layer::ContractionOp, layer::MapOp,
-                      layer::WindowOp>(op))
+  if (layer::isLayer(op))
     return getHostSize(layer::getYielded(op), axis);
   if (auto reduce = dyn_cast_if_present<layer::ReduceOp>(op))
     return getHostSize(reduce.getInput(), axis + (axis >= reduce.getAxis()));

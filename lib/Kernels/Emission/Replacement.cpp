@@ -18,8 +18,7 @@ tflower::emitLayers(func::FuncOp function,
     if (isa<layer::ReduceOp>(op))
       return op.emitOpError(
           "needs tflower-fuse-layers before it gets a kernel");
-    if (isa<layer::ChainOp, layer::ContractionOp, layer::MapOp,
-            layer::WindowOp>(op))
+    if (layer::isLayer(&op) || isa<layer::AttentionOp>(op))
       layers.push_back(&op);
   }
   for (Operation *op : llvm::reverse(layers))

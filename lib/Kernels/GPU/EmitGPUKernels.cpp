@@ -55,11 +55,12 @@ static LogicalResult emitThreads(Operation *op) {
   auto refuse = [&] {
     return op->emitOpError("is shaped for a CPU's vector unit");
   };
-  if (isa<layer::ChainOp>(op))
+  if (isa<layer::AttentionOp, layer::ChainOp>(op))
     return refuse();
   Group group(op);
   if (!group.rowReductions.empty() ||
-      (group.layer && (group.layer->tile || group.layer->takesBytes)))
+      (group.layer &&
+       (group.layer->tile || group.layer->takesBytes || group.layer->scales)))
     return refuse();
   if (isPlainProduct(group)) {
     leaveToIREE(cast<layer::ContractionOp>(op));

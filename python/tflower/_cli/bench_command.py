@@ -11,7 +11,7 @@ NAME = "bench"
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_model(parser, "a .tflite")
     options.add_runs_option(parser)
-    options.add_unpin_option(parser)
+    options.add_edit_options(parser)
     parser.add_argument(
         "--seconds",
         type=options.finite_number,

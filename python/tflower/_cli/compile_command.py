@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--emit", choices=STAGES, help="stop at this stage, and write its IR")
     options.add_shape_options(parser)
-    options.add_unpin_option(parser)
+    options.add_edit_options(parser)
     options.add_compile_options(parser)
 
 
@@ -46,7 +46,7 @@ def run(arguments: argparse.Namespace) -> Outcome:
             raise options.UsageError("each target has kernels of its own; choose one for --emit kernels")
         source = options.read_model(arguments)
         module = import_model(source, **shape_options)
-        lower(module, arguments.emit, target)
+        lower(module, arguments.emit, target, arguments.float_activations)
         data = module.to_bytecode() if output.endswith(".mlirbc") else str(module).encode()
         text = ""
     else:

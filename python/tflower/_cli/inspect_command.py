@@ -11,7 +11,7 @@ NAME = "inspect"
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_model(parser)
     options.add_shape_options(parser)
-    options.add_unpin_option(parser)
+    options.add_edit_options(parser)
     parser.add_argument(
         "--kernels",
         action="store_true",

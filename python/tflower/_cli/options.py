@@ -24,7 +24,13 @@ def add_model(parser: argparse.ArgumentParser, kinds: str = "a .tflite, .mlir") 
     parser.add_argument("--outputs", metavar="NAME,...", help="end the model at these tensors")
 
 
-def add_unpin_option(parser: argparse.ArgumentParser) -> None:
+def add_edit_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--state",
+        action="append",
+        metavar="INPUT[=OUTPUT],...",
+        help="keep these inputs in the model, and update them from their outputs; * matches any text",
+    )
     parser.add_argument(
         "--unpin", action="store_true", help="rewrite the layers that hold a size which --input-shapes frees"
     )
@@ -51,7 +57,8 @@ def get_shape_options(arguments: argparse.Namespace) -> dict[str, Any]:
 def get_edit_options(arguments: argparse.Namespace) -> dict[str, Any]:
     if arguments.unpin and arguments.input_shapes is None:
         raise UsageError("--unpin needs --input-shapes, to know which sizes to free")
-    return {"unpin": arguments.unpin, "outputs": arguments.outputs}
+    state = None if arguments.state is None else ",".join(arguments.state)
+    return {"unpin": arguments.unpin, "outputs": arguments.outputs, "state": state}
 
 
 def read_model(arguments: argparse.Namespace) -> Source:
@@ -79,6 +86,11 @@ def add_target_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--gpu-arch", metavar="ARCH", help="the GPU to tune for, such as sm_80 or vulkan:rdna3"
     )
+    parser.add_argument(
+        "--float-activations",
+        action="store_true",
+        help="do not round the inputs of layers with integer weights",
+    )
     parser.epilog = "Options of the form --iree-NAME[=VALUE] go to IREE's compiler."
 
 
@@ -94,6 +106,7 @@ def get_target_options(arguments: argparse.Namespace) -> dict[str, Any]:
         "target": arguments.target or "llvm-cpu",
         "gpu_arch": arguments.gpu_arch,
         "iree_flags": arguments.iree_flags,
+        "float_activations": arguments.float_activations,
     }
 
 

@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", metavar="OUT.npz", help="save the outputs, by name")
     options.add_threads_option(parser)
     options.add_shape_options(parser)
-    options.add_unpin_option(parser)
+    options.add_edit_options(parser)
     options.add_compile_options(parser)
 
 
@@ -71,7 +71,17 @@ def _compile(source: Source, arguments: argparse.Namespace) -> Model:
 def _load(arguments: argparse.Namespace) -> Model | Signature:
     if any(
         getattr(arguments, name)
-        for name in ("input_shapes", "layout", "iree_flags", "no_kernels", "gpu_arch", "unpin", "outputs")
+        for name in (
+            "input_shapes",
+            "layout",
+            "iree_flags",
+            "no_kernels",
+            "gpu_arch",
+            "unpin",
+            "outputs",
+            "state",
+            "float_activations",
+        )
     ):
         raise options.UsageError(
             f"{arguments.model} is compiled already, so it takes no options for compiling"

@@ -11,7 +11,7 @@ NAME = "verify"
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_model(parser, "a .tflite")
     options.add_runs_option(parser)
-    options.add_unpin_option(parser)
+    options.add_edit_options(parser)
     inputs.add_options(parser)
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="for the random inputs; default: 0")
     parser.add_argument(

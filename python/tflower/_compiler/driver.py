@@ -9,6 +9,7 @@ from .._errors import CompileError
 from .._frontend.shapes.layouts import LayoutSpec
 from .._frontend.shapes.specs import ShapeSpec
 from .._frontend.sources import OutputSpec, import_model
+from .._frontend.state import StateSpec
 from .._model import Model
 from .._runtime.session import resolve_threads
 from .._system.progress import working_on
@@ -31,6 +32,8 @@ def compile(
     gpu_arch: str | None = None,
     unpin: bool = False,
     outputs: OutputSpec | None = None,
+    state: StateSpec | None = None,
+    float_activations: bool = False,
 ) -> Model:
     """Compiles a model once, for every input size that it allows.
 
@@ -47,17 +50,24 @@ def compile(
         gpu_arch: The GPU to tune for, such as `"sm_80"` or `"cuda:hopper,vulkan:rdna3"`.
         unpin: Whether to rewrite the layers that hold a size which `input_shapes` frees or changes.
         outputs: The names of tensors at which the model is to end, in place of its outputs.
+        state: Inputs that become variables, which the output of the same name updates: `"kv_cache_*"`. Or
+            a dictionary that gives each its output.
+        float_activations: Whether layers with integer weights take their float inputs unrounded.
     """
     threads = resolve_threads(threads)
     resolved = resolve_targets(target, iree_flags, gpu_arch)
-    module = import_model(source, input_shapes, layout, signature=signature, unpin=unpin, outputs=outputs)
-    return Model(build(module, resolved, kernels), module._name, threads)
+    module = import_model(
+        source, input_shapes, layout, signature=signature, unpin=unpin, outputs=outputs, state=state
+    )
+    return Model(build(module, resolved, kernels, float_activations), module._name, threads)
 
 
-def build(module: Module, targets: Sequence[Target], kernels: bool) -> _artifact.Artifact:
+def build(
+    module: Module, targets: Sequence[Target], kernels: bool, float_activations: bool = False
+) -> _artifact.Artifact:
     """Compiles `module` for each target, and leaves it empty."""
     with working_on(f"compiling {module._name}"):
-        lower(module, "linalg")
+        lower(module, "linalg", float_activations=float_activations)
         if "func.func" not in module._native.count_operations():
             raise CompileError(f"cannot compile {module._name}: it has no function")
         programs = []
@@ -70,9 +80,10 @@ def build(module: Module, targets: Sequence[Target], kernels: bool) -> _artifact
         return _artifact.pack(programs)
 
 
-def lower(module: Module, stage: str, target: Target | None = None) -> None:
+def lower(module: Module, stage: str, target: Target | None = None, float_activations: bool = False) -> None:
     """Lowers `module` to one of `STAGES`, of which the last takes a target. What is there stays as it is."""
-    passes = ["tfl-to-tosa-pipeline", "tosa-to-linalg-pipeline"][: STAGES.index(stage)]
+    to_tosa = "tfl-to-tosa-pipeline" + "{float-activations}" * bool(float_activations)
+    passes = [to_tosa, "tosa-to-linalg-pipeline"][: STAGES.index(stage)]
     _run(passes + (target.get_passes(kernels=True) if target and stage == "kernels" else []), module)
 
 

@@ -5,7 +5,7 @@ import logging
 import os
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from .._artifact import is_tflite
@@ -16,6 +16,7 @@ from .._system.progress import working_on
 from . import tensorflow
 from .shapes.layouts import LayoutSpec
 from .shapes.specs import ShapeSpec
+from .state import StateSpec
 from .unpinning.report import Unpinned, Unpinning
 
 OutputSpec = str | Sequence[str]
@@ -42,6 +43,8 @@ class Source:
     content: bytes | Module
     # What was done to it, if it was unpinned.
     unpinned: Unpinned | None = None
+    # It is applied at import, so `content` stays a file that LiteRT runs as the user knows it.
+    state: StateSpec | None = None
 
     @property
     def unpinning(self) -> Unpinning | None:
@@ -50,10 +53,10 @@ class Source:
     def to_module(self) -> Module:
         if isinstance(self.content, Module):
             return self.content.copy()
-        from .tflite import import_tflite
+        from .tflite.importer import import_tflite
 
         with working_on(f"importing {self.name}"):
-            return import_tflite(self.content, self.name)
+            return import_tflite(self.content, self.name, self.state)
 
     def get_tflite(self, user: str) -> bytes:
         if isinstance(self.content, Module):
@@ -69,13 +72,14 @@ def import_model(
     signature: str | None = None,
     unpin: bool = False,
     outputs: OutputSpec | None = None,
+    state: StateSpec | None = None,
 ) -> Module:
     """Reads a model into IR, at the stage that the source is in: `tfl` for a `.tflite` file.
 
     The arguments are those of `compile`. A module is copied.
     """
     specs = [] if input_shapes is None else [input_shapes]
-    module = read_source(source, specs, layout, signature, unpin, outputs).to_module()
+    module = read_source(source, specs, layout, signature, unpin, outputs, state).to_module()
     if input_shapes is None and layout is None and signature is None:
         return module
     from .shapes.adapt import adapt
@@ -108,6 +112,7 @@ def read_source(
     signature: str | None = None,
     unpin: bool = False,
     outputs: OutputSpec | None = None,
+    state: StateSpec | None = None,
 ) -> Source:
     """The shapes, layout and signature only guide the work here. They are still to be applied."""
     if unpin and not specs:
@@ -125,6 +130,9 @@ def read_source(
             unpinned = unpin_tflite(read.get_tflite("unpinning"), read.name, specs, layout, signature)
         logging.getLogger("tflower").info("%s", unpinned)
         read = Source(read.name, unpinned.tflite, unpinned)
+    if state is not None:
+        read.get_tflite("keeping state")
+        read = replace(read, state=state)
     return read
 
 

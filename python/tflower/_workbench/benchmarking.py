@@ -10,6 +10,7 @@ from .._compiler.targets import resolve_targets
 from .._errors import Error, InputError
 from .._frontend.shapes.specs import ShapeSpec
 from .._frontend.sources import OutputSpec
+from .._frontend.state import StateSpec
 from .._model import Model
 from .._runtime.session import resolve_threads
 from .._system.progress import working_on
@@ -31,6 +32,8 @@ def bench(
     gpu_arch: str | None = None,
     unpin: bool = False,
     outputs: OutputSpec | None = None,
+    state: StateSpec | None = None,
+    float_activations: bool = False,
 ) -> Benchmark:
     """Compiles a model once, and times it beside LiteRT with its default kernels, XNNPACK.
 
@@ -45,10 +48,10 @@ def bench(
         raise InputError(f"seconds has to be a number of at least 0, not {seconds!r}")
     resolved, workers = resolve_targets(target, iree_flags, gpu_arch), resolve_threads(threads)
     start = time.perf_counter()
-    module, (trial, *_) = plan_trials("bench", source, input_shapes, signature, unpin, outputs)
+    module, (trial, *_) = plan_trials("bench", source, input_shapes, signature, unpin, outputs, state)
     name = module._name
     require_runs(trial, name)
-    artifact = build(module, resolved, kernels)
+    artifact = build(module, resolved, kernels, float_activations)
     compile_time = time.perf_counter() - start
 
     inputs = Model(artifact, name, 1).inputs
@@ -59,7 +62,7 @@ def bench(
         with working_on("making the first calls"):
             runners = [stack.enter_context(run_tflower(artifact, name, workers, calls))]
             try:
-                litert = stack.enter_context(run_litert(trial.tflite, workers, calls))
+                litert = stack.enter_context(run_litert(trial.tflite, workers, calls, trial.feedback))
                 litert.time_calls(range(len(calls)), 0)
                 runners.append(litert)
             except Error as error:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,6 +20,9 @@ class Tolerance:
     share_of_peak: float = 0
     # One step of a quantised tensor.
     step: float = 0
+    # What comes on top of those.
+    slack: float = 0
+    is_dynamic_range: bool = False
 
 
 @dataclass(frozen=True)
@@ -48,9 +51,17 @@ def get_tolerances(tflite: bytes) -> list[Tolerance]:
         Tolerance(step=1 if tensor.quantization else 0)
         if "INT" in tensor.type or tensor.type == "BOOL"
         # The float32 product of a step and its scale is rounded too.
-        else Tolerance(share, steps.get(tensor, 0) * (1 + _FLOAT_SHARE))
+        else Tolerance(share, steps.get(tensor, 0) * (1 + _FLOAT_SHARE), is_dynamic_range=is_dynamic_range)
         for tensor in subgraphs[0].outputs
     ]
+
+
+def widen(tolerance: Tolerance, reference: Array, default: Array) -> Tolerance:
+    """Rounding differences grow from layer to layer, as LiteRT's own two sets of kernels show."""
+    if not tolerance.is_dynamic_range or reference.shape != default.shape:
+        return tolerance
+    errors, _ = _measure_floats(default, reference)
+    return replace(tolerance, slack=2 * float(errors[np.isfinite(errors)].max(initial=0)))
 
 
 def _is_hybrid(operator: graph.Operator) -> bool:
@@ -75,7 +86,7 @@ def compare(name: str, ours: Array, theirs: Array, tolerance: Tolerance) -> Diff
     errors, peak = (
         _measure_floats(ours, theirs) if ours.dtype.kind in "fc" else _measure_integers(ours, theirs)
     )
-    allowed = max(tolerance.share_of_peak * peak, tolerance.step)
+    allowed = max(tolerance.share_of_peak * peak, tolerance.step) + tolerance.slack
     error = float(errors.max(initial=0))
     if error <= allowed:
         return Difference(

@@ -19,8 +19,10 @@ from .._frontend.shapes.report import ShapeReport
 from .._frontend.shapes.specs import ShapeSpec, read_spec
 from .._frontend.shapes.symbols import Symbols
 from .._frontend.sources import OutputSpec, Source, read_source
+from .._frontend.state import StateSpec
 from .._frontend.tflite import graph
 from .._frontend.tflite.reader import read_model
+from .._interface import READ_STATE, WRITE_STATE
 from .._system.progress import working_on
 from .results import (
     ConditionSummary,
@@ -44,6 +46,8 @@ def inspect(
     gpu_arch: str | None = None,
     unpin: bool = False,
     outputs: OutputSpec | None = None,
+    state: StateSpec | None = None,
+    float_activations: bool = False,
 ) -> Inspection:
     """Lists a model's signatures and operators, and gives each output's shape as a formula.
 
@@ -59,11 +63,11 @@ def inspect(
     inventory = None
     try:
         with working_on(f"inspecting {read.name}"):
-            read = read_source(read, specs, layout, signature, unpin)
+            read = read_source(read, specs, layout, signature, unpin, state=state)
             module = read.to_module()
             if input_shapes is not None or layout is not None or signature is not None:
                 module = adapt(module, input_shapes, layout, signature)
-            signatures = _describe_module(module, input_shapes, layout)
+            signatures = _describe_module(module, input_shapes, layout, float_activations)
             if kernels:
                 inventory = [KernelSummary(**entry) for entry in report_kernels(module, chosen)]
     except (CompileError, UnsupportedError) as error:
@@ -77,13 +81,13 @@ def inspect(
 
 
 def _describe_module(
-    module: Module, input_shapes: ShapeSpec | None, layout: LayoutSpec | None
+    module: Module, input_shapes: ShapeSpec | None, layout: LayoutSpec | None, float_activations: bool
 ) -> list[SignatureSummary]:
     """Leaves the module at the Linalg stage."""
     reports = report_shapes(module) if is_at_tfl_stage(module) else {}
     entries = Boundary(module).entry_points if reports else {}
     # Only lowering shows that every operator is supported as it is used.
-    lower(module, "linalg")
+    lower(module, "linalg", float_activations=float_activations)
     summaries = []
     for position, (key, lowered) in enumerate(Boundary(module).entry_points.items()):
         interface = json.loads(lowered.function.attributes["iree.reflection"]["tflower.interface"].value)
@@ -95,7 +99,7 @@ def _describe_module(
             for i, port in enumerate(entries[key].inputs):
                 summary.inputs[i] = replace(summary.inputs[i], lacks_rank=port.lacks_rank)
         summaries.append(summary)
-    return summaries
+    return [summary for summary in summaries if summary.name not in (READ_STATE, WRITE_STATE)]
 
 
 def _describe_recorded(record: Mapping[str, Any]) -> TensorSummary:

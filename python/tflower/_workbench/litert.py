@@ -1,11 +1,23 @@
 """LiteRT, as `verify` and `bench` run it. It may abort on odd sizes, so it belongs in a `Worker`."""
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from .._errors import InputError, UnsupportedError
+from .._frontend.state import Feedback
+from .._frontend.tflite.flatbuffer import FormatError
+from .._frontend.tflite.reader import read_model
 from .._interface import Array
+
+
+def _has_blockwise_weights(data: bytes) -> bool:
+    with contextlib.suppress(FormatError):
+        layers = (op for subgraph in read_model(data).subgraphs for op in subgraph.operators)
+        operands = (tensor for op in layers if op.name == "FULLY_CONNECTED" for tensor in op.inputs if tensor)
+        return any(tensor.quantization and tensor.quantization.block_shape for tensor in operands)
+    return False
 
 
 class LiteRT:
@@ -15,6 +27,9 @@ class LiteRT:
         from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
         resolver = OpResolverType.BUILTIN_REF if reference else OpResolverType.AUTO
+        if reference and _has_blockwise_weights(data):
+            # Only LiteRT's optimised kernel takes those, and it is a plain loop.
+            resolver = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
         try:
             self.interpreter = Interpreter(
                 model_content=data, experimental_op_resolver_type=resolver, num_threads=threads
@@ -55,7 +70,27 @@ class LiteRT:
             return np.empty(details["shape"], details["dtype"])
 
 
-def run_afresh(data: bytes, arrays: Sequence[Array], calls: int, reference: bool) -> list[list[Array]]:
+def feed_back(litert: LiteRT, feedback: Sequence[Feedback]) -> Callable[..., list[Array]]:
+    """A call without the inputs and outputs in `feedback`. Those inputs start at a real 0."""
+    details = litert.interpreter.get_input_details()
+    state = {
+        each.input: np.full(entry["shape"], entry["quantization"][1], entry["dtype"])
+        for each in feedback
+        for entry in [details[each.input]]
+    }
+
+    def call(*arrays: Array) -> list[Array]:
+        given = iter(arrays)
+        outputs = litert(*(state[i] if i in state else next(given) for i in range(len(details))))
+        state.update({each.input: outputs[each.output] for each in feedback if each.output is not None})
+        return [array for i, array in enumerate(outputs) if all(each.output != i for each in feedback)]
+
+    return call if feedback else litert
+
+
+def run_afresh(
+    data: bytes, arrays: Sequence[Array], calls: int, reference: bool, feedback: Sequence[Feedback] = ()
+) -> list[list[Array]]:
     """The outputs of some calls in a row, starting from the model's first state."""
-    litert = LiteRT(data, reference=reference)
+    litert = feed_back(LiteRT(data, reference=reference), feedback)
     return [litert(*arrays) for _ in range(calls)]

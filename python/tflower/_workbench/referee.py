@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from .._errors import InputError, UnsupportedError
+from .._frontend.state import Feedback
 from .._interface import Array, get_unique_names
 from .._model import Model
-from .contract import Difference, compare_all, get_tolerances
+from .contract import Difference, compare_all, get_tolerances, widen
 from .litert import run_afresh
 from .worker import CrashError, Worker
 
@@ -30,16 +31,25 @@ class Referee:
         self._worker = worker
         self.uses_reference_kernels = True
 
-    def ask_litert(self, tflite: bytes, arrays: Sequence[Array], calls: int = 1) -> list[list[Array]]:
+    def ask_litert(
+        self, tflite: bytes, arrays: Sequence[Array], calls: int = 1, feedback: Sequence[Feedback] = ()
+    ) -> list[list[Array]]:
         """Some operators have no reference kernel, and then the default kernels have to do."""
         if self.uses_reference_kernels:
             with contextlib.suppress(UnsupportedError):
-                return self._worker.call(run_afresh, tflite, arrays, calls, True)
-        results = self._worker.call(run_afresh, tflite, arrays, calls, False)
+                return self._worker.call(run_afresh, tflite, arrays, calls, True, feedback)
+        results = self._worker.call(run_afresh, tflite, arrays, calls, False, feedback)
         self.uses_reference_kernels = False
         return results
 
-    def judge(self, model: Model, signature: str, tflite: bytes, arrays: Sequence[Array]) -> Verdict:
+    def judge(
+        self,
+        model: Model,
+        signature: str,
+        tflite: bytes,
+        arrays: Sequence[Array],
+        feedback: Sequence[Feedback] = (),
+    ) -> Verdict:
         """`tflite` has `signature` as its first subgraph."""
         entry = model.signatures[signature]
         calls = _STATEFUL_CALLS if model._is_stateful else 1
@@ -50,7 +60,7 @@ class Referee:
         except InputError as error:
             ours = error
         try:
-            theirs = self.ask_litert(tflite, arrays, calls)
+            theirs = self.ask_litert(tflite, arrays, calls, feedback)
         except (CrashError, UnsupportedError, InputError) as error:
             if isinstance(ours, InputError) and not isinstance(error, UnsupportedError):
                 return Verdict("refused", str(ours))
@@ -61,8 +71,14 @@ class Referee:
             return Verdict("mismatch", f"LiteRT ran, but TFLower refused: {ours}")
 
         names, tolerances = get_unique_names(entry.outputs), get_tolerances(tflite)
-        for call, results in enumerate(zip(ours, theirs, strict=True), start=1):
-            outputs = compare_all(names, *results, tolerances)
+        tolerances = [each for i, each in enumerate(tolerances) if all(f.output != i for f in feedback)]
+        defaults = theirs
+        if self.uses_reference_kernels and any(each.is_dynamic_range for each in tolerances):
+            with contextlib.suppress(CrashError, UnsupportedError, InputError):
+                defaults = self._worker.call(run_afresh, tflite, arrays, calls, False, feedback)
+        for call, (mine, reference, default) in enumerate(zip(ours, theirs, defaults, strict=True), start=1):
+            widened = list(map(widen, tolerances, reference, default))
+            outputs = compare_all(names, mine, reference, widened)
             if not all(output.matches for output in outputs):
                 return Verdict("mismatch", f"in call {call} of {calls}" if calls > 1 else None, outputs)
         return Verdict("match", None, outputs)

@@ -8,9 +8,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from .._artifact import Artifact
+from .._frontend.state import Feedback
 from .._interface import Array
 from .._model import Model
-from .litert import LiteRT
+from .litert import LiteRT, feed_back
 
 
 class _State:
@@ -26,9 +27,11 @@ def load_tflower(artifact: Artifact, name: str, threads: int, calls: Sequence[Se
     return _load(lambda: Model(artifact, name, threads), calls)
 
 
-def load_litert(tflite: bytes, threads: int, calls: Sequence[Sequence[Array]]) -> float:
+def load_litert(
+    tflite: bytes, threads: int, calls: Sequence[Sequence[Array]], feedback: Sequence[Feedback]
+) -> float:
     importlib.import_module("ai_edge_litert.interpreter")
-    return _load(lambda: LiteRT(tflite, reference=False, threads=threads), calls)
+    return _load(lambda: feed_back(LiteRT(tflite, reference=False, threads=threads), feedback), calls)
 
 
 def _load(create: Callable[[], Callable[..., object]], calls: Sequence[Sequence[Array]]) -> float:
@@ -36,7 +39,7 @@ def _load(create: Callable[[], Callable[..., object]], calls: Sequence[Sequence[
     with contextlib.suppress(OSError):
         # Linux then starts the peak anew.
         Path("/proc/self/clear_refs").write_text("5")
-    _state.memory_at_start = _read_memory("VmRSS")
+    _state.memory_at_start = read_memory("VmRSS")
     start = time.perf_counter()
     _state.runner = create()
     return time.perf_counter() - start
@@ -58,11 +61,11 @@ def time_calls(positions: Sequence[int], seconds: float) -> list[float]:
 
 
 def get_added_memory() -> int | None:
-    peak = _read_memory("VmHWM")
+    peak = read_memory("VmHWM")
     return None if peak is None or _state.memory_at_start is None else peak - _state.memory_at_start
 
 
-def _read_memory(field: str) -> int | None:
+def read_memory(field: str) -> int | None:
     with contextlib.suppress(OSError):
         if found := re.search(rf"{field}:\s*(\d+) kB", Path("/proc/self/status").read_text()):
             return int(found[1]) * 1024

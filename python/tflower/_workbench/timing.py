@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from .._artifact import Artifact
 from .._errors import Error
+from .._frontend.state import Feedback
 from .._interface import Array
 from . import stopwatch
 from .worker import Worker
@@ -43,8 +44,10 @@ def run_tflower(
     return _run(stopwatch.load_tflower, artifact, name, threads, calls)
 
 
-def run_litert(tflite: bytes, threads: int, calls: Calls) -> contextlib.AbstractContextManager[Runner]:
-    return _run(stopwatch.load_litert, tflite, threads, calls)
+def run_litert(
+    tflite: bytes, threads: int, calls: Calls, feedback: Sequence[Feedback] = ()
+) -> contextlib.AbstractContextManager[Runner]:
+    return _run(stopwatch.load_litert, tflite, threads, calls, feedback)
 
 
 @contextlib.contextmanager

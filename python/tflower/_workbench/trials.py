@@ -16,8 +16,10 @@ from .._frontend.shapes.report import ShapeReport
 from .._frontend.shapes.search import Shape, choose_shapes
 from .._frontend.shapes.specs import ShapeSpec, cover, list_specs, read_spec
 from .._frontend.sources import OutputSpec, Source, read_source
+from .._frontend.state import Feedback, StateSpec, find_feedback
+from .._frontend.tflite.reader import read_model
 from .._frontend.unpinning.report import Unpinning
-from .._interface import Array, TensorInfo, get_unique_names
+from .._interface import READ_STATE, WRITE_STATE, Array, TensorInfo, get_unique_names
 
 # Wide integers are mostly indices and token ids, so they stay small.
 _MAX_INDEX = 7
@@ -37,6 +39,8 @@ class Trial:
     # If the signature was unpinned: what changed, and a trial of the old file at its own size.
     unpinning: Unpinning | None = None
     exported: "Trial | None" = None
+    # The inputs and outputs of `tflite` that the compiled model keeps to itself.
+    feedback: Sequence[Feedback] = ()
 
 
 def plan_trials(
@@ -46,17 +50,20 @@ def plan_trials(
     signature: str | None,
     unpin: bool = False,
     outputs: OutputSpec | None = None,
+    state: StateSpec | None = None,
 ) -> tuple[Module, list[Trial]]:
     """A module that takes all of `input_shapes`, and a trial for each signature, the main one first."""
     specs = list_specs(input_shapes)
     before = read_source(source, () if unpin else specs, None, signature, outputs=outputs)
     before.get_tflite(user)
-    read = read_source(before, specs, None, signature, unpin)
+    read = read_source(before, specs, None, signature, unpin, state=state)
     data = read.get_tflite(user)
     module = read.to_module()
     if signature is not None:
         module = adapt(module, None, None, signature)
-    inputs = {key: entry.inputs for key, entry in Boundary(module).entry_points.items()}
+    entries = Boundary(module).entry_points
+    inputs = {key: entry.inputs for key, entry in entries.items() if key not in (READ_STATE, WRITE_STATE)}
+    feedback = {} if state is None else find_feedback(read_model(data), state, read.name)
     main = next(iter(inputs))
     requests = {key: [read_spec(None, ports)] for key, ports in inputs.items()}
     requests[main] = [read_spec(spec, inputs[main]) for spec in specs] or requests[main]
@@ -71,11 +78,14 @@ def plan_trials(
     trials = []
     for key, ports in inputs.items():
         tflite, usual = _move_to_front(data, key)
+        own = feedback.get(key, [])
+        usual = [shape for i, shape in enumerate(usual) if all(each.input != i for each in own)]
         runs = [run for request in requests[key] for run in _fill(ports, request, usual, reports[key])]
         unique = [list(run) for run in dict.fromkeys(map(tuple, runs))]
-        trials.append(Trial(key, tflite, [sizes or () for sizes in covering[key]], unique))
+        trials.append(Trial(key, tflite, [sizes or () for sizes in covering[key]], unique, feedback=own))
     if read.unpinned:
-        trials[0] = replace(trials[0], unpinning=read.unpinning, exported=_plan_exported(before, trials[0]))
+        exported = _plan_exported(replace(before, state=state), trials[0])
+        trials[0] = replace(trials[0], unpinning=read.unpinning, exported=exported)
     return module, trials
 
 
@@ -84,9 +94,10 @@ def _plan_exported(source: Source, trial: Trial) -> Trial:
     module = source.to_module()
     ports = Boundary(module).entry_points[trial.signature].inputs
     tflite, usual = _move_to_front(source.get_tflite("verify"), trial.signature)
+    usual = [shape for i, shape in enumerate(usual) if all(each.input != i for each in trial.feedback)]
     request = [sizes if port.lacks_rank else None for port, sizes in zip(ports, trial.sizes, strict=True)]
     report = report_shapes(retype(module, {trial.signature: request}))[trial.signature]
-    return Trial(trial.signature, tflite, trial.sizes, _fill(ports, request, usual, report)[:1])
+    return replace(trial, tflite=tflite, runs=_fill(ports, request, usual, report)[:1])
 
 
 def _fill(

@@ -10,6 +10,7 @@ from .._compiler.targets import resolve_targets
 from .._frontend.shapes.ports import format_spec
 from .._frontend.shapes.specs import ShapeSpec
 from .._frontend.sources import OutputSpec, import_model
+from .._frontend.state import StateSpec
 from .._interface import Array, bind
 from .._model import Model, Signature
 from .._runtime.session import resolve_threads
@@ -38,6 +39,8 @@ def verify(
     gpu_arch: str | None = None,
     unpin: bool = False,
     outputs: OutputSpec | None = None,
+    state: StateSpec | None = None,
+    float_activations: bool = False,
 ) -> Verification:
     """Compiles a model once, and compares it with LiteRT at several sizes. A mismatch raises no error.
 
@@ -54,9 +57,9 @@ def verify(
     resolved, workers = resolve_targets(target, iree_flags, gpu_arch), resolve_threads(threads)
 
     def compile(module: Module) -> Model:
-        return Model(build(module, resolved, kernels), module._name, workers)
+        return Model(build(module, resolved, kernels, float_activations), module._name, workers)
 
-    module, trials = plan_trials("verify", source, input_shapes, signature, unpin, outputs)
+    module, trials = plan_trials("verify", source, input_shapes, signature, unpin, outputs, state)
     model = compile(module)
     runs: list[Run] = []
     failures: list[tuple[Trial, list[Array]]] = []
@@ -69,11 +72,11 @@ def verify(
             for arrays in _get_calls(entry, trial, None if trial is exported else inputs, seed, module._name):
                 shapes = name_shapes(entry.inputs, [array.shape for array in arrays])
                 with working_on(f"comparing at {format_spec(shapes)}"):
-                    verdict = referee.judge(model, trial.signature, trial.tflite, arrays)
+                    verdict = referee.judge(model, trial.signature, trial.tflite, arrays, trial.feedback)
                 note = verdict.note or ("with the file as it was exported" if trial is exported else None)
                 runs.append(Run(trial.signature, shapes, verdict.status, note, verdict.outputs))
-                # A layer of the old file alone would not be the one that was compiled.
-                if verdict.status == "mismatch" and trial is not exported:
+                # Only a file that was compiled as it is can be cut down to a layer.
+                if verdict.status == "mismatch" and trial is not exported and not trial.feedback:
                     failures.append((trial, arrays))
         reduction = None
         if failures:

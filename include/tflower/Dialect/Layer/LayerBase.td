@@ -72,11 +72,13 @@ def Layer_TileAttr : Layer_Attr<"Tile", "tile",
   let description = [{
     A block of channels fills `vectors` registers, of `width` channels each. One
     instruction covers `step_depth` of the depth. With `depth_lanes` above 1,
-    that many lanes hold parts of one channel's sum.
+    that many lanes hold parts of one channel's sum. With `nibbles`, a byte
+    holds the weights of two steps, the earlier in its lower half.
   }];
   let parameters = (ins "int64_t":$vectors, "int64_t":$width,
       DefaultValuedParameter<"int64_t", "1">:$step_depth,
-      DefaultValuedParameter<"int64_t", "1">:$depth_lanes);
+      DefaultValuedParameter<"int64_t", "1">:$depth_lanes,
+      DefaultValuedParameter<"bool", "false">:$nibbles);
 }
 
 def Layer_VectorUnitAttr : Layer_Attr<"VectorUnit", "vector_unit",

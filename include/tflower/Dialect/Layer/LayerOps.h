@@ -38,6 +38,8 @@ bool isView(Operation *op);
 /// The tensor that holds the memory of `tensor`.
 Value skipReshapes(Value tensor);
 
+/// Whether `op` is a chain, a contraction, a map or a window.
+bool isLayer(Operation *op);
 /// What the region of a layer on tensors yields.
 Value getYielded(Operation *op);
 

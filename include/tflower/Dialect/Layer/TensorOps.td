@@ -25,7 +25,8 @@ class Layer_HeavyOp<string mnemonic, string text, dag own>
 def Layer_ContractionOp : Layer_HeavyOp<"contraction",
     "A matrix product or a dense convolution",
     (ins Layer_Encoding:$encoding, AnyRankedTensor:$input,
-         AnyRankedTensor:$weights, Optional<1DTensorOf<[I32]>>:$starts,
+         AnyRankedTensor:$weights, Optional<1DTensorOf<[I32, F32]>>:$starts,
+         Optional<StaticShapeTensorOf<[F32, I16]>>:$scales,
          OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$depth,
          DefaultValuedAttr<ConfinedAttr<I64Attr, [IntPositive]>, "1">:$groups,
          OptionalAttr<SI64Attr>:$zero_point,
@@ -41,6 +42,11 @@ def Layer_ContractionOp : Layer_HeavyOp<"contraction",
     Packing such weights also gives the `starts`, a sum for each channel that
     makes up for it.
 
+    The weights may be bytes where the sums are floats. A matrix of them may
+    have `scales`, as [channel, block], for the sums of equal blocks of the
+    depth. Its input may then be bytes too. Packed, the scales are
+    [channels' block, depth's block, channel], perhaps as the bits of float16.
+
     The `epilogue` holds the maps and views that are computed while the sums are
     in registers. They may read any tensor, but the sums only at the position of
     the element that they compute.
@@ -48,11 +54,12 @@ def Layer_ContractionOp : Layer_HeavyOp<"contraction",
   let builders = [OpBuilder<(ins "Type":$type, "Encoding":$encoding,
                                  "Value":$input, "Value":$weights), [{
     build($_builder, $_state, type, encoding, input, weights, /*starts=*/{},
-          /*depth=*/{}, /*groups=*/1, /*zero_point=*/{}, /*tile=*/{},
-          /*padding=*/{}, /*sizes=*/{}, /*window=*/{}, /*strides=*/{},
-          /*dilations=*/{});
+          /*scales=*/{}, /*depth=*/{}, /*groups=*/1, /*zero_point=*/{},
+          /*tile=*/{}, /*padding=*/{}, /*sizes=*/{}, /*window=*/{},
+          /*strides=*/{}, /*dilations=*/{});
   }]>];
   let assemblyFormat = "$encoding $input `,` $weights (`,` $starts^)?" #
+      "(`scales` `(` $scales^ `:` type($scales) `)`)?" #
       geometry # [{
     `:` type($input) `,` type($weights) (`,` type($starts)^)?
     `->` type($result) $epilogue
@@ -75,6 +82,35 @@ def Layer_WindowOp : Layer_HeavyOp<"window",
   }]>];
   let assemblyFormat = "$fold $input (`,` $weights^)?" # geometry # [{
     `:` type($input) (`,` type($weights)^)? `->` type($result) $epilogue
+  }];
+}
+
+def Layer_AttentionOp : Layer_Op<"attention",
+    "Mixes values by the softmax of queries times keys", [Pure]> {
+  let description = [{
+    For each matrix of a batch, it computes
+    `softmax(queries * keys * scale + mask) * values`. Those are
+    [query, depth], [depth, key], [query, key] and [key, depth].
+
+    The operands are read where they are stored. Each has pairs of a size and a
+    stride, the outermost first, that count through its batch and then its two
+    axes, so heads can share their keys by a stride of 0. An axis of size 1 has
+    no pair. The last axis has one. So does the axis before it in the keys and
+    values, and either of the two has the stride 1. In the queries and the mask,
+    the last has.
+  }];
+  let arguments = (ins StaticShapeTensorOf<[F32]>:$queries,
+      StaticShapeTensorOf<[F32]>:$keys, StaticShapeTensorOf<[F32]>:$values,
+      Optional<StaticShapeTensorOf<[F32]>>:$mask,
+      DenseI64ArrayAttr:$query_strides, DenseI64ArrayAttr:$key_strides,
+      DenseI64ArrayAttr:$value_strides,
+      OptionalAttr<DenseI64ArrayAttr>:$mask_strides, F32Attr:$scale);
+  let results = (outs StaticShapeTensorOf<[F32]>:$result);
+  let hasVerifier = 1;
+  let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
+  let extraClassDeclaration = [{
+    /// The depths and the number of keys are multiples of it.
+    static constexpr int64_t minWidth = 4;
   }];
 }
 

@@ -15,7 +15,8 @@ class TFL_RecurrentOp<string mnemonic, string text, dag options,
   let arguments = !con((ins TFL_Tensor<types>:$input,
       Variadic<TFL_TensorOrNone<RecurrentParameters>>:$parameters,
       TFL_Choice<["NONE", "RELU", "RELU_N1_TO_1", "RELU6",
-                  "TANH"]>:$fused_activation_function), options);
+                  "TANH"]>:$fused_activation_function), options,
+      TFL_Rounding);
   let results = (outs Variadic<TFL_Activations>:$outputs);
 }
 

@@ -95,6 +95,10 @@ def TFL_Flag : DefaultValuedAttr<BoolAttr, "false">;
 def TFL_UnsetFlag : DefaultValuedAttr<ConfinedAttr<BoolAttr, [AttrConstraint<
     CPred<"!::llvm::cast<::mlir::BoolAttr>($_self).getValue()">,
     "that is false">]>, "false">;
+// How a dynamic-range layer rounds its activations: over their range, or evenly
+// around 0, or not at all.
+defvar TFL_Rounding = (ins TFL_Flag:$asymmetric_quantize_inputs,
+                           UnitAttr:$float_activations);
 // The type in which a quantised layer sums, as the file format names it.
 def TFL_BiasType : OptionalAttr<StrAttr>;
 

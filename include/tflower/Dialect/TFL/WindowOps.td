@@ -6,7 +6,8 @@ class TFL_ConvolutionOp<string mnemonic, string text, dag options>
       TFL_Bias:$bias, TFL_Padding:$padding,
       TFL_Positive:$stride_h, TFL_Positive:$stride_w,
       TFL_One:$dilation_h_factor, TFL_One:$dilation_w_factor,
-      TFL_Activation:$fused_activation_function), options);
+      TFL_Activation:$fused_activation_function,
+      UnitAttr:$float_activations), options);
 }
 
 def TFL_Conv2DOp : TFL_ConvolutionOp<"conv_2d",
@@ -22,7 +23,7 @@ def TFL_TransposeConvOp : TFL_LayerOp<"transpose_conv",
       TFL_Activations:$input, TFL_Bias:$bias, TFL_Padding:$padding,
       TFL_Positive:$stride_h, TFL_Positive:$stride_w,
       TFL_Activation:$fused_activation_function,
-      TFL_BiasType:$quantized_bias_type);
+      TFL_BiasType:$quantized_bias_type, UnitAttr:$float_activations);
 }
 
 def TFL_TransposeConvBiasOp : TFL_TypePreservingOp<"transpose_conv_bias",

@@ -27,27 +27,38 @@ static Tensor lowerStorageCast(quant::StorageCastOp op, Emitter &e) {
   return flipIfUnsigned(e[op.getInput()], type, e);
 }
 
-/// Keeps two values in each byte of the constant, and unpacks them at run time.
-static Tensor packNibbles(DenseElementsAttr values, const Shape &shape,
-                          Emitter &e) {
+Tensor tflower::packNibbles(DenseElementsAttr values, Emitter &e) {
   std::vector<uint8_t> bytes((values.size() + 1) / 2);
-  for (auto [i, value] : llvm::enumerate(values.getValues<APInt>()))
-    bytes[i / 2] |= (value.getZExtValue() & 0xF) << (i % 2 * 4);
-  Tensor packed = e.table<uint8_t>(bytes, e.getI8Type());
-  return e.reshape(
-      e.generate({values.size()}, e.getI8Type(),
-                 [&](Scalars i) {
-                   Scalar byte = e.extract(packed, i[0] >> 1);
-                   return select(isEqual(i[0] & 1, 0), byte << 4, byte) >> 4;
-                 }),
-      shape);
+  const char *source = values.getRawData().data();
+  int64_t stride = values.isSplat() ? 0 : 1;
+  for (int64_t i : llvm::seq(values.size()))
+    bytes[i / 2] |= (source[i * stride] & 0xF) << (i % 2 * 4);
+  return e.table<uint8_t>(bytes, e.getI8Type());
+}
+
+Scalar tflower::readNibble(const Tensor &packed, const Scalar &index,
+                           Emitter &e) {
+  Scalar byte = e.extract(packed, index >> 1);
+  return select(isEqual(index & 1, 0), byte << 4, byte) >> 4;
+}
+
+Tensor tflower::getStoredWeights(DenseElementsAttr values, unsigned bits,
+                                 Emitter &e) {
+  if (bits > 4)
+    return e.constant(values.bitcast(e.getI8Type()));
+  Tensor packed = packNibbles(values, e);
+  Tensor bytes = e.generate({values.size()}, e.getI8Type(), [&](Scalars i) {
+    return readNibble(packed, i[0], e);
+  });
+  bytes.value.getDefiningOp()->setAttr(unpacksNibblesName, e.getUnitAttr());
+  return e.reshape(bytes, Shape(values.getType().getShape()));
 }
 
 static Tensor lowerConstant(QConstOp op, Emitter &e) {
   auto values = cast<DenseElementsAttr>(op.getValue());
   auto type = cast<quant::QuantizedType>(op.getType().getElementType());
   if (type.getStorageTypeIntegralWidth() == 4)
-    return packNibbles(values, e.getShape(op), e);
+    return getStoredWeights(values, 4, e);
   if (!isUnsigned(type))
     return e.constant(values.bitcast(getStorageType(type)));
   return e.constant(values.mapValues(

@@ -186,6 +186,11 @@ Tensor tflower::storeAs(const Tensor &centred, Value result, Emitter &e) {
 
 Scalar tflower::readReal(Value tensor, const Tensor &lowered,
                          ArrayRef<Scalar> indices, Emitter &e) {
+  return getReal(tensor, lowered, e.extract(lowered, indices), indices, e);
+}
+
+Scalar tflower::getReal(Value tensor, const Tensor &lowered, Scalar stored,
+                        ArrayRef<Scalar> indices, Emitter &e) {
   // Constants go outside the body that is being built.
   auto lookUp = [&](DenseElementsAttr values, ArrayRef<Scalar> position) {
     Tensor table;
@@ -196,7 +201,7 @@ Scalar tflower::readReal(Value tensor, const Tensor &lowered,
     }
     return e.extract(table, position);
   };
-  Scalar stored = e.extract(lowered, indices).to(e.getI32Type());
+  stored = stored.to(e.getI32Type());
   Type type = getElementTypeOrSelf(tensor);
   if (isUnsigned(type))
     stored = stored + 128;

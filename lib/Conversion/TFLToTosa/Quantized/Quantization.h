@@ -63,6 +63,15 @@ Tensor storeAs(const Tensor &centred, Value result, Emitter &e);
 /// The element of a quantised tensor at `indices`, as a float32.
 Scalar readReal(Value tensor, const Tensor &lowered, ArrayRef<Scalar> indices,
                 Emitter &e);
+/// The same, where the caller has read the `stored` element from `lowered`.
+Scalar getReal(Value tensor, const Tensor &lowered, Scalar stored,
+               ArrayRef<Scalar> indices, Emitter &e);
+
+/// A constant vector with two of the signed `values` in each byte.
+Tensor packNibbles(DenseElementsAttr values, Emitter &e);
+Scalar readNibble(const Tensor &packed, const Scalar &index, Emitter &e);
+/// Signed bytes. If they have 4 `bits` or fewer, they are stored as nibbles.
+Tensor getStoredWeights(DenseElementsAttr values, unsigned bits, Emitter &e);
 
 /// Maps int8 values through a table of whole numbers, which saturate.
 Tensor lookUp(const Tensor &x, function_ref<float(int64_t)> getEntry,

@@ -113,7 +113,7 @@ _ACTIVATION = "fused_activation_function:activation"
 _STRIDES = "padding:padding stride_w:int stride_h:int"
 _DILATIONS = "dilation_w_factor:int=1 dilation_h_factor:int=1"
 _CLIPS = "cell_clip:float proj_clip:float"
-_ASYMMETRIC = "asymmetric_quantize_inputs"
+_ASYMMETRIC = "asymmetric_quantize_inputs:bool"
 _BIAS_TYPE = "quantized_bias_type:type"
 
 _OPTIONS = {
@@ -241,7 +241,6 @@ IGNORED_FIELDS = {
     "SignatureDef.deprecated_tag ResizeBilinearOptions.new_height ResizeBilinearOptions.new_width": (
         "The schema has retired them"
     ),
-    "*.asymmetric_quantize_inputs": "A dynamic-range layer's input is not rounded: it stays float32",
     "CastOptions.in_data_type CastOptions.out_data_type": "LiteRT's kernel goes by the tensors' types",
     "SparseToDenseOptions.validate_indices": "LiteRT's kernel does not read it",
     "StableHLOCompositeOptions.name StableHLOCompositeOptions.composite_attributes "

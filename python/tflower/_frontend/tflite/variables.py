@@ -125,8 +125,8 @@ def _create_global(variable: Variable) -> None:
     if None not in shape and initial.data is not None:
         attributes["value"] = tensors.get_stored_value(initial)
     elif None not in shape:
-        # LiteRT clears the bytes, except that an int8 tensor gets its zero point.
-        is_centred = initial.quantization and initial.type == "INT8"
+        # LiteRT clears the bytes, except that an int8 tensor gets its zero point. Our own state does too.
+        is_centred = initial.type == "INT8" or variable.initial is None
         zero = initial.quantization.zero_points.flat[0] if initial.quantization and is_centred else 0
         attributes["value"] = tensors.get_splat(initial, int(zero))
     ir.Operation.create("ml_program.global", attributes=attributes)

@@ -12,9 +12,9 @@ from ..shapes.report import ShapeReport
 from ..shapes.search import find_pin
 from ..shapes.specs import ShapeSpec, cover, read_spec
 from ..shapes.symbols import Symbols
-from ..tflite import import_tflite
 from ..tflite.editor import Editor
 from ..tflite.graph import Tensor
+from ..tflite.importer import import_tflite
 from .batch import Batcher
 from .emission import Emitter
 from .exported import Exported

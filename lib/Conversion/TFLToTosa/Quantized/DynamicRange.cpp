@@ -1,0 +1,211 @@
+//===- DynamicRange.cpp - Float layers with integer weights ---------------===//
+
+#include "DynamicRange.h"
+#include "Quantization.h"
+
+#include "mlir/Dialect/Math/IR/Math.h"
+
+using namespace mlir;
+using namespace mlir::tflower;
+using namespace mlir::TFL;
+
+/// Ties go away from zero. NaN gives `low`.
+static Scalar roundWithin(const Scalar &x, const Operand &low,
+                          const Operand &high) {
+  Scalar nudged = min(high, max(low, x));
+  nudged = nudged + select(nudged < 0, nudged.like(-0.5), nudged.like(0.5));
+  return nudged.to(x.getBuilder().getI32Type());
+}
+
+namespace {
+/// Rounds each row to 255 steps over its range, or to 127 each way from 0.
+class RowRounding {
+public:
+  RowRounding(const Tensor &rows, bool isAsymmetric, Emitter &e);
+
+  /// `rows` as steps, with the zero point in them or not.
+  Tensor round(bool isCentred) const;
+  /// What the rows' `sums` are in real numbers. `totals` has the sum of each
+  /// column's weights, which makes up for the zero point.
+  Tensor restore(const Tensor &sums, const Tensor &totals) const;
+  /// The size of each row's step.
+  Tensor getSteps() const;
+
+private:
+  static Scalar getZeroPoint(const Scalar &low, const Scalar &inverse) {
+    return roundWithin(-128 - low * inverse, -128, 127);
+  }
+
+  Tensor rows;
+  bool isAsymmetric;
+  Emitter &e;
+  /// The least value and the step; or null, and the largest magnitude.
+  Tensor low, extent;
+};
+} // namespace
+
+RowRounding::RowRounding(const Tensor &rows, bool isAsymmetric, Emitter &e)
+    : rows(rows), isAsymmetric(isAsymmetric), e(e) {
+  if (!isAsymmetric) {
+    extent = maxAlong(e.unary<tosa::AbsOp>(rows), 1, e);
+    return;
+  }
+  low = minAlong(rows, 1, e);
+  extent = e.map({low, maxAlong(rows, 1, e)}, e.getF32Type(), [](Scalars v) {
+    Scalar top = max(v[1], 0);
+    return (top - min(v[0], 0)) / 255;
+  });
+}
+
+/// Any number does for a row of zeros.
+static Scalar invert(double top, const Scalar &extent) {
+  return top / select(extent > 0, extent, 1);
+}
+
+Tensor RowRounding::round(bool isCentred) const {
+  Type type = e.getIntegerType(isCentred ? 16 : 8);
+  if (!isAsymmetric)
+    return e.map({rows, extent}, type, [&](Scalars v) {
+      return roundWithin(v[0] * invert(127, v[1]), -127, 127).to(type);
+    });
+  return e.map({rows, low, extent}, type, [&](Scalars v) {
+    Scalar inverse = invert(1, v[2]);
+    Scalar zero = getZeroPoint(min(v[1], 0), inverse);
+    Scalar steps = roundWithin(v[0] * inverse, -256, 256);
+    steps = clamp(steps + zero, -128, 127);
+    return (isCentred ? steps - zero : steps).to(type);
+  });
+}
+
+Tensor RowRounding::getSteps() const {
+  return isAsymmetric ? extent : e.mul(extent, e.like(extent, 1.0 / 127));
+}
+
+Tensor RowRounding::restore(const Tensor &sums, const Tensor &totals) const {
+  Type f32 = e.getF32Type();
+  if (!isAsymmetric)
+    return e.map({sums, extent}, f32, [](Scalars v) {
+      Scalar step = v[1] * (1.0 / 127);
+      return v[0].toFloat() * step;
+    });
+  return e.map({sums, totals, low, extent}, f32, [](Scalars v) {
+    Scalar inverse = invert(1, v[3]);
+    Scalar zero = getZeroPoint(min(v[2], 0), inverse).to(v[0].getType());
+    return (v[0] - zero * v[1]).toFloat() * v[3];
+  });
+}
+
+/// `integers` as floats, times the `scales` if there are any.
+static Tensor widenBytes(const Tensor &integers, const Tensor &scales,
+                         Emitter &e) {
+  Tensors inputs{integers};
+  if (scales.value)
+    inputs.push_back(scales);
+  Tensor floats = e.map(inputs, e.getF32Type(), [](Scalars v) {
+    return v.size() == 1 ? v[0].toFloat() : v[0].toFloat() * v[1];
+  });
+  floats.value.getDefiningOp()->setAttr(widensName, e.getUnitAttr());
+  return floats;
+}
+
+/// Several matrices as one, whose shape is left to the caller.
+static NarrowWeights join(ArrayRef<NarrowWeights> matrices) {
+  NarrowWeights joined = matrices.front();
+  if (matrices.size() == 1)
+    return joined;
+  std::vector<int8_t> values;
+  joined.scales.clear();
+  for (const NarrowWeights &matrix : matrices) {
+    llvm::append_range(values, matrix.values.getValues<int8_t>());
+    llvm::append_range(joined.scales, matrix.scales);
+    joined.bits = std::max(joined.bits, matrix.bits);
+  }
+  joined.values = DenseElementsAttr::get(
+      joined.values.getType().clone({static_cast<int64_t>(values.size())}),
+      ArrayRef(values));
+  return joined;
+}
+
+/// The sum of each block of `length` weights.
+static std::vector<int32_t> sumBlocks(DenseElementsAttr values,
+                                      int64_t length) {
+  std::vector<int32_t> totals(values.size() / length);
+  const auto *bytes =
+      reinterpret_cast<const int8_t *>(values.getRawData().data());
+  int64_t stride = values.isSplat() ? 0 : 1;
+  for (int32_t &total : totals)
+    for (int64_t i = 0; i < length; ++i, bytes += stride)
+      total += *bytes;
+  return totals;
+}
+
+Tensor tflower::multiplyNarrow(Operation *layer, const Tensor &rows,
+                               ArrayRef<NarrowWeights> matrices, Emitter &e) {
+  NarrowWeights weights = join(matrices);
+  Type f32 = e.getF32Type();
+  int64_t blocks = weights.blocks;
+  int64_t units = static_cast<int64_t>(weights.scales.size()) / blocks;
+  int64_t depth = weights.values.size() / units;
+  Tensor x = e.withShape(rows.value, {rows.shape[0], depth});
+  Tensor scales = e.table<float>(weights.scales, f32);
+  bool roundsRows = !layer->hasAttr(floatActivationsName);
+  bool sumsFloats = blocks > 1 || !roundsRows;
+
+  Tensor matrix = getStoredWeights(weights.values, weights.bits, e);
+  if (blocks > 1)
+    matrix = widenBytes(e.reshape(matrix, {units, blocks, depth / blocks}),
+                        e.reshape(scales, {units, blocks, 1}), e);
+  else if (sumsFloats)
+    matrix = widenBytes(matrix, {}, e);
+  matrix = e.reshape(matrix, {units, depth});
+  Tensor zero = e.splat(0, sumsFloats ? f32 : e.getI32Type(), 1);
+  auto applyScales = [&](const Tensor &sums) {
+    return blocks > 1 ? sums : e.mul(sums, scales);
+  };
+  if (!roundsRows)
+    return applyScales(multiplyRows(x, matrix, zero, e));
+
+  auto flag = layer->getAttrOfType<BoolAttr>("asymmetric_quantize_inputs");
+  bool isAsymmetric = weights.isBlockwise || (flag && flag.getValue());
+  RowRounding rounding(x, isAsymmetric, e);
+  Tensor bytes = rounding.round(/*isCentred=*/false);
+  Tensor sums = multiplyRows(sumsFloats ? widenBytes(bytes, {}, e) : bytes,
+                             matrix, zero, e);
+  if (!isAsymmetric)
+    return applyScales(rounding.restore(sums, {}));
+  std::vector<int32_t> totals = sumBlocks(weights.values, depth / blocks);
+  if (!sumsFloats)
+    return applyScales(
+        rounding.restore(sums, e.table<int32_t>(totals, e.getI32Type())));
+  std::vector<float> scaled(units);
+  for (auto [block, total] : llvm::enumerate(totals))
+    scaled[block / blocks] += static_cast<float>(total) * weights.scales[block];
+  return rounding.restore(sums, e.table<float>(scaled, f32));
+}
+
+NarrowConvolution::NarrowConvolution(Operation *layer, const Tensor &floats,
+                                     const NarrowWeights &weights, Emitter &e)
+    : image(floats), filter(getStoredWeights(weights.values, weights.bits, e)),
+      scales(weights.scales) {
+  if (layer->hasAttr(floatActivationsName)) {
+    filter = widenBytes(filter, {}, e);
+    return;
+  }
+  // LiteRT has a symmetric kernel only for the plainest convolution.
+  bool isSymmetric = isa<Conv2DOp>(layer) && llvm::all_equal(scales) &&
+                     floats.shape.back() == filter.shape.back();
+  const Extent &count = floats.shape.front();
+  RowRounding rounding(
+      e.reshape(floats, {count, product(ArrayRef(floats.shape).drop_front())}),
+      !isSymmetric, e);
+  image = e.reshape(rounding.round(/*isCentred=*/true), floats.shape);
+  steps = e.reshape(rounding.getSteps(), {count, 1, 1, 1});
+}
+
+Tensor NarrowConvolution::scale(const Tensor &sums, Emitter &e) const {
+  Tensor scaled = e.mul(e.convert(sums, e.getF32Type()),
+                        e.table<float>(scales, e.getF32Type()));
+  if (!steps.value)
+    return scaled;
+  return e.mul(scaled, e.withShape(steps.value, {sums.shape[0], 1, 1, 1}));
+}

@@ -1,0 +1,121 @@
+"""The option `state`, and what a model does with the variables that it makes."""
+
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import language_models
+import tflower
+from tools.graph_builder import GraphBuilder
+
+
+def build_adder(total_shape=(None, 2)):
+    g = GraphBuilder()
+    x, total = g.input([None, 2], name="x"), g.input(total_shape, name="h_in")
+    new, doubled = g.tensor(name="h_out", shape=[None, 2]), g.tensor(name="y")
+    g.add_operator("ADD", [x, total], [new])
+    g.add_operator("ADD", [new, new], [doubled])
+    return g.build(new, doubled)
+
+
+@pytest.fixture(scope="module")
+def compiled():
+    return tflower.compile(build_adder(), state={"h_in": "h_out"})
+
+
+@pytest.fixture
+def adder(compiled):
+    return compiled.copy()
+
+
+def step(model):
+    (doubled,) = model([[1, 10]])
+    return doubled.tolist()
+
+
+def test_state_leaves_the_interface_and_starts_at_zero(adder):
+    assert [info.name for info in (*adder.inputs, *adder.outputs)] == ["x", "y"]
+    assert list(adder.signatures) == ["main"]
+    assert [step(adder), step(adder)] == [[[2, 20]], [[4, 40]]]
+    adder.reset()
+    assert step(adder) == [[2, 20]]
+
+
+def test_copies_have_their_own_state_which_can_be_restored(adder):
+    step(adder)
+    saved, other = adder.get_state(), adder.copy()
+    assert {name: array.tolist() for name, array in saved.items()} == {"h_in": [[1, 10]]}
+    assert [step(adder), step(other)] == [[[4, 40]], [[2, 20]]]
+    for model in (adder, other):
+        model.set_state(saved)
+        assert [step(model), step(model)] == [[[4, 40]], [[6, 60]]]
+    assert saved["h_in"].tolist() == [[1, 10]]
+    with pytest.raises(tflower.InputError, match="'h_in' takes shape 1x2"):
+        adder.set_state({"h_in": np.zeros((2, 2), "float32")})
+
+
+def test_a_saved_model_keeps_the_option(adder, tmp_path):
+    step(adder)
+    adder.save(tmp_path / "m.vmfb")
+    for model in (tflower.load(tmp_path / "m.vmfb"), pickle.loads(pickle.dumps(adder))):
+        assert [step(model), step(model)] == [[[2, 20]], [[4, 40]]]
+        assert model.get_state()["h_in"].tolist() == [[2, 20]]
+
+
+def test_a_call_that_would_resize_the_state_is_refused(adder):
+    with pytest.raises(tflower.InputError, match="h_in"):
+        adder(np.ones((3, 2), "float32"))
+    assert step(adder) == [[2, 20]]
+
+
+def test_quantised_state_starts_at_its_zero_point():
+    g = GraphBuilder()
+    x, total = (g.input([2], "uint8", name=name, quantization=(1.0, 100)) for name in ("x", "h"))
+    new = g.tensor("uint8", name="next", quantization=(1.0, 100))
+    g.add_operator("ADD", [x, total], [new])
+    data = g.build(new, g.op("RELU", new))
+    assert tflower.compile(data, state="h=next")([101, 105])[0].tolist() == [101, 105]
+    assert tflower.verify(data, state="h=next")
+
+
+@pytest.mark.parametrize(
+    ("state", "message"),
+    [
+        ("cache*", "has only the inputs 'x', 'h_in'"),
+        ("h_in", "write INPUT=OUTPUT.*'h_out', 'y'"),
+        ({"h_in": "out"}, "write INPUT=OUTPUT"),
+        ("", "has to be names"),
+        ({"h_in": 1}, "has to be names"),
+        (3, "has to be names"),
+    ],
+)
+def test_bad_state(state, message):
+    with pytest.raises(tflower.InputError, match=message):
+        tflower.import_model(build_adder(), state=state)
+
+
+def test_state_has_to_fit_its_output(subtraction):
+    with pytest.raises(tflower.InputError, match=r"it is float32 \[2\], and tensor 'h_out'"):
+        tflower.import_model(build_adder([2]), state="h_in=h_out")
+    with pytest.raises(tflower.UnsupportedError, match="without the option"):
+        subtraction.get_state()
+
+
+def test_the_commands(cli):
+    Path("m.tflite").write_bytes(language_models.build(axis=0))
+    options = ["m.tflite", "--state", "kv_cache_*"]
+    assert "in 2 of 2 runs" in cli("verify", *options)
+    assert "LiteRT cannot" not in cli("bench", *options, "--seconds", 0, "--signature", "prefill_8")
+    assert "tflower." not in cli("inspect", *options)
+    assert (
+        cli("compile", *options)
+        == "m.vmfb: (tokens: 1x1 int32, input_pos: 1 int32) -> (logits: 1x1x96 float32)\n"
+    )
+
+
+def test_a_long_interface_is_summed_up():
+    g = GraphBuilder()
+    model = tflower.compile(g.build(g.op("ADD_N", *(g.input([2], name=f"part_{i}") for i in range(12)))))
+    assert repr(model) == "<tflower.Model (12 of part_*: 2 float32) -> (t12: 2 float32)>"
