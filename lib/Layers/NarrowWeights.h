@@ -7,8 +7,8 @@
 
 namespace mlir::tflower {
 
-/// The maps that `tensor` is a reshape of, if they are marked as widening.
-/// Returns their inputs, or else none.
+/// If `tensor` is a map that is marked as widening, or a reshape of one, the
+/// map's inputs. Otherwise none.
 SmallVector<Value> getWidened(Value tensor);
 
 /// Makes a dense layer read constant weights as bytes, where maps unpack or

@@ -29,14 +29,14 @@ def test_convolutions():
     check(model, (1, 1, 1, 8), (2, 9, 14, 8), compare=model_tolerance)
 
 
-@pytest.mark.parametrize("bits", [8, 4])
+@pytest.mark.parametrize("bits", [8, 4, 2])
 def test_fully_connected_and_lookup(bits):
     g = GraphBuilder()
     x, rows = g.input([None, 32]), g.input([None], "int32")
     model = g.build(
         g.op("FULLY_CONNECTED", x, make_weights(g, (9, 32), bits), g.weights(9)),
         g.op("FULLY_CONNECTED", x, make_weights(g, (20, 32), bits, axis=0), asymmetric_quantize_inputs=True),
-        g.op("EMBEDDING_LOOKUP", rows, make_weights(g, (7, 6), bits, axis=0), dtype="float32"),
+        g.op("EMBEDDING_LOOKUP", rows, make_weights(g, (7, 12), bits, axis=0), dtype="float32"),
     )
     check(model, [(1, 32), [6]], [(11, 32), [0, 3, 3]], compare=model_tolerance)
 

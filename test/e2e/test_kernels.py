@@ -129,7 +129,9 @@ def build_narrow_weights():
     x = g.input([None, 96])
     kinds = [{"axis": 0}, {"bits": 4, "axis": 0}, {"bits": 4, "block": 32}, {"bits": 4, "block": 12}]
     layers = [(units, kind) for kind in kinds for units in (3, 37)] + [(5000, kinds[2])]
-    outputs = [g.op("FULLY_CONNECTED", x, make_weights(g, (units, 96), **kind), None) for units, kind in layers]
+    outputs = [
+        g.op("FULLY_CONNECTED", x, make_weights(g, (units, 96), **kind), None) for units, kind in layers
+    ]
     return g.build(*outputs), [(1, 96), (2, 96), (29, 96)]
 
 

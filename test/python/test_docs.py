@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import language_models
 import sample_models
 from tflower._compiler import iree_tool, targets
 
@@ -18,6 +19,7 @@ PAGES = [
     "gpus",
     "input-shapes",
     "interpreter",
+    "language-models",
     "python-api",
     "saved-models",
     "sources",
@@ -48,6 +50,8 @@ def test_examples(page, cli, script, monkeypatch, capsys):
     Path("model.tflite").write_bytes(sample_models.convnet())
     Path("classifier.tflite").write_bytes(sample_models.classifier())
     Path("static.tflite").write_bytes(sample_models.segmenter())
+    Path("language.tflite").write_bytes(language_models.build(axis=0))
+    language_models.build_tokenizer().save("tokenizer.json")
     np.save("image.npy", sample_models.make_array(1, 48, 64, 3))
     Image.new("RGB", (64, 48), "teal").save("photo.jpg")
 

@@ -1,6 +1,7 @@
 """A tiny language model with a cache, laid out as litert-torch's two routes lay theirs out."""
 
 import numpy as np
+from tokenizers import Tokenizer, models
 
 from narrow_weights import make_weights
 from tools.graph_builder import GraphBuilder
@@ -104,3 +105,8 @@ def build(length=32, is_grouped=False, **kind):
     outputs = add_signature(g, "decode", 1, length, is_grouped, kind)
     add_signature(GraphBuilder(parent=g), f"prefill_{PROMPT}", PROMPT, length, is_grouped, kind)
     return g.build(*outputs)
+
+
+def build_tokenizer():
+    """A token is one character of ASCII."""
+    return Tokenizer(models.BPE({chr(32 + i): i for i in range(VOCABULARY)}, merges=[]))

@@ -1,6 +1,8 @@
 //===- PrepareForGPU.cpp - Turns layers into matrix products --------------===//
 
+#include "Layers/NarrowWeights.h"
 #include "tflower/Builders/Generic.h"
+#include "tflower/Builders/Requantization.h"
 #include "tflower/Passes.h"
 #include "tflower/Patterns.h"
 #include "tflower/Transforms/DeadOps.h"
@@ -154,8 +156,38 @@ static LogicalResult unfoldWindows(linalg::Conv2DNhwcFhwcOp op,
   return success();
 }
 
+/// IREE would move a plain widening into the product that reads it, whose tiles
+/// then overflow the shared memory. Read by a computed index, weights are
+/// widened at load.
+static LogicalResult widenByIndex(linalg::GenericOp op,
+                                  PatternRewriter &rewriter) {
+  if (!op->hasAttr(widensName) || op.hasDynamicShape())
+    return rewriter.notifyMatchFailure(op, "it widens no weights");
+  SmallVector<Value> inputs = getWidened(op.getResult(0));
+  if (inputs.empty())
+    return rewriter.notifyMatchFailure(op, "its inputs were folded");
+  ImplicitLocOpBuilder b(op.getLoc(), rewriter);
+  ArrayRef<int64_t> shape = getShape(inputs[0]);
+  Value flat = b.createOrFold<tensor::CollapseShapeOp>(
+      inputs[0], ArrayRef<ReassociationIndices>(llvm::to_vector<2>(
+                     llvm::seq<int64_t>(static_cast<int64_t>(shape.size())))));
+  auto widen = [&](Scalars i) {
+    Scalar place = i.front();
+    for (auto [index, size] : llvm::drop_begin(llvm::zip_equal(i, shape)))
+      place = place * size + index;
+    Scalar value = extract(b, flat, {place}).toFloat();
+    i.back() = Scalar::getIndex(b, 0);
+    return inputs.size() == 1 ? value : value * extract(b, inputs[1], i);
+  };
+  Value floats =
+      buildGenerate(b, getSizes(b, inputs[0]), b.getF32Type(), widen);
+  rewriter.replaceOp(op, castTo(b, floats, op.getType(0)));
+  return success();
+}
+
 void tflower::populatePrepareForGPUPatterns(RewritePatternSet &patterns) {
   patterns.add(transposeWeights).add(unfoldWindows).add(turnPadIntoMap);
+  patterns.add(widenByIndex);
 }
 
 namespace {

@@ -19,8 +19,11 @@ class UsageError(Exception):
 
 
 def add_model(parser: argparse.ArgumentParser, kinds: str = "a .tflite, .mlir") -> None:
-    parser.add_argument("model", metavar="MODEL", help=f"{kinds}, .keras, .h5 or .pb file, or a SavedModel")
+    parser.add_argument(
+        "model", metavar="MODEL", help=f"{kinds}, .litertlm, .task, .keras, .h5 or .pb file, or a SavedModel"
+    )
     parser.add_argument("--signature", metavar="NAME", help="the only signature to use")
+    parser.add_argument("--part", metavar="NAME", help="which model to take from a .litertlm or .task file")
     parser.add_argument("--outputs", metavar="NAME,...", help="end the model at these tensors")
 
 
@@ -58,7 +61,7 @@ def get_edit_options(arguments: argparse.Namespace) -> dict[str, Any]:
     if arguments.unpin and arguments.input_shapes is None:
         raise UsageError("--unpin needs --input-shapes, to know which sizes to free")
     state = None if arguments.state is None else ",".join(arguments.state)
-    return {"unpin": arguments.unpin, "outputs": arguments.outputs, "state": state}
+    return {"unpin": arguments.unpin, "outputs": arguments.outputs, "state": state, "part": arguments.part}
 
 
 def read_model(arguments: argparse.Namespace) -> Source:

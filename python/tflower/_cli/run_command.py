@@ -57,9 +57,9 @@ def run(arguments: argparse.Namespace) -> Outcome:
 
 def _is_compiled(path: str) -> bool:
     with contextlib.suppress(OSError, ValueError), open(path, "rb") as file:
-        # IREE's files start as a zip archive does, and so do Keras's.
+        # IREE's files start as a zip archive does, and so do Keras's and MediaPipe's.
         if file.seekable() and file.read(2) == b"PK":
-            return not path.lower().endswith(".keras")
+            return not path.lower().endswith((".keras", ".task"))
     return path.lower().endswith(".vmfb")
 
 
@@ -80,6 +80,7 @@ def _load(arguments: argparse.Namespace) -> Model | Signature:
             "unpin",
             "outputs",
             "state",
+            "part",
             "float_activations",
         )
     ):

@@ -22,7 +22,12 @@ def run(arguments: argparse.Namespace) -> Outcome:
     if output == "-" and arguments.json:
         raise options.UsageError("--json needs standard output for itself; give a file with -o")
     options.check_output(output, arguments.model)
-    result = unpin(arguments.model, **options.get_shape_options(arguments), outputs=arguments.outputs)
+    result = unpin(
+        arguments.model,
+        **options.get_shape_options(arguments),
+        outputs=arguments.outputs,
+        part=arguments.part,
+    )
     if output == "-":
         return Outcome(result.tflite, {}, remark=str(result))
     result.save(output)

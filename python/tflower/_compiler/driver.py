@@ -34,6 +34,7 @@ def compile(
     outputs: OutputSpec | None = None,
     state: StateSpec | None = None,
     float_activations: bool = False,
+    part: str | None = None,
 ) -> Model:
     """Compiles a model once, for every input size that it allows.
 
@@ -53,11 +54,19 @@ def compile(
         state: Inputs that become variables, which the output of the same name updates: `"kv_cache_*"`. Or
             a dictionary that gives each its output.
         float_activations: Whether layers with integer weights take their float inputs unrounded.
+        part: Which model to take from a `.litertlm` or `.task` file that has several.
     """
     threads = resolve_threads(threads)
     resolved = resolve_targets(target, iree_flags, gpu_arch)
     module = import_model(
-        source, input_shapes, layout, signature=signature, unpin=unpin, outputs=outputs, state=state
+        source,
+        input_shapes,
+        layout,
+        signature=signature,
+        unpin=unpin,
+        outputs=outputs,
+        state=state,
+        part=part,
     )
     return Model(build(module, resolved, kernels, float_activations), module._name, threads)
 

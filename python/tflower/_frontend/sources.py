@@ -13,7 +13,7 @@ from .._compiler.ir import Module
 from .._errors import InputError, ModelFileError, UnsupportedError
 from .._system.files import read_file
 from .._system.progress import working_on
-from . import tensorflow
+from . import bundles, tensorflow
 from .shapes.layouts import LayoutSpec
 from .shapes.specs import ShapeSpec
 from .state import StateSpec
@@ -30,6 +30,7 @@ _LOOKALIKES = {
     b"<html": "a web page; download the raw file instead",
     b"\x1f\x8b": "a gzip archive; unpack it first",
     b"\x89hdf": "an HDF5 file; give a Keras model by its path, with the extension .h5",
+    b"litertlm": "a .litertlm file without a model",
     b"pk\x03\x04": "a zip archive or a compiled model",
 }
 
@@ -73,13 +74,14 @@ def import_model(
     unpin: bool = False,
     outputs: OutputSpec | None = None,
     state: StateSpec | None = None,
+    part: str | None = None,
 ) -> Module:
     """Reads a model into IR, at the stage that the source is in: `tfl` for a `.tflite` file.
 
     The arguments are those of `compile`. A module is copied.
     """
     specs = [] if input_shapes is None else [input_shapes]
-    module = read_source(source, specs, layout, signature, unpin, outputs, state).to_module()
+    module = read_source(source, specs, layout, signature, unpin, outputs, state, part).to_module()
     if input_shapes is None and layout is None and signature is None:
         return module
     from .shapes.adapt import adapt
@@ -94,13 +96,14 @@ def unpin(
     *,
     signature: str | None = None,
     outputs: OutputSpec | None = None,
+    part: str | None = None,
 ) -> Unpinned:
     """Frees input sizes that a model has folded into its constants, and gives an ordinary `.tflite` file.
 
     The arguments are those of `compile`. The file keeps its own layout, and its other signatures.
     """
     specs = [] if input_shapes is None else [input_shapes]
-    unpinned = read_source(source, specs, layout, signature, True, outputs).unpinned
+    unpinned = read_source(source, specs, layout, signature, True, outputs, part=part).unpinned
     assert unpinned
     return unpinned
 
@@ -113,12 +116,13 @@ def read_source(
     unpin: bool = False,
     outputs: OutputSpec | None = None,
     state: StateSpec | None = None,
+    part: str | None = None,
 ) -> Source:
     """The shapes, layout and signature only guide the work here. They are still to be applied."""
     if unpin and not specs:
         raise InputError("unpinning needs the input shapes, to know which sizes to free, as in 1x?x?x3")
     # A TensorFlow model that is to be unpinned may only work at its own size.
-    read = _read(source, () if unpin else specs, layout, signature)
+    read = _read(source, () if unpin else specs, layout, signature, part)
     if outputs is not None:
         from .cutting import cut
 
@@ -137,14 +141,18 @@ def read_source(
 
 
 def _read(
-    source: object, specs: Sequence[ShapeSpec], layout: LayoutSpec | None, signature: str | None
+    source: object,
+    specs: Sequence[ShapeSpec],
+    layout: LayoutSpec | None,
+    signature: str | None,
+    part: str | None,
 ) -> Source:
     if isinstance(source, Source):
         return source
     if isinstance(source, Module):
         return Source(source._name, source)
     if isinstance(source, bytes | bytearray | memoryview):
-        return _read_bytes(bytes(source), "the model", "")
+        return _read_bytes(bytes(source), "the model", "", part)
     if isinstance(source, str | os.PathLike):
         name, path = os.fspath(source), Path(source)
         if path.name in tensorflow.SAVED_MODEL_FILES and os.path.isfile(path):
@@ -152,7 +160,7 @@ def _read(
         if not tensorflow.is_saved_model(path):
             data = read_file(source)
             if not tensorflow.is_tensorflow_file(path, data):
-                return _read_bytes(data, name, path.suffix.lower())
+                return _read_bytes(data, name, path.suffix.lower(), part)
         return Source(name, tensorflow.convert(path, name, specs, layout, signature))
     iree_ir = sys.modules.get("iree.compiler.ir")
     if iree_ir and isinstance(source, iree_ir.Module):
@@ -165,7 +173,11 @@ def _read(
     )
 
 
-def _read_bytes(data: bytes, name: str, suffix: str) -> Source:
+def _read_bytes(data: bytes, name: str, suffix: str, part: str | None) -> Source:
+    if not is_tflite(data) and bundles.is_bundle(data) and (model := bundles.extract(data, name, part)):
+        return Source(name, model)
+    if part is not None:
+        raise InputError(f"{name} is no .litertlm or .task file with models, so it has no part {part!r}")
     if is_tflite(data):
         return Source(name, data)
     if data.startswith(_BYTECODE_MAGIC) or (data and suffix == ".mlir") or _looks_like_ir(data):

@@ -34,6 +34,7 @@ def bench(
     outputs: OutputSpec | None = None,
     state: StateSpec | None = None,
     float_activations: bool = False,
+    part: str | None = None,
 ) -> Benchmark:
     """Compiles a model once, and times it beside LiteRT with its default kernels, XNNPACK.
 
@@ -48,7 +49,7 @@ def bench(
         raise InputError(f"seconds has to be a number of at least 0, not {seconds!r}")
     resolved, workers = resolve_targets(target, iree_flags, gpu_arch), resolve_threads(threads)
     start = time.perf_counter()
-    module, (trial, *_) = plan_trials("bench", source, input_shapes, signature, unpin, outputs, state)
+    module, (trial, *_) = plan_trials("bench", source, input_shapes, signature, unpin, outputs, state, part)
     name = module._name
     require_runs(trial, name)
     artifact = build(module, resolved, kernels, float_activations)

@@ -48,6 +48,7 @@ def inspect(
     outputs: OutputSpec | None = None,
     state: StateSpec | None = None,
     float_activations: bool = False,
+    part: str | None = None,
 ) -> Inspection:
     """Lists a model's signatures and operators, and gives each output's shape as a formula.
 
@@ -58,7 +59,7 @@ def inspect(
     if others:
         raise InputError("each target has kernels of its own; choose one to inspect")
     specs = [] if input_shapes is None else [input_shapes]
-    read = read_source(source, () if unpin else specs, layout, signature, outputs=outputs)
+    read = read_source(source, () if unpin else specs, layout, signature, outputs=outputs, part=part)
     problems: list[str] = []
     inventory = None
     try:

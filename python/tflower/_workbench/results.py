@@ -70,7 +70,8 @@ class KernelSummary:
     signature: str
     layer: str
     work: str
-    """`convolution`, `depthwise convolution`, `matrix product`, `pool`, `reduction`, `transpose` or `map`."""
+    """`convolution`, `depthwise convolution`, `matrix product`, `attention`, `pool`, `reduction`,
+    `transpose` or `map`."""
     kernel: str | None
     reason: str | None
     """Why it has no kernel, and is left to IREE."""

@@ -51,10 +51,11 @@ def plan_trials(
     unpin: bool = False,
     outputs: OutputSpec | None = None,
     state: StateSpec | None = None,
+    part: str | None = None,
 ) -> tuple[Module, list[Trial]]:
     """A module that takes all of `input_shapes`, and a trial for each signature, the main one first."""
     specs = list_specs(input_shapes)
-    before = read_source(source, () if unpin else specs, None, signature, outputs=outputs)
+    before = read_source(source, () if unpin else specs, None, signature, outputs=outputs, part=part)
     before.get_tflite(user)
     read = read_source(before, specs, None, signature, unpin, state=state)
     data = read.get_tflite(user)

@@ -41,6 +41,7 @@ def verify(
     outputs: OutputSpec | None = None,
     state: StateSpec | None = None,
     float_activations: bool = False,
+    part: str | None = None,
 ) -> Verification:
     """Compiles a model once, and compares it with LiteRT at several sizes. A mismatch raises no error.
 
@@ -59,7 +60,7 @@ def verify(
     def compile(module: Module) -> Model:
         return Model(build(module, resolved, kernels, float_activations), module._name, workers)
 
-    module, trials = plan_trials("verify", source, input_shapes, signature, unpin, outputs, state)
+    module, trials = plan_trials("verify", source, input_shapes, signature, unpin, outputs, state, part)
     model = compile(module)
     runs: list[Run] = []
     failures: list[tuple[Trial, list[Array]]] = []

@@ -69,19 +69,6 @@ func.func @fully_connected_int8(%arg0: tensor<?x4x!q>) -> tensor<?x8x!r> {
   return %0 : tensor<?x8x!r>
 }
 
-// The weights stay narrow, and the product is in floats.
-// CHECK-LABEL: func.func @fully_connected_dynamic_range(
-// CHECK-SAME: -> tensor<?x8xf32>
-// CHECK: tensor<8x4xi8>
-// CHECK: tosa.cast
-// CHECK: tosa.conv2d {{.*}}acc_type = f32
-func.func @fully_connected_dynamic_range(%arg0: tensor<?x4xf32>) -> tensor<?x8xf32> {
-  %c0 = "tfl.pseudo_qconst"() {qtype = tensor<8x4x!w>, value = dense<3> : tensor<8x4xi8>} : () -> tensor<8x4x!w>
-  %none = "tfl.no_value"() {value} : () -> none
-  %0 = "tfl.fully_connected"(%arg0, %c0, %none) : (tensor<?x4xf32>, tensor<8x4x!w>, none) -> tensor<?x8xf32>
-  return %0 : tensor<?x8xf32>
-}
-
 // Each factor is rounded, so a loop takes them in order.
 // CHECK-LABEL: func.func @reduce_prod_int8(
 // CHECK-SAME: -> tensor<?xi8>

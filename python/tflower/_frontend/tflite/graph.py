@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 Option = bool | int | float | str | list[int] | list[float]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Quantization:
     scales: NDArray[Any]
     zero_points: NDArray[Any]

@@ -54,6 +54,11 @@ def spell_type(tensor: Tensor) -> str:
 
 
 def _spell_pairs(scales: NDArray[Any], zero_points: NDArray[Any]) -> str:
-    if scales.ndim == 0:
-        return f"{float(scales):.17e}:{zero_points}"
-    return "{" + ",".join(map(_spell_pairs, scales, zero_points)) + "}"
+    """A large model has millions of blocks, and only some thousand different scales."""
+    distinct, positions = np.unique(scales.reshape(-1), return_inverse=True)
+    words = np.array([f"{float(scale):.17e}" for scale in distinct], object)[positions]
+    if zero_points.any():
+        words += [f":{zero_point}" for zero_point in zero_points.flat]
+    for size in reversed(scales.shape):
+        words = np.array(["{" + ",".join(row) + "}" for row in words.reshape(-1, size).tolist()], object)
+    return str(words[0])

@@ -44,6 +44,7 @@ class _Reader:
         self._data = data
         self._model = Table(data)
         self._buffers = self._model["buffers"]
+        self._quantizations: dict[object, Quantization] = {}
         self._codes = [_read_operator_code(table) for table in self._model["operator_codes"]]
 
     def read(self) -> Graph:
@@ -62,6 +63,14 @@ class _Reader:
             details = (parameters := entry["quantization"]) and parameters["details"]
             if details and details.kind == "BlockwiseQuantization" and not tensor.problem:
                 _read_blockwise(tensor, details, tensors)
+            if (own := tensor.quantization) and tensor.data is not None:
+                # Signatures that share weights then share the work of importing their scales.
+                key = (own.axis, tuple(own.block_shape or ()), own.scales.shape, entry["buffer"])
+                first = self._quantizations.setdefault(key, own)
+                if np.array_equal(first.scales, own.scales) and np.array_equal(
+                    first.zero_points, own.zero_points
+                ):
+                    tensor.quantization = first
         inputs, outputs = (
             [_look_up(tensors, i, "tensor") for i in table[side].tolist()] for side in ("inputs", "outputs")
         )
@@ -91,6 +100,8 @@ class _Reader:
             data=None if is_variable else data,
             is_variable=is_variable,
         )
+        if tensor.type == "INT2" and tensor.data is not None:
+            tensor.type, tensor.data = "INT4", _widen_to_nibbles(tensor.data)
         if not sizes and data is None and not is_variable and not table["has_rank"]:
             tensor.shape = None
         if problem := _find_shape_problem(sizes):
@@ -154,6 +165,13 @@ class _Reader:
             return CUSTOM_OPS[name][1]((table["custom_options"] if data is None else data).tobytes())
         except (ValueError, TypeError, LookupError, OverflowError, struct.error):
             raise FormatError(f"the options of {label} cannot be read") from None
+
+
+def _widen_to_nibbles(data: NDArray[Any]) -> NDArray[Any]:
+    """Each byte has four signed values, the first in its lowest bits."""
+    values = np.stack([data << 6, data << 4, data << 2, data], -1).view(np.int8) >> 6
+    nibbles = values.view(np.uint8).reshape(-1, 2) & 0xF
+    return np.asarray(nibbles[:, 0] | nibbles[:, 1] << 4)
 
 
 def _find_shape_problem(sizes: list[int]) -> str | None:

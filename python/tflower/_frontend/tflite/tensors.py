@@ -1,13 +1,17 @@
 """The MLIR types and values of a graph's tensors. All of it needs an active `ir.Context`."""
 
 import math
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from iree.compiler import ir
 
 from . import quantization, schema
 from .flatbuffer import FormatError
-from .graph import Tensor
+from .graph import Quantization, Tensor
+
+# A type with many scales takes seconds to parse.
+_parsed_types: WeakKeyDictionary[Quantization, dict[tuple[ir.Context, str], ir.Type]] = WeakKeyDictionary()
 
 
 def find_problem(tensor: Tensor) -> str | None:
@@ -33,7 +37,11 @@ def _get_tensor_type(tensor: Tensor, element: ir.Type) -> ir.Type:
 
 def get_type(tensor: Tensor) -> ir.Type:
     if tensor.quantization:
-        return _get_tensor_type(tensor, ir.Type.parse(quantization.spell_type(tensor)))
+        known = _parsed_types.setdefault(tensor.quantization, {})
+        key = (ir.Context.current, tensor.type)
+        if key not in known:
+            known[key] = ir.Type.parse(quantization.spell_type(tensor))
+        return _get_tensor_type(tensor, known[key])
     return _get_tensor_type(tensor, ir.Type.parse(schema.ELEMENT_TYPES[tensor.type].mlir))
 
 
