@@ -71,7 +71,7 @@ class LiteRT:
 
 
 def feed_back(litert: LiteRT, feedback: Sequence[Feedback]) -> Callable[..., list[Array]]:
-    """A call without the inputs and outputs in `feedback`. Those inputs start at a real 0."""
+    """A call without the inputs in `feedback`, which start at a real 0."""
     details = litert.interpreter.get_input_details()
     state = {
         each.input: np.full(entry["shape"], entry["quantization"][1], entry["dtype"])
@@ -83,7 +83,7 @@ def feed_back(litert: LiteRT, feedback: Sequence[Feedback]) -> Callable[..., lis
         given = iter(arrays)
         outputs = litert(*(state[i] if i in state else next(given) for i in range(len(details))))
         state.update({each.input: outputs[each.output] for each in feedback if each.output is not None})
-        return [array for i, array in enumerate(outputs) if all(each.output != i for each in feedback)]
+        return outputs
 
     return call if feedback else litert
 

@@ -1,9 +1,9 @@
 """Runs a compiled model and LiteRT on the same inputs, and says whether they agree."""
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, TypeVar
 
 from .._errors import InputError, UnsupportedError
 from .._frontend.state import Feedback
@@ -17,6 +17,8 @@ Status = Literal["match", "mismatch", "refused", "unchecked"]
 
 # State shows only from the second call on.
 _STATEFUL_CALLS = 3
+
+_T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
@@ -53,10 +55,11 @@ class Referee:
         """`tflite` has `signature` as its first subgraph."""
         entry = model.signatures[signature]
         calls = _STATEFUL_CALLS if model._is_stateful else 1
+        updated = {each.output: each.name for each in feedback if each.output is not None}
         model.reset()
         ours: list[list[Array]] | InputError
         try:
-            ours = [entry(*arrays) for _ in range(calls)]
+            ours = [_merge(entry(*arrays), _read_state(model, updated)) for _ in range(calls)]
         except InputError as error:
             ours = error
         try:
@@ -70,15 +73,31 @@ class Referee:
         if isinstance(ours, InputError):
             return Verdict("mismatch", f"LiteRT ran, but TFLower refused: {ours}")
 
-        names, tolerances = get_unique_names(entry.outputs), get_tolerances(tflite)
-        tolerances = [each for i, each in enumerate(tolerances) if all(f.output != i for f in feedback)]
+        names, tolerances = _merge(get_unique_names(entry.outputs), updated), get_tolerances(tflite)
         defaults = theirs
         if self.uses_reference_kernels and any(each.is_dynamic_range for each in tolerances):
             with contextlib.suppress(CrashError, UnsupportedError, InputError):
                 defaults = self._worker.call(run_afresh, tflite, arrays, calls, False, feedback)
         for call, (mine, reference, default) in enumerate(zip(ours, theirs, defaults, strict=True), start=1):
             widened = list(map(widen, tolerances, reference, default))
-            outputs = compare_all(names, mine, reference, widened)
+            outputs = _shorten(compare_all(names, mine, reference, widened), updated)
             if not all(output.matches for output in outputs):
                 return Verdict("mismatch", f"in call {call} of {calls}" if calls > 1 else None, outputs)
         return Verdict("match", None, outputs)
+
+
+def _read_state(model: Model, names: Mapping[int, str]) -> dict[int, Array]:
+    state = model.get_state() if names else {}
+    return {position: state[name] for position, name in names.items()}
+
+
+def _merge(outputs: Sequence[_T], state: Mapping[int, _T]) -> list[_T]:
+    """Puts the state back where the file has it among its outputs."""
+    rest = iter(outputs)
+    return [state[i] if i in state else next(rest) for i in range(len(outputs) + len(state))]
+
+
+def _shorten(differences: Sequence[Difference], state: Mapping[int, str]) -> list[Difference]:
+    """Of a cache's many parts, only the worst is worth a line."""
+    worst = max(state, key=lambda i: (not differences[i].matches, differences[i].error or 0), default=None)
+    return [each for i, each in enumerate(differences) if i not in state or i == worst]

@@ -103,6 +103,17 @@ def test_state_has_to_fit_its_output(subtraction):
         subtraction.get_state()
 
 
+def test_verify_compares_state_that_no_output_shows(monkeypatch):
+    g = GraphBuilder()
+    x, total, new = g.input([2]), g.input([2], name="h"), g.tensor(name="next")
+    g.add_operator("ADD", [x, total], [new])
+    data = g.build(new)
+    (run,) = tflower.verify(data, state="h=next").runs
+    assert [(output.name, output.matches) for output in run.outputs] == [("h", True)]
+    monkeypatch.setattr(tflower.Model, "get_state", lambda _: {"h": np.zeros(2, "float32")})
+    assert not tflower.verify(data, state="h=next")
+
+
 def test_the_commands(cli):
     Path("m.tflite").write_bytes(language_models.build(axis=0))
     options = ["m.tflite", "--state", "kv_cache_*"]
