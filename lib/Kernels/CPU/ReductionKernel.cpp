@@ -130,7 +130,9 @@ DispatchOp tflower::generateReductionKernel(Kernel &kernel,
     if (other > axis)
       rowsPerIndex = rowsPerIndex * kernel.getHostSize(whole, other);
   }
-  Scalar rowCost = kernel.getHostSize(whole, last);
+  Value read = op ? whole : layer::ReduceOp(group.rowReductions[0]).getInput();
+  Scalar rowCost =
+      kernel.getHostSize(read, static_cast<int64_t>(getShape(read).size()) - 1);
   rowCost = rowCost * (axis == last ? one : kernel.getHostSize(whole, axis));
   Scalar band = max(readsPerWorkgroup / max(rowCost, 1), 1);
 

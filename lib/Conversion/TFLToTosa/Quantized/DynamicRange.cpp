@@ -17,6 +17,11 @@ static Scalar roundWithin(const Scalar &x, const Operand &low,
   return nudged.to(x.getBuilder().getI32Type());
 }
 
+/// Any number does for a row of zeros.
+static Scalar invert(double top, const Scalar &extent) {
+  return top / select(extent > 0, extent, 1);
+}
+
 namespace {
 /// Rounds each row to 255 steps over its range, or to 127 each way from 0.
 class RowRounding {
@@ -32,15 +37,11 @@ public:
   Tensor getSteps() const;
 
 private:
-  static Scalar getZeroPoint(const Scalar &low, const Scalar &inverse) {
-    return roundWithin(-128 - low * inverse, -128, 127);
-  }
-
   Tensor rows;
   bool isAsymmetric;
   Emitter &e;
-  /// The least value and the step; or null, and the largest magnitude.
-  Tensor low, extent;
+  /// The zero point and the step; or null, and the largest magnitude.
+  Tensor zero, extent;
 };
 } // namespace
 
@@ -50,16 +51,18 @@ RowRounding::RowRounding(const Tensor &rows, bool isAsymmetric, Emitter &e)
     extent = maxAlong(e.unary<tosa::AbsOp>(rows), 1, e);
     return;
   }
-  low = minAlong(rows, 1, e);
-  extent = e.map({low, maxAlong(rows, 1, e)}, e.getF32Type(), [](Scalars v) {
-    Scalar top = max(v[1], 0);
-    return (top - min(v[0], 0)) / 255;
-  });
-}
-
-/// Any number does for a row of zeros.
-static Scalar invert(double top, const Scalar &extent) {
-  return top / select(extent > 0, extent, 1);
+  // As two columns of one tensor, both come from one kernel.
+  Tensor columns = e.table<float>({0, 1}, e.getF32Type());
+  Tensor both = e.map({minAlong(rows, 1, e), maxAlong(rows, 1, e), columns},
+                      e.getF32Type(), [](Scalars v) {
+                        Scalar low = min(v[0], 0);
+                        Scalar step = (max(v[1], 0) - low) / 255;
+                        Scalar point = roundWithin(-128 - low * invert(1, step),
+                                                   -128, 127);
+                        return select(v[2] > 0, step, point.toFloat());
+                      });
+  zero = e.slice(both, 1, 0, 1);
+  extent = e.slice(both, 1, 1, 1);
 }
 
 Tensor RowRounding::round(bool isCentred) const {
@@ -68,12 +71,11 @@ Tensor RowRounding::round(bool isCentred) const {
     return e.map({rows, extent}, type, [&](Scalars v) {
       return roundWithin(v[0] * invert(127, v[1]), -127, 127).to(type);
     });
-  return e.map({rows, low, extent}, type, [&](Scalars v) {
-    Scalar inverse = invert(1, v[2]);
-    Scalar zero = getZeroPoint(min(v[1], 0), inverse);
-    Scalar steps = roundWithin(v[0] * inverse, -256, 256);
-    steps = clamp(steps + zero, -128, 127);
-    return (isCentred ? steps - zero : steps).to(type);
+  return e.map({rows, zero, extent}, type, [&](Scalars v) {
+    Scalar steps = roundWithin(v[0] * invert(1, v[2]), -256, 256);
+    Scalar point = v[1].to(steps.getType());
+    steps = clamp(steps + point, -128, 127);
+    return (isCentred ? steps - point : steps).to(type);
   });
 }
 
@@ -88,10 +90,8 @@ Tensor RowRounding::restore(const Tensor &sums, const Tensor &totals) const {
       Scalar step = v[1] * (1.0 / 127);
       return v[0].toFloat() * step;
     });
-  return e.map({sums, totals, low, extent}, f32, [](Scalars v) {
-    Scalar inverse = invert(1, v[3]);
-    Scalar zero = getZeroPoint(min(v[2], 0), inverse).to(v[0].getType());
-    return (v[0] - zero * v[1]).toFloat() * v[3];
+  return e.map({sums, totals, zero, extent}, f32, [](Scalars v) {
+    return (v[0] - v[2].to(v[0].getType()) * v[1]).toFloat() * v[3];
   });
 }
 
