@@ -4,6 +4,7 @@ A ratio below 1 means that TFLower is faster, or smaller.
 """
 
 import argparse
+import math
 import statistics
 import tempfile
 import time
@@ -14,8 +15,10 @@ from typing import Any
 import numpy as np
 
 import tflower
+from tflower._frontend.tflite.reader import read_model
 from tflower._workbench.stopwatch import read_memory
 from tflower._workbench.worker import Worker
+from tools.bench.report import measure_peak
 
 STATE = "kv_cache_*"
 POSITION = 200
@@ -93,7 +96,23 @@ def measure_bandwidth(size: int) -> float:
     return min(times)
 
 
+def measure_limits(tflite: Path) -> dict[str, tuple[float, str]]:
+    """For each signature, the least time on one thread and what sets it. An instruction of VNNI does four
+    products in the place of one FMA."""
+    reading, rate = measure_bandwidth(tflite.stat().st_size), 4 * measure_peak() / 2
+    limits = {}
+    for signature in read_model(tflite.read_bytes()).signatures:
+        products = sum(
+            math.prod(size or 1 for size in (*(x.shape or []), (weights.shape or [1])[0]))
+            for op in signature.subgraph.operators
+            if op.name == "FULLY_CONNECTED" and (x := op.inputs[0]) and (weights := op.inputs[1])
+        )
+        limits[str(signature.key)] = max((reading, "bandwidth"), (products / rate, "arithmetic"))
+    return limits
+
+
 def compare(tflite: Path, compiled: Path, threads: int) -> None:
+    limits = measure_limits(tflite) if threads == 1 else {}
     with Worker() as ours, Worker() as theirs:
         first, keys = ours.call(start, load_tflower, compiled, threads)
         their_first, _ = theirs.call(start, load_litert, tflite, threads)
@@ -104,7 +123,8 @@ def compare(tflite: Path, compiled: Path, threads: int) -> None:
                 for worker, own in zip((ours, theirs), times, strict=True):
                     own += worker.call(time_calls, key, 0.3)
             mine, other = map(statistics.median, times)
-            print(f"  {key}: {mine * 1e3:.1f} ms, {mine / other:.2f} of LiteRT's")
+            share = f", {limits[key][0] / mine:.0%} of the {limits[key][1]} limit" if limits else ""
+            print(f"  {key}: {mine * 1e3:.1f} ms, {mine / other:.2f} of LiteRT's{share}")
         mine, other = (worker.call(read_memory, "VmHWM") or np.nan for worker in (ours, theirs))
         print(f"  peak memory: {mine / 1e6:.0f} MB, {mine / other:.2f} of LiteRT's")
 
@@ -116,11 +136,9 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             compiled, before = Path(folder, "model.vmfb"), time.perf_counter()
             tflower.compile(path, state=STATE).save(compiled)
-            size = path.stat().st_size
+            share = compiled.stat().st_size / path.stat().st_size
             print(
-                f"{path.name}: compiled in {time.perf_counter() - before:.0f} s, to "
-                f"{compiled.stat().st_size / size:.2f} of its size. One thread reads as many bytes in "
-                f"{measure_bandwidth(size) * 1e3:.1f} ms"
+                f"{path.name}: compiled in {time.perf_counter() - before:.0f} s, to {share:.2f} of its size"
             )
             for threads in (1, 2):
                 compare(path, compiled, threads)
