@@ -8,7 +8,7 @@ import pytest
 import sample_models
 import tflower
 from sample_models import make_array
-from tflower._workbench.contract import Tolerance, compare, get_tolerances
+from tflower._workbench.contract import Tolerance, compare, get_tolerances, widen
 from tflower._workbench.trials import plan_trials
 from tflower._workbench.worker import CrashError, Worker
 from tools.graph_builder import GraphBuilder
@@ -137,6 +137,12 @@ def test_each_kind_of_model_has_its_tolerance():
     g = GraphBuilder()
     weights = g.constant(np.ones((2, 4), "int8"), quantization=(0.5, 0))
     assert get_tolerances(g.build(g.op("FULLY_CONNECTED", g.input([1, 4]), weights, None))) == [
-        Tolerance(0.03)
+        Tolerance(0.03, is_dynamic_range=True)
     ]
+
+
+def test_only_a_dynamic_range_model_gets_twice_the_distance_of_the_default_kernels():
+    reference, default = np.float32([1, 2]), np.float32([1.25, 2])
+    assert widen(Tolerance(0.03, is_dynamic_range=True), reference, default).slack == 0.5
+    assert widen(Tolerance(0.001), reference, default) == Tolerance(0.001)
     assert get_tolerances(sample_models.convnet()) == [Tolerance(1e-3)]
