@@ -15,10 +15,8 @@ static int64_t fitRows(const Layer &layer, int64_t vectors,
       layer.getProductType().isF32() ? !unit.hasFma : !layer.takesBytes;
   int64_t free = unit.registers - (needsTemporary ? 2 : 1);
   // The scaled sums stay in registers too, beside those of a block.
-  if (layer.scales)
-    return std::min({(free / vectors - 1) / 2, maxRows,
-                     std::max<int64_t>(rowCount.value_or(maxRows), 1)});
-  return std::min({free / vectors - 1, maxRows,
+  int64_t sumsPerRow = layer.scales ? 2 : 1;
+  return std::min({(free / vectors - 1) / sumsPerRow, maxRows,
                    std::max<int64_t>(rowCount.value_or(maxRows), 1)});
 }
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -54,17 +55,18 @@ def format_interface(inputs: Sequence[TensorInfo], outputs: Sequence[TensorInfo]
 
 def _summarize(infos: Sequence[TensorInfo]) -> list[str]:
     """Many tensors that differ only by a number in their names, as a cache's do, count as one."""
-    groups: dict[str, list[TensorInfo]] = {}
-    for info in infos:
-        pattern = re.sub(r"\d+", "*", info.signature_name or info.name)
-        groups.setdefault(str(replace(info, signature_name=pattern)), []).append(info)
-    large = {
-        id(info): f"{len(group)} of {text}"
-        for text, group in groups.items()
-        if group[_MAX_ALIKE:]
-        for info in group
-    }
-    return list({large.get(id(info), id(info)): large.get(id(info), str(info)) for info in infos}.values())
+    kinds = [
+        str(replace(info, signature_name=re.sub(r"\d+", "*", info.signature_name or info.name)))
+        for info in infos
+    ]
+    counts = Counter(kinds)
+    texts = []
+    for position, (info, kind) in enumerate(zip(infos, kinds, strict=True)):
+        if counts[kind] <= _MAX_ALIKE:
+            texts.append(str(info))
+        elif position == kinds.index(kind):
+            texts.append(f"{counts[kind]} of {kind}")
+    return texts
 
 
 def read_tensor_info(record: Mapping[str, Any]) -> TensorInfo:

@@ -3,8 +3,6 @@
 #include "DynamicRange.h"
 #include "Quantization.h"
 
-#include "mlir/Dialect/Math/IR/Math.h"
-
 using namespace mlir;
 using namespace mlir::tflower;
 using namespace mlir::TFL;

@@ -18,7 +18,8 @@ def follow_form(sweep: Sweep, op: Operator, *changed: Mapping[int, Size]) -> Non
     form = get_form(op, plan)
     if form is None:
         raise RefusalError("unpinning cannot follow a size through this operator")
-    sizes = _meet_operands(sweep, op, form)
+    computed = _get_computed_sizes(sweep, op, form)
+    sizes = _meet_operands(sweep, op, form, computed)
     inputs = list(op.inputs)
     for position, labels in form.operands.items():
         tensor = inputs[position]
@@ -26,10 +27,7 @@ def follow_form(sweep: Sweep, op: Operator, *changed: Mapping[int, Size]) -> Non
             wanted = _find_wanted(sweep, op, form, position, sizes)
             # Along these, another operand gives the result its size.
             given = [
-                axis
-                for axis in wanted
-                if form.broadcasts
-                and sizes[labels[axis]] in _get_computed_sizes(sweep, op, form)[labels[axis]]
+                axis for axis in wanted if form.broadcasts and sizes[labels[axis]] in computed[labels[axis]]
             ]
             inputs[position] = rebuild(sweep, tensor, wanted, given) if wanted else tensor
 
@@ -53,13 +51,15 @@ def _get_computed_sizes(sweep: Sweep, op: Operator, form: Form) -> dict[Label, l
     return sizes
 
 
-def _meet_operands(sweep: Sweep, op: Operator, form: Form) -> dict[Label, Size]:
+def _meet_operands(
+    sweep: Sweep, op: Operator, form: Form, computed: Mapping[Label, list[Size]]
+) -> dict[Label, Size]:
     met = {}
     for position, labels in form.operands.items():
         if "sum" in labels and op.inputs[position] not in sweep.exported.activations:
             # Weights are no table, even if the file computes them.
             sweep.settle(sweep.plan.get_shape(op.inputs[position])[labels.index("sum")])
-    for label, sizes in _get_computed_sizes(sweep, op, form).items():
+    for label, sizes in computed.items():
         if form.broadcasts and label != "sum":
             largest = max(size.original for size in sizes)
             if odd := next((size for size in sizes if size.original != largest and size.is_freed), None):
