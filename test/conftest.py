@@ -1,3 +1,5 @@
+import inspect
+import re
 import zlib
 from pathlib import Path
 
@@ -22,6 +24,7 @@ def pytest_addoption(parser):
     parser.addoption("--models", type=Path, help="a folder of .tflite files to compare with LiteRT")
     parser.addoption("--graphs", type=int, default=24, help="how many random graphs to try")
     parser.addoption("--keras", action="store_true", help="try every Keras layer and application")
+    parser.addoption("--record", type=Path, help="a folder for the cases of a GPU pack, which are not run")
     parser.addoption(
         "--route",
         action="append",
@@ -37,10 +40,18 @@ def pytest_runtest_call(item):
     usual = [route for route, share in SHARES.items() if number % share == 0]
     routes.selected[:] = item.config.getoption("--route") or usual
     routes.not_run.clear()
+    if folder := item.config.getoption("--record"):
+        routes.selected.clear()
+        routes.recording[:] = [folder / re.sub(r"\W+", "_", f"{item.path.stem}_{item.name}").replace("test_", "")]
     result = yield
     if routes.not_run and item.config.getoption("--route"):
         pytest.skip(f"compiled, but not run: {routes.not_run[0]}")
     return result
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--record"):
+        items[:] = [item for item in items if "from oracle import" in inspect.getsource(item.module)]
 
 
 def pytest_generate_tests(metafunc):

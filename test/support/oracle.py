@@ -4,28 +4,12 @@ import numpy as np
 import pytest
 
 import tflower
-from routes import for_each_route
+from routes import for_each_route, record
+from tools.gpu_pack.cases import Call
+from tools.gpu_pack.tolerances import exact, model_tolerance, operator_tolerance
 from tools.litert_runner import LiteRT
 
-
-def exact(ours, reference):
-    np.testing.assert_array_equal(ours, reference)
-
-
-def operator_tolerance(ours, reference):
-    if reference.dtype.kind not in "fc":
-        return exact(ours, reference)
-    if reference.dtype.kind == "f":
-        # Infinity may stay infinity where the reference clamps it.
-        clamped = np.isinf(ours) & (reference == np.sign(ours) * np.finfo(reference.dtype).max)
-        ours = np.where(clamped, reference, ours)
-    np.testing.assert_allclose(ours, reference, rtol=1e-4, atol=1e-4)
-
-
-def model_tolerance(ours, reference, share=1e-3):
-    if reference.dtype.kind != "f":
-        return exact(ours, reference)
-    np.testing.assert_allclose(ours, reference, rtol=0, atol=share * np.abs(reference).max(initial=0))
+__all__ = ["exact", "model_tolerance", "operator_tolerance"]
 
 
 def random_array(rng, shape, dtype):
@@ -96,11 +80,18 @@ def check(
         with pytest.raises((RuntimeError, ValueError)):
             LiteRT(model)(*call)
 
+    steps = [
+        Call(call, outputs, resets and get_shapes(call) != get_shapes(calls[position - 1]))
+        for position, (call, outputs) in enumerate(zip(calls, expected, strict=True))
+    ]
+    if routes is None:
+        record(model, [Call(call, None) for call in bad_calls] + steps, compare)
+
     for compiled in for_each_route(model, routes):
         for call in bad_calls:
             with pytest.raises(tflower.InputError, match=match):
                 compiled(*call)
-        for position, (call, outputs) in enumerate(zip(calls, expected, strict=True)):
-            if resets and get_shapes(call) != get_shapes(calls[position - 1]):
+        for step in steps:
+            if step.resets:
                 compiled.reset()
-            assert_same(compiled(*call), outputs, compare, get_shapes(call))
+            assert_same(compiled(*step.inputs), step.outputs, compare, get_shapes(step.inputs))

@@ -1,6 +1,7 @@
 """The ways in which the end-to-end tests compile a model."""
 
 import importlib.util
+import itertools
 import re
 import shutil
 import subprocess
@@ -8,6 +9,8 @@ import tempfile
 from pathlib import Path
 
 import tflower
+from tools.gpu_pack import cases
+from tools.gpu_pack.tolerances import TOLERANCES
 
 ROUTES = {
     "kernels": {},
@@ -18,6 +21,8 @@ ROUTES = {
 # The routes of the running test, and why some of them were only compiled.
 selected = []
 not_run = []
+# With --record, where the running test writes its cases for tools/gpu-pack, less a number and the suffix.
+recording = []
 
 
 def find_ptxas():
@@ -47,3 +52,9 @@ def for_each_route(source, routes=None, **options):
             continue
         print(f"route: {route}")
         yield model
+
+
+def record(source, calls, compare):
+    if recording and compare in TOLERANCES.values():
+        paths = (Path(f"{recording[0]}-{number}.npz") for number in itertools.count())
+        cases.write(next(path for path in paths if not path.exists()), source, calls, compare.__name__)

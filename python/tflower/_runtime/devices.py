@@ -110,7 +110,10 @@ def find_device(target: str, requirements: Mapping[str, Any], threads: int) -> C
         if requirements and (reason := Cpu.from_json(requirements).why_not_this_machine()):
             raise UnsupportedError(reason)
         return functools.partial(_Host, threads)
+    return functools.partial(_Gpu, target, choose_gpu(target, requirements).identifier)
 
+
+def choose_gpu(target: str, requirements: Mapping[str, Any]) -> iree.GpuInfo:
     try:
         gpus = iree.list_gpus(_get_gpu_driver(target))
     except iree.ERRORS as error:
@@ -121,7 +124,7 @@ def find_device(target: str, requirements: Mapping[str, Any], threads: int) -> C
     for gpu in sorted(gpus, key=lambda gpu: gpu.is_software):
         lack = _find_lack(requirements, gpu)
         if lack is None:
-            return functools.partial(_Gpu, target, gpu.identifier)
+            return gpu
         lacks.append(f"{gpu.name} {lack}")
     raise UnsupportedError("; ".join(lacks))
 

@@ -1,0 +1,1 @@
+"""The folder that `tools/gpu-pack` makes. All but `workloads.py` goes into it, and needs no compiler."""
