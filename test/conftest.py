@@ -42,7 +42,9 @@ def pytest_runtest_call(item):
     routes.not_run.clear()
     if folder := item.config.getoption("--record"):
         routes.selected.clear()
-        routes.recording[:] = [folder / re.sub(r"\W+", "_", f"{item.path.stem}_{item.name}").replace("test_", "")]
+        routes.recording[:] = [
+            folder / re.sub(r"\W+", "_", f"{item.path.stem}_{item.name}").replace("test_", "")
+        ]
     result = yield
     if routes.not_run and item.config.getoption("--route"):
         pytest.skip(f"compiled, but not run: {routes.not_run[0]}")

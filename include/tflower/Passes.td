@@ -163,12 +163,9 @@ def PrepareForIREEPass : Pass<"tflower-prepare-for-iree", "func::FuncOp"> {
 }
 
 def PrepareForGPUPass : Pass<"tflower-prepare-for-gpu", "func::FuncOp"> {
-  let summary = "Gives layers the forms that IREE tiles well for a GPU";
+  let summary = "Turns paddings into maps, for a GPU";
   let description = [{
-    A dense convolution with many channels becomes a matrix product with a row
-    for each window (im2col). The weights of a product are transposed, so that
-    neighbouring threads read neighbouring weights. Padding that no window takes
-    in becomes a map.
+    A padding that no window takes in becomes a map, which can be fused.
   }];
   let dependentDialects = [
     "arith::ArithDialect", "linalg::LinalgDialect", "scf::SCFDialect",
@@ -279,15 +276,16 @@ def EmitCPUKernelsPass : Pass<"tflower-emit-cpu-kernels", "func::FuncOp"> {
 }
 
 def EmitGPUKernelsPass : Pass<"tflower-emit-gpu-kernels", "func::FuncOp"> {
-  let summary = "Replaces each layer by a dispatch with a thread for each element";
+  let summary = "Replaces each layer by a dispatch of a GPU's threads";
   let description = [{
-    Takes layers that were formed and fused without a vector unit. A float
-    matrix product with only plain maps after it becomes Linalg again, and is
-    left to IREE.
+    Takes layers that were formed and fused without a vector unit. Products,
+    convolutions, attention and reductions go through workgroup memory. A
+    `vector.load` or `vector.store` that is left in a kernel is aligned.
   }];
   let dependentDialects = [
-    "arith::ArithDialect", "linalg::LinalgDialect", "memref::MemRefDialect",
-    "scf::SCFDialect", "tensor::TensorDialect"
+    "arith::ArithDialect", "layer::LayerDialect", "linalg::LinalgDialect",
+    "memref::MemRefDialect", "scf::SCFDialect", "tensor::TensorDialect",
+    "vector::VectorDialect", "ThreadsDialect"
   ];
 }
 

@@ -1,6 +1,7 @@
 //===- ExportToIREE.cpp - Turns dispatches and programs into IREE's ops ---===//
 
 #include "Executables.h"
+#include "GPUCode.h"
 #include "Globals.h"
 #include "Layers/Arithmetic.h"
 #include "Layers/Group.h"
@@ -44,6 +45,8 @@ static OwningOpRef<func::FuncOp> createKernelFunction(layer::DispatchOp op) {
     markFinished(*function, op.getThreads());
   }
   bindBuffers(*function, hiddenZero);
+  if (op.getThreads())
+    viewAsVectors(*function);
   function->walk([&](Operation *inner) {
     if (auto workgroup = dyn_cast<layer::WorkgroupOp>(inner))
       replaceByOpaque(inner, "stream.dispatch.workgroup.id",
@@ -94,6 +97,7 @@ private:
   StringAttr programsName;
   std::vector<ExportedKernel> kernels;
   size_t names = 0;
+  bool isForGPU = false;
   /// An int32 at the top of the present function.
   Value hiddenZero;
 };
@@ -123,6 +127,7 @@ void Exporter::exportDispatch(layer::DispatchOp op) {
                        .to(b.getI32Type());
     }
     operands.arguments.push_back(hiddenZero);
+    isForGPU = true;
   }
   SmallVector<int64_t> ties(op.getNumResults(), -1);
   if (op.getInPlace())
@@ -215,6 +220,9 @@ LogicalResult Exporter::run(const Architecture *architecture) {
     func::FuncOp function = users[0]->function.release();
     StringAttr name = findName(function.getName());
     function.setName(name);
+    // Only now, or sizes would become arguments of the kernels that share it.
+    if (isForGPU)
+      narrowIndices(function);
     OwningOpRef<ModuleOp> own = ModuleOp::create(function.getLoc());
     own->push_back(function);
     createExecutable(std::move(own), name, symbols);

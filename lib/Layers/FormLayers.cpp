@@ -293,9 +293,7 @@ static Obstacle formLayer(linalg::LinalgOp op, const VectorUnit &unit,
     return "it starts from the values of another tensor";
 
   ImplicitLocOpBuilder b(op.getLoc(), layer.sums.getDefiningOp());
-  // A GPU's kernels read weights that were widened at load.
-  if (unit.getLanes() > 1)
-    takeNarrowWeights(layer, b);
+  takeNarrowWeights(layer, b);
   if (SmallVector<Value> bytes = getWidened(layer.input);
       layer.scales && bytes.size() == 1 && layer.getBlockDepth() % 4 == 0)
     layer.input = reshapeLike(b, layer.input, bytes[0]);
@@ -354,8 +352,8 @@ struct FormLayersPass : tflower::impl::FormLayersPassBase<FormLayersPass> {
     if (isForCpu) {
       formSorts(function);
       eraseDeadOps(function);
-      foldMaps(function);
     }
+    foldMaps(function);
     normalizeMaps(function);
     // A tensor whose size is asked for would have to be stored.
     resolveDims(function);

@@ -157,10 +157,8 @@ static unsigned getElementBits(Value tensor) {
 void Planner::trace(Operation *op) {
   if (isBareLayer(op) && getElementBits(op->getResult(0)) >= 32)
     fromSums.insert(op->getResult(0));
-  // Without lanes, each element would fold its row anew.
   auto reduction = dyn_cast<layer::ReduceOp>(op);
-  if (reduction && unit.getLanes() > 1 &&
-      reduction.getAxis() == reduction.getType().getRank())
+  if (reduction && reduction.getAxis() == reduction.getType().getRank())
     fromRows.insert(reduction);
   if (!isReshape(op) && !isPlainMap(op))
     return;

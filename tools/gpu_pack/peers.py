@@ -33,7 +33,9 @@ class _Ssd(nn.Module):  # type: ignore[misc]
         self.laterals = nn.ModuleList([_conv(96, 128), _conv(32, 128)])
 
         def stack(count: int, stride: int = 1) -> Any:
-            return nn.Sequential(*(nn.Sequential(*_separable(128, stride), nn.ReLU6(True)) for _ in range(count)))
+            return nn.Sequential(
+                *(nn.Sequential(*_separable(128, stride), nn.ReLU6(True)) for _ in range(count))
+            )
 
         self.smooth, self.extra = stack(2), stack(2, 2)
         self.towers = nn.ModuleList(stack(4) for _ in range(5))
@@ -49,7 +51,10 @@ class _Ssd(nn.Module):  # type: ignore[misc]
         levels = [top]
         for project, smooth, channels in zip(self.laterals, self.smooth, (96, 32), strict=True):
             lateral = project(features[channels])
-            top = functional.interpolate(top, scale_factor=2)[..., : lateral.shape[2], : lateral.shape[3]] + lateral
+            top = (
+                functional.interpolate(top, scale_factor=2)[..., : lateral.shape[2], : lateral.shape[3]]
+                + lateral
+            )
             levels.insert(0, smooth(top))
         for extra in self.extra:
             levels.append(extra(levels[-1]))

@@ -63,7 +63,9 @@ def _format_times(times: dict[str, Any]) -> str:
 
 def main(folder: Path) -> int:
     parser = argparse.ArgumentParser(prog=f"python3 {folder}", description=__doc__)
-    parser.add_argument("--target", action="append", choices=TARGETS, help="by default each that has a device")
+    parser.add_argument(
+        "--target", action="append", choices=TARGETS, help="by default each that has a device"
+    )
     parser.add_argument("--only", default="", help="a regular expression for the names of the cases")
     parser.add_argument("--no-timing", action="store_true", help="only check")
     parser.add_argument("-o", "--output", type=Path, default=Path("gpu-report.json"))
@@ -82,7 +84,11 @@ def main(folder: Path) -> int:
         for name, outcome in failures.items():
             print(f"FAILED on {target}: {name}: {outcome}")
         counts = Counter("failed" if name in failures else each for name, each in outcomes.items())
-        print(f"{target} on {found[target]}:", ", ".join(f"{n} {each}" for each, n in counts.items()), flush=True)
+        print(
+            f"{target} on {found[target]}:",
+            ", ".join(f"{n} {each}" for each, n in counts.items()),
+            flush=True,
+        )
         if not options.no_timing:
             sound = [path for path in find("timed") if outcomes[path.stem] == checking.PASSED]
             report["times"][target] = _apart(_time_all, sound, target)
@@ -94,4 +100,6 @@ def main(folder: Path) -> int:
         print(_format_times(report["times"]))
     options.output.write_text(json.dumps(report, indent=1))
     print(f"wrote {options.output}")
-    return int({each for outcomes in report["checks"].values() for each in outcomes.values()} != {checking.PASSED})
+    return int(
+        {each for outcomes in report["checks"].values() for each in outcomes.values()} != {checking.PASSED}
+    )

@@ -90,11 +90,31 @@ struct StreamDialect : OpaqueDialect<StreamDialect> {
   explicit StreamDialect(MLIRContext *context) : OpaqueDialect(context) {}
 };
 
-/// Stands in for the GPU dialect, of which a kernel needs one op.
+/// The memory space that the threads of a workgroup share. A `memref` would not
+/// take an opaque one.
+struct WorkgroupSpaceAttr
+    : Attribute::AttrBase<WorkgroupSpaceAttr, Attribute, AttributeStorage> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(WorkgroupSpaceAttr)
+  using Base::Base;
+  static constexpr StringLiteral name = "gpu.address_space";
+  static constexpr StringLiteral text = "address_space<workgroup>";
+};
+
+/// Stands in for the GPU dialect, of which a kernel needs two ops.
 struct ThreadsDialect : OpaqueDialect<ThreadsDialect> {
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(ThreadsDialect)
   static constexpr StringLiteral getDialectNamespace() { return "gpu"; }
-  explicit ThreadsDialect(MLIRContext *context) : OpaqueDialect(context) {}
+  explicit ThreadsDialect(MLIRContext *context) : OpaqueDialect(context) {
+    addAttributes<WorkgroupSpaceAttr>();
+  }
+  Attribute parseAttribute(DialectAsmParser &parser, Type type) const override {
+    if (parser.getFullSymbolSpec() == WorkgroupSpaceAttr::text)
+      return WorkgroupSpaceAttr::get(getContext());
+    return OpaqueDialect::parseAttribute(parser, type);
+  }
+  void printAttribute(Attribute, DialectAsmPrinter &printer) const override {
+    printer << WorkgroupSpaceAttr::text;
+  }
 };
 
 struct UtilDialect : OpaqueDialect<UtilDialect> {

@@ -107,6 +107,15 @@ public:
   /// Whether integers go through memory if there are too many to pass.
   bool maySpill = true;
 
+protected:
+  /// Makes the builder insert at the top of the body, for a while.
+  template <typename Function>
+  auto atTop(Function build) {
+    InsertionGuard guard(*this);
+    setInsertionPoint(prologueEnd);
+    return build();
+  }
+
 private:
   /// Makes the kernel read its integer arguments from a tensor.
   void spillIntegers();
@@ -115,13 +124,6 @@ private:
   Buffer getBuffer(Value memref, Type elementType, Value hostLength);
   /// The index in the buffer's memory, checked if bounds are.
   Value locate(const Buffer &buffer, Scalar offset, int64_t width);
-  /// Makes the builder insert at the top of the body, for a while.
-  template <typename Function>
-  auto atTop(Function build) {
-    InsertionGuard guard(*this);
-    setInsertionPoint(prologueEnd);
-    return build();
-  }
 
   SmallVector<Value> results;
   bool isInPlace = false;
