@@ -7,6 +7,7 @@ from . import _package
 from ._errors import CompileError, Error, InputError, ModelFileError, UnsupportedError
 from ._interface import TensorInfo
 from ._model import Model, Signature, load
+from ._runtime.gpu.arrays import DeviceArray
 
 if _TYPE_CHECKING:
     from ._compiler.driver import compile
@@ -59,6 +60,7 @@ __all__ = [
     "Benchmark",
     "CompileError",
     "Delegate",
+    "DeviceArray",
     "Error",
     "InputError",
     "Inspection",

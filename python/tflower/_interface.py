@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -98,10 +98,12 @@ def bind(
     args: Sequence[object],
     kwargs: Mapping[str, object],
     id_inputs: Sequence[int] = (),
+    adopt: Callable[[object], Any] = lambda _: None,
 ) -> list[Array]:
     """The arguments of a call as contiguous arrays, in the order of `inputs`.
 
     `id_inputs` are the positions of float inputs that the model turns into integers, and that take those too.
+    For a value that is to be read from a GPU, `adopt` gives something with its shape and dtype.
     """
     if len(args) == 1 and isinstance(named := args[0], Mapping):
         args, kwargs = [], {**named, **kwargs}
@@ -116,11 +118,24 @@ def bind(
     for position, info in enumerate(inputs):
         if position not in given:
             raise InputError(f"input {_label(info)} is missing; {describe_inputs(inputs)}")
-    return [_check_shape(info, _convert(info, given[i], i in id_inputs)) for i, info in enumerate(inputs)]
+    return [
+        _check_shape(info, _adopt(info, given[i], adopt) or _convert(info, given[i], i in id_inputs))
+        for i, info in enumerate(inputs)
+    ]
 
 
 def _label(info: TensorInfo) -> str:
     return repr(info.signature_name or info.name)
+
+
+def _adopt(info: TensorInfo, value: object, adopt: Callable[[object], Any]) -> Any:
+    try:
+        array = adopt(value)
+    except (ValueError, TypeError, BufferError, RuntimeError) as error:
+        raise InputError(f"input {_label(info)} cannot be read: {error}") from None
+    if array and array.dtype != info.dtype:
+        raise InputError(f"input {_label(info)} takes {info.dtype}, but got {array.dtype}")
+    return array
 
 
 def _convert(info: TensorInfo, value: object, holds_ids: bool) -> Array:
@@ -149,7 +164,7 @@ def _convert(info: TensorInfo, value: object, holds_ids: bool) -> Array:
 
 
 def _check_shape(info: TensorInfo, array: Array) -> Array:
-    fits = array.ndim == len(info.shape) and all(
+    fits = len(array.shape) == len(info.shape) and all(
         size <= _MAX_SIZE if expected is None else size == expected
         for size, expected in zip(array.shape, info.shape, strict=True)
     )

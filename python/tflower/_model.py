@@ -28,6 +28,7 @@ from ._package import HAS_COMPILER
 from ._runtime import iree_adapter as iree
 from ._runtime.cpu import Cpu
 from ._runtime.devices import Device, find_device, open_for_team, parse_target_names
+from ._runtime.gpu.arrays import adopt
 from ._runtime.pools import SessionPool, Sessions, SharedSession
 from ._runtime.session import Form, Session, get_layout
 from ._runtime.team import SET_TEAM
@@ -38,8 +39,9 @@ from ._system.files import PathLike, read_aligned, replacing
 class Signature:
     """One entry point of a compiled model."""
 
-    def __init__(self, function: Any, interface: Mapping[str, Any], sessions: Sessions) -> None:
+    def __init__(self, function: Any, interface: Mapping[str, Any], sessions: Sessions, target: str) -> None:
         """Not public: see `Model.signatures`."""
+        self._adopt = functools.partial(adopt, target)
         self._function = function
         self._sessions = sessions
         self._id_inputs: list[int] = interface.get("id_inputs", [])
@@ -52,12 +54,17 @@ class Signature:
         """Takes arrays in the order of `inputs` or by name, and returns a list in the order of `outputs`."""
         return self._call(args, kwargs)
 
-    def _call(self, args: Sequence[Any], kwargs: Mapping[str, object]) -> list[Array]:
+    def call_on_device(self, /, *args: object, **kwargs: object) -> list[Any]:
+        """Like a call, but a GPU's results stay there, each as a `DeviceArray`."""
+        return self._call(args, kwargs, stays=True)
+
+    def _call(self, args: Sequence[Any], kwargs: Mapping[str, object], stays: bool = False) -> list[Array]:
         arrays, form = args, self._last_form
         # Arrays like the last ones need no second look.
-        if not form or kwargs or len(args) != len(form.inputs) or get_layout(args) != form.inputs:
-            arrays = bind(self.inputs, args, kwargs, self._id_inputs)
-            form = self._last_form = Form(self._function, get_layout(arrays), self._results)
+        if stays or not form or kwargs or len(args) != len(form.inputs) or get_layout(args) != form.inputs:
+            arrays = bind(self.inputs, args, kwargs, self._id_inputs, self._adopt)
+            form = Form(self._function, get_layout(arrays), self._results, stays)
+            self._last_form = None if stays or len(form.inputs) != len(arrays) else form
         try:
             return self._sessions.call(form, arrays)
         except InputError as error:
@@ -107,7 +114,7 @@ class Model:
         else:
             self._sessions = SessionPool(program, open_device, has_loops)
         entries = {
-            symbol: Signature(functions[symbol], interface, self._sessions)
+            symbol: Signature(functions[symbol], interface, self._sessions, self._target)
             for symbol, interface in interfaces.items()
         }
         signatures = {interfaces[symbol].get("signature", symbol): entry for symbol, entry in entries.items()}
@@ -144,6 +151,10 @@ class Model:
     def __call__(self, /, *args: object, **kwargs: object) -> list[Array]:
         """Takes arrays in the order of `inputs` or by name, and returns a list in the order of `outputs`."""
         return self._main._call(args, kwargs)
+
+    def call_on_device(self, /, *args: object, **kwargs: object) -> list[Any]:
+        """Like a call, but a GPU's results stay there, each as a `DeviceArray`."""
+        return self._main._call(args, kwargs, stays=True)
 
     def reset(self) -> None:
         """Sets the model's variables, such as the state of an LSTM, back to their first values."""

@@ -127,14 +127,13 @@ NETWORKS: dict[str, Callable[[], Callable[[Any], list[Any]]]] = {
 }
 
 
-def prepare(name: str) -> Callable[[Any], object]:
-    """A function from a NumPy array to NumPy arrays, as a compiled model is."""
-    # TF32 has 10 bits of mantissa, which is outside the accuracy contract.
-    torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False
-    network = NETWORKS[name]()
+class Peer:
+    """It is called as a compiled model is."""
 
-    def call(array: Any) -> object:
-        with torch.inference_mode():
-            return [each.cpu().numpy() for each in network(torch.from_numpy(array).cuda())]
+    def __init__(self, name: str) -> None:
+        # TF32 has 10 bits of mantissa, which is outside the accuracy contract.
+        torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False
+        self._network = torch.inference_mode()(NETWORKS[name]())
 
-    return call
+    def __call__(self, array: Any) -> list[Any]:
+        return [each.cpu().numpy() for each in self._network(torch.from_numpy(array).cuda())]

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import tflower
-from tflower._runtime import devices
+from tflower._runtime.gpu.choice import choose_gpu
 from tflower._workbench.tables import format_table
 
 from . import checking, timing
@@ -27,7 +27,7 @@ _NO_FAILURES = (checking.PASSED, checking.NOT_REACHED)
 
 def _name_device(target: str) -> str:
     try:
-        return devices.choose_gpu(target, {}).name
+        return choose_gpu(target, {}).name
     except tflower.UnsupportedError as error:
         print(f"{target}: skipped, since {error}")
         return ""

@@ -45,7 +45,7 @@ def time_case(path: Path, runner: str, seconds: float) -> dict[str, float] | Non
 
         if path.stem not in peers.NETWORKS:
             return None
-        call = peers.prepare(path.stem)
+        call = peers.Peer(path.stem)
     else:
         call = case.load(runner)
     call(other)

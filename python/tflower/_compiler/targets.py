@@ -130,6 +130,13 @@ class _GpuTarget(Target):
         # IREE alone gets some layers wrong, so there is no plain route.
         return ["func.func(tflower-prepare-for-gpu)", f"tflower-generate-kernels{{gpu report={int(report)}}}"]
 
+    def compile(self, module: Module) -> bytes:
+        from .gpu_host import edit_host_code
+
+        name = module._name
+        hal = run_compiler(module, (*self.flags, "--compile-to=hal", "--emit-mlir-bytecode"), name)
+        return run_compiler(edit_host_code(hal, self.name), (*self.flags, "--compile-from=hal"), name)
+
     def _get_architecture(self) -> str:
         return self._ask_iree(r'arch = "([^"]*)"')
 
@@ -142,13 +149,6 @@ class _VulkanTarget(_GpuTarget):
         super().__init__(defaults, given)
         if not architecture and "--iree-vulkan-target" not in _names(given):
             self.flags = _override(self.flags, [f"--iree-hal-target-device={vulkan.COMMON_DEVICE}"])
-
-    def compile(self, module: Module) -> bytes:
-        from .empty_bindings import replace_empty_bindings
-
-        name = module._name
-        hal = run_compiler(module, (*self.flags, "--compile-to=hal", "--emit-mlir-bytecode"), name)
-        return run_compiler(replace_empty_bindings(hal), (*self.flags, "--compile-from=hal"), name)
 
     def get_requirements(self, program: bytes) -> dict[str, object]:
         uses_subgroups = self._ask_iree(r"subgroup = ([\w|]+)") != "none"

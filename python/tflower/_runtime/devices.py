@@ -6,6 +6,8 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from .._errors import UnsupportedError
 from .._interface import Array
 from . import iree_adapter as iree
@@ -13,7 +15,9 @@ from .cpu import Cpu
 
 TARGETS = ("llvm-cpu", "vulkan", "cuda")
 
-_REMEDIES = {"cuda": "it needs an NVIDIA GPU and its driver", "vulkan": "it needs a driver for Vulkan 1.3"}
+# A GPU's program has this function. It takes the device's buffer range, drops the buffers that the program
+# has kept, and lets it write over its last results.
+PREPARE_GPU = "tflower.prepare_gpu"
 
 
 def parse_target_names(text: object) -> list[str]:
@@ -30,13 +34,14 @@ def keep_forever(*objects: object) -> None:
 
 
 class Device:
-    """IREE's device, `hal`. Even one without workers has a thread."""
+    """IREE's device, `hal`. Even one without workers has a thread. A thread enters a GPU to use it."""
 
     has_workers = True
     # The threads that the program is to run itself, in the place of IREE's workers. 0 leaves it to those.
     team_size = 0
-    # What copies a result to where the host can read it, if it is not there.
-    stage: Callable[[Any], Any] | None = None
+    is_gpu = False
+    # The most bytes that a kernel can reach in one buffer, or 0 for any number.
+    buffer_range = 0
     # The last call's arguments and their memory, if the next can use them again.
     _arguments: Any = None
     _memory: Sequence[Array] = ()
@@ -54,15 +59,36 @@ class Device:
     def is_inherited(self) -> bool:
         return self._process not in (None, os.getpid())
 
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, *error: object) -> None:
+        pass
+
     def __del__(self) -> None:
         if self.is_inherited:
-            keep_forever(self.hal, self.program, self._arguments)
-        self._arguments, self._memory, self.stage = None, (), None
+            keep_forever(*self._get_held())
+        with self:
+            self._release()
+
+    def _get_held(self) -> tuple[object, ...]:
+        return self.hal, self.program, self._arguments
+
+    def _release(self) -> None:
+        self._arguments, self._memory = None, ()
         self.hal = None
 
     def upload(self, arrays: Sequence[Array]) -> Any:
         """Copies the arguments of a call to the device."""
         return iree.upload(self.hal, arrays)
+
+    def download(self, views: Sequence[Any], dtypes: Sequence[np.dtype[Any]]) -> list[Array]:
+        """Copies of the results, since an array over IREE's memory would keep the whole device alive."""
+        return iree.read(views, dtypes)
+
+    def keep(self, views: Sequence[Any], dtypes: Sequence[np.dtype[Any]]) -> list[Any]:
+        """The results, where they are."""
+        return self.download(views, dtypes)
 
     def forget_sizes(self) -> None:
         """Frees what is kept for inputs of the last call's shapes."""
@@ -98,53 +124,18 @@ def open_for_team(threads: int) -> Device:
     return _Host(threads, has_team=True)
 
 
-class _Gpu(Device):
-    def __init__(self, target: str, identifier: int) -> None:
-        super().__init__(_get_gpu_driver(target).create_device(identifier))
-        self.stage = functools.partial(iree.stage, self.hal)
-
-
 def find_device(target: str, requirements: Mapping[str, Any], threads: int) -> Callable[[], Device]:
     """Returns what opens a fitting device, or else raises UnsupportedError with the reason alone."""
     if target == "llvm-cpu":
         if requirements and (reason := Cpu.from_json(requirements).why_not_this_machine()):
             raise UnsupportedError(reason)
         return functools.partial(_Host, threads)
-    return functools.partial(_Gpu, target, choose_gpu(target, requirements).identifier)
+    from .gpu.choice import find_gpu
 
-
-def choose_gpu(target: str, requirements: Mapping[str, Any]) -> iree.GpuInfo:
-    try:
-        gpus = iree.list_gpus(_get_gpu_driver(target))
-    except iree.ERRORS as error:
-        raise UnsupportedError(f"{_REMEDIES[target]} ({iree.Status(error).summary})") from None
-    if not gpus:
-        raise UnsupportedError(f"{_REMEDIES[target]} (no device was found)")
-    lacks = []
-    for gpu in sorted(gpus, key=lambda gpu: gpu.is_software):
-        lack = _find_lack(requirements, gpu)
-        if lack is None:
-            return gpu
-        lacks.append(f"{gpu.name} {lack}")
-    raise UnsupportedError("; ".join(lacks))
-
-
-def _find_lack(requirements: Mapping[str, Any], gpu: iree.GpuInfo) -> str | None:
-    if missing := [name for name in requirements.get("features", ()) if name in gpu.missing_features]:
-        return f"lacks {', '.join(missing)}"
-    # The code would run, and give wrong numbers.
-    sizes = requirements.get("subgroup_sizes", ())
-    if gpu.subgroup_sizes and not all(size in gpu.subgroup_sizes for size in sizes):
-        return f"lacks the subgroups of {requirements['architecture']}; compile without a GPU architecture"
-    return None
+    return find_gpu(target, requirements)
 
 
 @functools.cache
 def _get_cpu_driver(threads: int, process: int) -> Any:
     """Models share a pool of workers. A forked process has lost its parent's, and makes its own."""
     return iree.create_cpu_driver(threads)
-
-
-@functools.cache
-def _get_gpu_driver(target: str) -> Any:
-    return iree.create_gpu_driver(target)

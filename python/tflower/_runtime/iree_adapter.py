@@ -8,7 +8,7 @@ import functools
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from iree._runtime.libs import _runtime as rt
@@ -100,6 +100,8 @@ class GpuInfo:
         """`text` is what IREE's driver prints about the device."""
         limits = re.search(r"minSubgroupSize=(\d+) maxSubgroupSize=(\d+)", text)
         sizes = range(int(limits[1]), int(limits[2]) + 1) if limits else None
+        if own := re.search(r"^name: (.*)", text, re.MULTILINE):
+            name = own[1]
         return cls(identifier, name, "type: cpu" in text, frozenset(re.findall(r"(\w+)=no", text)), sizes)
 
 
@@ -140,27 +142,19 @@ def map_arguments(arguments: Any, arrays: Sequence[Array]) -> list[Array]:
     ]
 
 
-def invoke(
-    context: Any,
-    function: Any,
-    arguments: Any,
-    dtypes: Sequence[np.dtype[Any]],
-    stage: Callable[[Any], Any] | None = None,
-) -> list[Array]:
-    """Returns copies of the results, since an array over IREE's memory would keep the whole device alive.
-
-    `stage` brings a result to where the host can read it, if it is not there.
-    """
-    results = rt.VmVariantList(len(dtypes))
+def invoke(context: Any, function: Any, arguments: Any, count: int) -> list[Any]:
+    """Returns IREE's views of the `count` results."""
+    results = rt.VmVariantList(count)
     context.invoke(function, arguments, results)
+    return [results.get_as_object(position, rt.HalBufferView) for position in range(count)]
+
+
+def read(views: Sequence[Any], dtypes: Sequence[np.dtype[Any]]) -> list[Array]:
+    """Copies of results on a CPU."""
     arrays = []
-    for position, dtype in enumerate(dtypes):
-        view = results.get_as_object(position, rt.HalBufferView)
-        shape = view.shape
-        if 0 in shape:
-            arrays.append(np.empty(shape, dtype))
-        else:
-            arrays.append(np.ndarray(shape, dtype, (stage(view) if stage else view).map()).copy())
+    for position, view in enumerate(views):
+        shape, dtype = view.shape, dtypes[position]
+        arrays.append(np.empty(shape, dtype) if 0 in shape else np.ndarray(shape, dtype, view.map()).copy())
     return arrays
 
 
@@ -169,18 +163,58 @@ def tell(context: Any, function: Any, integers: Sequence[int]) -> None:
     arguments = rt.VmVariantList(len(integers))
     for integer in integers:
         arguments.push_int(integer)
-    invoke(context, function, arguments, [])
+    invoke(context, function, arguments, 0)
 
 
-def stage(device: Any, view: Any) -> Any:
-    """Copies a GPU's result to where the host can read it."""
-    source = view.get_buffer()
-    staging = device.allocator.allocate_buffer(
-        rt.MemoryType.HOST_LOCAL | rt.MemoryType.DEVICE_VISIBLE,
-        rt.BufferUsage.TRANSFER_TARGET | rt.BufferUsage.MAPPING_SCOPED,
-        source.byte_length(),
+def make_arguments(buffers: Sequence[Any], arrays: Sequence[Any]) -> Any:
+    """The arguments of a call, from buffers that hold what has the shapes and dtypes of `arrays`."""
+    arguments = rt.VmVariantList(len(buffers))
+    for buffer, array in zip(buffers, arrays, strict=True):
+        arguments.push_ref(rt.HalBufferView(buffer, array.shape, _ELEMENT_TYPES[array.dtype]))
+    return arguments
+
+
+def share(
+    device: Any, buffer: Any, shape: Sequence[int], dtype: np.dtype[Any], place: Sequence[int]
+) -> object:
+    """A DLPack capsule. `place` is DLPack's kind and number of the device."""
+    element_type = _ELEMENT_TYPES[dtype]
+    if dtype.kind in "iu":
+        element_type = getattr(
+            rt.HalElementType, f"{'S' if dtype.kind == 'i' else 'U'}INT_{8 * dtype.itemsize}"
+        )
+    return device.create_dlpack_capsule(rt.HalBufferView(buffer, shape, element_type), *place)
+
+
+def allocate_staging(device: Any, size: int) -> tuple[Any, Array]:
+    """A buffer of the host's that a GPU reaches, and its bytes. Uncached, it would be very slow to read."""
+    buffer = device.allocator.allocate_buffer(
+        rt.MemoryType.HOST_LOCAL | rt.MemoryType.HOST_CACHED | rt.MemoryType.DEVICE_VISIBLE,
+        rt.BufferUsage.TRANSFER | rt.BufferUsage.MAPPING,
+        size,
     )
-    copied = device.create_semaphore(0)
-    device.queue_copy(source, staging, [(copied, 0)], [(copied, 1)])
-    rt.HalFence.create_at(copied, 1).wait()
-    return staging
+    return buffer, buffer.map().asarray([size], np.dtype("uint8"))
+
+
+class Copy(NamedTuple):
+    source: Any
+    target: Any
+    source_offset: int
+    target_offset: int
+    size: int
+
+
+def allocate(device: Any, size: int) -> Any:
+    return device.allocator.allocate_buffer(rt.MemoryType.DEVICE_LOCAL, rt.BufferUsage.DEFAULT, size)
+
+
+def copy(device: Any, copies: Sequence[Copy]) -> None:
+    if not any(each.size for each in copies):
+        return
+    commands, done = rt.HalCommandBuffer(device), device.create_semaphore(0)
+    for each in copies:
+        if each.size:
+            commands.copy(*each)
+    commands.end()
+    device.queue_execute(commands, [], [(done, 1)])
+    done.wait(1)

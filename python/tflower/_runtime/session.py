@@ -9,7 +9,7 @@ import numpy as np
 from .._errors import InputError, UnsupportedError
 from .._interface import Array
 from . import iree_adapter as iree
-from .devices import Device, keep_forever
+from .devices import PREPARE_GPU, Device, keep_forever
 from .formulas import fill_in
 from .polling import Poller
 from .team import SET_TEAM, Team
@@ -28,6 +28,8 @@ class Form(NamedTuple):
     function: Any
     inputs: Layout
     results: Sequence[np.dtype[Any]]
+    # Whether the results stay on the device.
+    stays: bool = False
 
 
 class Session:
@@ -42,7 +44,8 @@ class Session:
             self._device = open_device()
             self._device.program = program
             poll = self._poller.start() if has_loops else None
-            self._context = iree.create_context(self._device.hal, program, poll)
+            with self._device:
+                self._context = iree.create_context(self._device.hal, program, poll)
             if threads := self._device.team_size:
                 self.team = Team(threads)
                 iree.tell(self._context, program.lookup_function(SET_TEAM), [self.team.address, threads])
@@ -55,13 +58,18 @@ class Session:
         self._form: Form | None = None
         self._is_running = False
         self._has_failed = False
+        self._prepare = program.lookup_function(PREPARE_GPU)
+        self._keeps_buffers = False
 
     def __del__(self) -> None:
-        if self._context and self._device.is_inherited:
+        if not self._context:
+            return
+        if self._device.is_inherited:
             keep_forever(self._context)
         elif self.team:
             self.team.dismiss()
-        self._context = None
+        with self._device:
+            self._context = None
 
     @property
     def fault(self) -> str | None:
@@ -73,19 +81,8 @@ class Session:
         return "a call that did not finish" if is_unfinished else None
 
     def call(self, form: Form, inputs: Sequence[Array]) -> list[Array]:
-        device = self._device
-        if form is not self._form:
-            if not (self._form and form.inputs == self._form.inputs):
-                device.forget_sizes()
-            self._form = form
-
-        has_started = False
         try:
-            arguments = device.upload(inputs)
-            if self._has_loops:
-                self._poller.start_call()
-            has_started = self._is_running = True
-            return iree.invoke(self._context, form.function, arguments, form.results, device.stage)
+            return self._run_on_gpu(form, inputs) if self._device.is_gpu else self._run(form, inputs)
         except iree.ERRORS as error:
             if self._poller.raised is not None:
                 raise self._poller.raised from None
@@ -94,15 +91,38 @@ class Session:
             status = iree.Status(error)
             if status.failed_check is not None:
                 raise InputError(fill_in(status.failed_check, [array.shape for array in inputs])) from None
-            self._has_failed = has_started or not status.lacks_memory
+            self._has_failed = self._is_running or not status.lacks_memory
             if status.lacks_memory:
                 raise InputError("there is not enough memory") from None
             raise UnsupportedError(f"IREE's runtime failed: {status.summary}") from None
         finally:
             self._is_running = False
 
+    def _run_on_gpu(self, form: Form, inputs: Sequence[Array]) -> list[Array]:
+        with self._device:
+            if self._prepare and not self._keeps_buffers:
+                iree.tell(self._context, self._prepare, [self._device.buffer_range])
+            # After a failed check, the device may still be at work in them.
+            self._keeps_buffers = False
+            results = self._run(form, inputs)
+            self._keeps_buffers = True
+            return results
+
+    def _run(self, form: Form, inputs: Sequence[Array]) -> list[Array]:
+        device = self._device
+        if form is not self._form:
+            if not (self._form and form.inputs == self._form.inputs):
+                device.forget_sizes()
+            self._form = form
+        arguments = device.upload(inputs)
+        if self._has_loops:
+            self._poller.start_call()
+        self._is_running = True
+        views = iree.invoke(self._context, form.function, arguments, len(form.results))
+        return (device.keep if form.stays else device.download)(views, form.results)
+
 
 def _is_from_signal_handler(error: BaseException) -> bool:
     """A handler runs inside our code, and may raise the same classes as IREE."""
     *_, (frame, _) = traceback.walk_tb(error.__traceback__)
-    return bool(frame.f_globals.get("__package__") != __package__)
+    return not str(frame.f_globals.get("__package__")).startswith(__package__)

@@ -1,0 +1,1 @@
+"""Opens GPUs, and moves arrays to them and back."""
