@@ -283,9 +283,9 @@ def EmitGPUKernelsPass : Pass<"tflower-emit-gpu-kernels", "func::FuncOp"> {
     `vector.load` or `vector.store` that is left in a kernel is aligned.
   }];
   let dependentDialects = [
-    "arith::ArithDialect", "layer::LayerDialect", "linalg::LinalgDialect",
-    "memref::MemRefDialect", "scf::SCFDialect", "tensor::TensorDialect",
-    "vector::VectorDialect", "ThreadsDialect"
+    "arith::ArithDialect", "cf::ControlFlowDialect", "layer::LayerDialect",
+    "linalg::LinalgDialect", "memref::MemRefDialect", "scf::SCFDialect",
+    "tensor::TensorDialect", "vector::VectorDialect", "ThreadsDialect"
   ];
 }
 

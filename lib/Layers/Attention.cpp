@@ -20,17 +20,16 @@ static bool hasStaticFloats(Operation *op) {
   });
 }
 
-/// If `tensor` is a map that applies only `Op`, the input for each operand of
-/// that. A number in the place of one gives null.
-template <typename Op>
-static SmallVector<OpOperand *> matchMap(Value tensor) {
+SmallVector<OpOperand *> tflower::matchMap(Value tensor, StringRef name) {
   auto map = skipReshapes(tensor).getDefiningOp<linalg::GenericOp>();
-  if (!map || !layer::isMap(map) || !hasStaticFloats(map) ||
+  if (!map || !layer::isMap(map) ||
       !map.getIndexingMapsArray().back().isIdentity())
     return {};
-  auto op = map.getBody()->getTerminator()->getOperand(0).getDefiningOp<Op>();
+  Operation *op = map.getBody()->getTerminator()->getOperand(0).getDefiningOp();
+  if (!op || op->getName().getStringRef() != name)
+    return {};
   SmallVector<OpOperand *> inputs;
-  for (Value operand : op ? op->getOperands() : ValueRange()) {
+  for (Value operand : op->getOperands()) {
     auto argument = dyn_cast<BlockArgument>(operand);
     if (argument && argument.getOwner() == map.getBody())
       inputs.push_back(map.getMatchingOpOperand(argument));
@@ -40,6 +39,13 @@ static SmallVector<OpOperand *> matchMap(Value tensor) {
       return {};
   }
   return inputs;
+}
+
+template <typename Op>
+static SmallVector<OpOperand *> matchStaticMap(Value tensor) {
+  Operation *map = skipReshapes(tensor).getDefiningOp();
+  return map && hasStaticFloats(map) ? matchMap(tensor, Op::getOperationName())
+                                     : SmallVector<OpOperand *>();
 }
 
 /// What a map reads from an operand, element for element, or null.
@@ -99,19 +105,20 @@ static bool foldsRows(Value tensor, Value rows, int64_t length,
 /// The input of the softmax over rows of `length` that gives `weights`, or
 /// null.
 static Value matchSoftmax(Value weights, int64_t length) {
-  SmallVector<OpOperand *> shares = matchMap<arith::MulFOp>(weights);
+  SmallVector<OpOperand *> shares = matchStaticMap<arith::MulFOp>(weights);
   Value powers = shares.empty() ? Value() : getAligned(shares[0]);
   if (!powers || !isPerRow(shares[1], length))
     return {};
-  SmallVector<OpOperand *> inverse = matchMap<arith::DivFOp>(shares[1]->get());
-  SmallVector<OpOperand *> exponent = matchMap<math::ExpOp>(powers);
+  SmallVector<OpOperand *> inverse =
+      matchStaticMap<arith::DivFOp>(shares[1]->get());
+  SmallVector<OpOperand *> exponent = matchStaticMap<math::ExpOp>(powers);
   if (inverse.empty() || inverse[0] || exponent.empty() ||
       !getAligned(exponent[0]) ||
       !foldsRows<arith::AddFOp>(getAligned(inverse[1]), powers, length,
                                 std::mem_fn(&APFloat::isZero)))
     return {};
   SmallVector<OpOperand *> shifted =
-      matchMap<arith::SubFOp>(exponent[0]->get());
+      matchStaticMap<arith::SubFOp>(exponent[0]->get());
   Value scores = shifted.empty() ? Value() : getAligned(shifted[0]);
   return scores && isPerRow(shifted[1], length) &&
                  foldsRows<arith::MaximumFOp>(shifted[1]->get(), scores, length,
@@ -166,7 +173,7 @@ static void formOne(linalg::BatchMatmulOp mixing) {
     return;
   StridedView scores = StridedView::trace(logits);
   std::optional<StridedView> mask;
-  if (SmallVector<OpOperand *> terms = matchMap<arith::AddFOp>(logits);
+  if (SmallVector<OpOperand *> terms = matchStaticMap<arith::AddFOp>(logits);
       !terms.empty() && terms[0] && terms[1]) {
     bool isSwapped = !getProduct(StridedView::trace(*terms[0]));
     scores = StridedView::trace(*terms[isSwapped]);

@@ -11,6 +11,10 @@ namespace mlir::tflower {
 /// the sizes are static and there are more keys than queries.
 void formAttention(func::FuncOp function);
 
+/// If `tensor` is a map that applies only the op called `name`, the input for
+/// each operand of that. The number 1 in the place of one gives null.
+SmallVector<OpOperand *> matchMap(Value tensor, StringRef name);
+
 } // namespace mlir::tflower
 
 #endif // TFLOWER_LIB_LAYERS_ATTENTION_H

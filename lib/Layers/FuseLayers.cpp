@@ -129,12 +129,12 @@ static bool spreadsOverRows(OpOperand &use) {
   });
 }
 
-static bool canInline(Operation *op, Access access) {
+static bool canInline(Operation *op, Access access, const VectorUnit &unit) {
   if (isView(op))
     return true;
-  // Each pass over a row would compute it again, which pays only for the likes
-  // of taking off the mean.
-  if (access == Access::InRow && !op->hasOneUse() &&
+  // Each pass over a row would compute it again, which on a CPU pays only for
+  // the likes of taking off the mean.
+  if (access == Access::InRow && unit.getLanes() > 1 && !op->hasOneUse() &&
       !(isMap(op) && llvm::any_of(op->getOpOperands(), spreadsOverRows)))
     return false;
   // Finding the indices of each lane would take a division.
@@ -271,8 +271,9 @@ Plan Planner::grow(Operation *last) {
       inlineOp(op, access);
     } else if (canLead && isBareLayer(op)) {
       plan.layer = op;
-    } else if (!constant.contains(op) && hasRoom && canInline(op, access) &&
-               !getBlockSide(op, unit) && (canLead || !narrowsSums(op))) {
+    } else if (!constant.contains(op) && hasRoom &&
+               canInline(op, access, unit) && !getBlockSide(op, unit) &&
+               (canLead || !narrowsSums(op))) {
       inlineOp(op, access);
     } else {
       ++stored;

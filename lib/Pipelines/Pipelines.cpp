@@ -45,6 +45,7 @@ void tflower::buildGenerateKernelsPipeline(
   manager.addNestedPass<func::FuncOp>(createFormLayersPass());
   manager.addNestedPass<func::FuncOp>(createFuseLayersPass());
   if (options.isGpu) {
+    manager.addNestedPass<func::FuncOp>(createChainLayersPass());
     manager.addNestedPass<func::FuncOp>(createEmitGPUKernelsPass());
   } else {
     manager.addPass(createPackWeightsPass());

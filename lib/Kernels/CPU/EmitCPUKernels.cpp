@@ -111,20 +111,13 @@ static void emitSort(layer::SortOp op, const Device &device) {
 
 /// The layers get a kernel each if one could not take all their arguments.
 static void emitChain(layer::ChainOp op, const Device &device, Value threads) {
-  SmallVector<Operation *> members;
-  for (Operation &member : op.getBody().front().without_terminator())
-    if (!layer::isReshape(&member))
-      members.push_back(&member);
-  dissolve(op);
   std::deque<Group> storage;
-  SmallVector<const Group *> groups;
+  SmallVector<const Group *> groups = openChain(op, storage);
   Chain chain;
-  for (Operation *member : members) {
-    groups.push_back(&storage.emplace_back(member));
-    (isa<layer::WindowOp>(member) ? chain.middle
-     : chain.middle               ? chain.after
-                                  : chain.before) = groups.back();
-  }
+  for (const Group *group : groups)
+    (isa<layer::WindowOp>(group->op) ? chain.middle
+     : chain.middle                  ? chain.after
+                                     : chain.before) = group;
 
   Device narrowing = device;
   narrowing.narrowsIndices = true;

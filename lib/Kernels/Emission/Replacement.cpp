@@ -69,3 +69,15 @@ void tflower::dissolve(Operation *op, Value sums) {
     inner.moveBefore(op);
   op->erase();
 }
+
+SmallVector<const Group *> tflower::openChain(layer::ChainOp op,
+                                              std::deque<Group> &storage) {
+  SmallVector<Operation *> members;
+  for (Operation &member : op.getBody().front().without_terminator())
+    if (!layer::isReshape(&member))
+      members.push_back(&member);
+  dissolve(op);
+  return llvm::map_to_vector(members, [&](Operation *member) -> const Group * {
+    return &storage.emplace_back(member);
+  });
+}

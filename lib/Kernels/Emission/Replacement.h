@@ -5,6 +5,8 @@
 
 #include "Kernel.h"
 
+#include <deque>
+
 namespace mlir::tflower {
 
 /// Calls `emit` for each contraction, window, map and chain, the last first, so
@@ -19,6 +21,10 @@ void replaceGroups(ArrayRef<const Group *> groups, DispatchOp dispatch);
 /// Moves the ops of a region out before its op, which they replace. `sums`
 /// stands for an epilogue's argument.
 void dissolve(Operation *op, Value sums = {});
+
+/// Dissolves a chain, and returns its layers in order, which `storage` holds.
+SmallVector<const Group *> openChain(layer::ChainOp op,
+                                     std::deque<Group> &storage);
 
 } // namespace mlir::tflower
 

@@ -5,6 +5,7 @@
 #include "tflower/IREE/Dialects.h"
 #include "tflower/Passes.h"
 
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -31,18 +32,31 @@ static std::pair<StringRef, GPUGenerator> chooseGenerator(const Group &group) {
   return {"threads", generateThreadKernel};
 }
 
-static LogicalResult emitForGPU(Operation *op) {
-  auto refuse = [&] {
-    return op->emitOpError("is shaped for a CPU's vector unit");
-  };
-  if (isa<layer::AttentionOp, layer::ChainOp, layer::SortOp>(op))
-    return refuse();
-  Group group(op);
-  if (group.layer && (group.layer->tile || group.layer->takesBytes))
-    return refuse();
+static void emitAlone(const Group &group) {
   auto [name, generate] = chooseGenerator(group);
   GPUKernel kernel(name, group.result);
   replaceGroups(&group, generate(kernel, group));
+}
+
+static LogicalResult emitForGPU(Operation *op) {
+  std::deque<Group> storage;
+  SmallVector<const Group *> groups;
+  if (auto chain = dyn_cast<layer::ChainOp>(op))
+    groups = openChain(chain, storage);
+  else if (layer::isLayer(op))
+    groups.push_back(&storage.emplace_back(op));
+  if (groups.empty() || llvm::any_of(storage, [](const Group &group) {
+        return group.layer && (group.layer->tile || group.layer->takesBytes);
+      }))
+    return (groups.empty() ? op : groups[0]->op)
+        ->emitOpError("is shaped for a CPU's vector unit");
+  if (suitsAttention(groups)) {
+    GPUKernel kernel("attention", groups.back()->result);
+    replaceGroups(groups, generateAttentionKernel(kernel, groups));
+    return success();
+  }
+  for (const Group *group : llvm::reverse(groups))
+    emitAlone(*group);
   return success();
 }
 
@@ -50,9 +64,11 @@ namespace {
 struct EmitGPUKernelsPass
     : tflower::impl::EmitGPUKernelsPassBase<EmitGPUKernelsPass> {
   void runOnOperation() override {
-    if (failed(emitLayers(getOperation(), emitForGPU)))
+    func::FuncOp function = getOperation();
+    limitElementCounts(function);
+    if (failed(emitLayers(function, emitForGPU)))
       return signalPassFailure();
-    for (auto dispatch : getOperation().getOps<DispatchOp>()) {
+    for (auto dispatch : function.getOps<DispatchOp>()) {
       dispatch.setThreads(workgroupThreads);
       splitUnalignedQuads(dispatch);
     }

@@ -158,3 +158,22 @@ Position Factors::locateSums(Scalar matrix, Scalar row, Lanes column) {
     column.value = matrix * kernel.pass(hostColumns) + column.value;
   return {{row}, {column}};
 }
+
+void Factors::storeSums(const Group &group, Scalar matrix, Scalar row,
+                        Scalar column, Scalar sums) {
+  int64_t width = getQuadWidth(group, isWholeQuads(hostColumns) ? quad : 1);
+  Scalars parts{sums};
+  if (width == 1)
+    parts = llvm::map_to_vector<4>(llvm::seq(quad), [&](int64_t lane) {
+      return kernel.getLane(sums, lane);
+    });
+  kernel.forEachRun(parts, 1, [&](Scalar lane, ArrayRef<Scalar> part) {
+    Scalar own = column + lane;
+    Scalar isInside = isWithin(row, kernel.pass(hostRows));
+    isInside = isInside & isWithin(own, kernel.pass(hostColumns));
+    kernel.buildIf(isInside, [&] {
+      Evaluator(kernel, group, width)
+          .store(locateSums(matrix, row, {own, width > 1}), part[0]);
+    });
+  });
+}

@@ -39,6 +39,9 @@ public:
   Scalar widenWeights(ArrayRef<Scalar> fetched);
   /// Where one of the sums is for the layer's epilogue.
   Position locateSums(Scalar matrix, Scalar row, Lanes column);
+  /// Stores what the epilogue makes of a quad of sums, as far as it is inside.
+  void storeSums(const Group &group, Scalar matrix, Scalar row, Scalar column,
+                 Scalar sums);
 
   const Layer &layer;
   const bool weightsRunAlongDepth;

@@ -70,9 +70,8 @@ Scalar Crew::fold(layer::ReduceOp op, Scalar count, int64_t width,
       forEach(count, initial, [&](Scalar i, Scalars part) -> Scalars {
         return {combine(op, part[0], kernel.spread(read(i), width))};
       })[0];
-  Scalar total = width == 1 ? lanes : kernel.getLane(lanes, 0);
-  for (int64_t lane = 1; lane < width; ++lane)
-    total = combine(op, total, kernel.getLane(lanes, lane));
+  auto merge = [&](Scalar a, Scalar b) { return combine(op, a, b); };
+  Scalar total = width == 1 ? lanes : kernel.foldQuad(lanes, merge);
   if (isZeroInteger(Value(shift)))
     return total;
 
@@ -88,7 +87,7 @@ Scalar Crew::fold(layer::ReduceOp op, Scalar count, int64_t width,
     kernel.buildIf(member < half, [&] {
       Scalar own = kernel.load(parts, thread);
       Scalar other = kernel.load(parts, thread + half * stride);
-      kernel.store(parts, thread, combine(op, own, other));
+      kernel.store(parts, thread, merge(own, other));
     });
     kernel.synchronize();
   });

@@ -59,6 +59,14 @@ Scalar GPUKernel::joinLanes(ArrayRef<Scalar> lanes) {
   return {*this, joined};
 }
 
+Scalar GPUKernel::foldQuad(Scalar lanes,
+                           function_ref<Scalar(Scalar, Scalar)> fold) {
+  Scalar total = getLane(lanes, 0);
+  for (int64_t lane = 1; lane < quad; ++lane)
+    total = fold(total, getLane(lanes, lane));
+  return total;
+}
+
 void GPUKernel::forEachRun(ArrayRef<Scalar> values, int64_t count,
                            function_ref<void(Scalar, ArrayRef<Scalar>)> body) {
   // Registers have no index, so each turn moves them up.

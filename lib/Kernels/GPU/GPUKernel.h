@@ -32,6 +32,7 @@ public:
                 int64_t width, Scalar filler = {});
   Scalar getLane(Scalar vector, int64_t lane);
   Scalar joinLanes(ArrayRef<Scalar> lanes);
+  Scalar foldQuad(Scalar lanes, function_ref<Scalar(Scalar, Scalar)> fold);
   /// A loop with a turn for each `count` of `values`, which stay in registers.
   void forEachRun(ArrayRef<Scalar> values, int64_t count,
                   function_ref<void(Scalar, ArrayRef<Scalar>)> body);

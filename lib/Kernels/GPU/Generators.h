@@ -14,9 +14,17 @@ DispatchOp generateProductKernel(GPUKernel &kernel, const Group &group);
 DispatchOp generateWindowKernel(GPUKernel &kernel, const Group &group);
 /// For a reduction, a softmax or a norm.
 DispatchOp generateFoldKernel(GPUKernel &kernel, const Group &group);
+/// Whether the layers of a chain are a product, a softmax and a product that
+/// the next can join.
+bool suitsAttention(ArrayRef<const Group *> groups);
+DispatchOp generateAttentionKernel(GPUKernel &kernel,
+                                   ArrayRef<const Group *> groups);
 /// For any other group.
 DispatchOp generateThreadKernel(GPUKernel &kernel, const Group &group);
 
+/// Makes a call fail in which a tensor has too many elements for an index of 32
+/// bits.
+void limitElementCounts(func::FuncOp function);
 /// Takes apart the loads and stores of quads that may not be aligned.
 void splitUnalignedQuads(DispatchOp op);
 

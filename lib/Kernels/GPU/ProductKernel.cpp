@@ -60,10 +60,6 @@ public:
 private:
   Scalar countTiles(const TileShape &shape);
   void computeTile(const TileShape &shape, Scalar tile);
-  void storeQuad(Scalar matrix, Scalar row, Scalar column, Scalar sums);
-  /// Adds up the slices, and gives each quad of the tile to one thread.
-  void mergeSlices(const TileShape &shape, ArrayRef<Scalar> sums,
-                   function_ref<void(Scalar, Scalar, Scalar)> store);
 
   GPUKernel &kernel;
   const Group &group;
@@ -76,49 +72,6 @@ Scalar ProductKernel::countTiles(const TileShape &shape) {
   Scalar count = divideRoundingUp(factors.hostRows, shape.getHeight());
   count = count * divideRoundingUp(factors.hostColumns, shape.getWidth());
   return count * factors.hostMatrices;
-}
-
-void ProductKernel::storeQuad(Scalar matrix, Scalar row, Scalar column,
-                              Scalar sums) {
-  int64_t width =
-      getQuadWidth(group, isWholeQuads(factors.hostColumns) ? quad : 1);
-  Scalars parts{sums};
-  if (width == 1)
-    parts = llvm::map_to_vector<4>(llvm::seq(quad), [&](int64_t lane) {
-      return kernel.getLane(sums, lane);
-    });
-  kernel.forEachRun(parts, 1, [&](Scalar lane, ArrayRef<Scalar> part) {
-    Scalar own = column + lane;
-    Scalar isInside = isWithin(row, kernel.pass(factors.hostRows));
-    isInside = isInside & isWithin(own, kernel.pass(factors.hostColumns));
-    kernel.buildIf(isInside, [&] {
-      Evaluator(kernel, group, width)
-          .store(factors.locateSums(matrix, row, {own, width > 1}), part[0]);
-    });
-  });
-}
-
-void ProductKernel::mergeSlices(
-    const TileShape &shape, ArrayRef<Scalar> sums,
-    function_ref<void(Scalar, Scalar, Scalar)> store) {
-  Scalar thread = kernel.getThread();
-  for (auto [row, sum] : llvm::enumerate(sums))
-    kernel.store(memory,
-                 (thread + static_cast<int64_t>(row) * workgroupThreads) * quad,
-                 sum);
-  kernel.synchronize();
-  int64_t sliceThreads = workgroupThreads / shape.getSlices();
-  kernel.buildIf(thread < sliceThreads * shape.threadRows, [&] {
-    auto [turn, place] = divide(thread, sliceThreads);
-    Scalar first = turn * workgroupThreads + place;
-    auto add = [&](Scalar offset, Scalars total) -> Scalars {
-      return {total[0] + kernel.load(memory, (first + offset) * quad, quad)};
-    };
-    Scalar total = buildLoop(0, kernel.getIndex(workgroupThreads), sliceThreads,
-                             sums[0].like(0), add)[0];
-    auto [row, columnQuad] = divide(thread, shape.columnThreads);
-    store(row, columnQuad, total);
-  });
 }
 
 void ProductKernel::computeTile(const TileShape &shape, Scalar tile) {
@@ -134,21 +87,7 @@ void ProductKernel::computeTile(const TileShape &shape, Scalar tile) {
   Scalar top = line * shape.getHeight();
   Scalar left = across * shape.getWidth();
   TileProduct product(kernel, factors, shape, memory, matrix, top, left);
-  Scalars sums = product.multiply();
-
-  auto store = [&](Scalar row, Scalar columnQuad, Scalar own) {
-    row = top + row;
-    storeQuad(matrix, row, left + columnQuad * quad, own);
-  };
-  if (shape.getSlices() > 1)
-    return mergeSlices(shape, sums, store);
-  kernel.forEachRun(
-      sums, shape.threadQuads, [&](Scalar turn, ArrayRef<Scalar> quads) {
-        Scalar row = product.threadRow + turn * shape.rowThreads;
-        for (int64_t column : llvm::seq(shape.threadQuads))
-          store(row, product.threadQuad + column * shape.columnThreads,
-                quads[column]);
-      });
+  product.store(group, product.multiply());
 }
 
 DispatchOp ProductKernel::generate() {

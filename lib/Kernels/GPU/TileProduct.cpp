@@ -139,3 +139,37 @@ Scalars TileProduct::multiply() {
   Scalar end = kernel.pass(factors.hostDepth) + step;
   return buildLoop(0, end, step, getZeros(), takeStep);
 }
+
+void TileProduct::mergeSlices(const Group &group, ArrayRef<Scalar> sums) {
+  for (auto [row, sum] : llvm::enumerate(sums))
+    kernel.store(memory,
+                 (thread + static_cast<int64_t>(row) * workgroupThreads) * quad,
+                 sum);
+  kernel.synchronize();
+  int64_t sliceThreads = workgroupThreads / shape.getSlices();
+  kernel.buildIf(thread < sliceThreads * shape.threadRows, [&] {
+    auto [turn, place] = divide(thread, sliceThreads);
+    Scalar first = turn * workgroupThreads + place;
+    auto add = [&](Scalar offset, Scalars total) -> Scalars {
+      return {total[0] + kernel.load(memory, (first + offset) * quad, quad)};
+    };
+    Scalar total = buildLoop(0, kernel.getIndex(workgroupThreads), sliceThreads,
+                             sums[0].like(0), add)[0];
+    Scalar row = top + divide(thread, shape.columnThreads).first;
+    factors.storeSums(group, matrix, row, left + threadQuad * quad, total);
+  });
+}
+
+void TileProduct::store(const Group &group, ArrayRef<Scalar> sums) {
+  if (shape.getSlices() > 1)
+    return mergeSlices(group, sums);
+  kernel.forEachRun(sums, shape.threadQuads,
+                    [&](Scalar turn, ArrayRef<Scalar> quads) {
+                      Scalar row = top + (threadRow + turn * shape.rowThreads);
+                      for (int64_t column : llvm::seq(shape.threadQuads)) {
+                        Scalar own = threadQuad + column * shape.columnThreads;
+                        factors.storeSums(group, matrix, row, left + own * quad,
+                                          quads[column]);
+                      }
+                    });
+}

@@ -21,7 +21,8 @@ struct TileShape {
   /// How many quads of the depth are in workgroup memory at a time.
   int64_t stepQuads;
 
-  /// Any further threads sum other parts of the depth for the same tile.
+  /// Any further threads sum other parts of the depth for the same tile. Each
+  /// then has one quad in a row.
   int64_t getSlices() const {
     return workgroupThreads / (columnThreads * rowThreads);
   }
@@ -47,10 +48,12 @@ public:
   /// A thread's quads of sums, row by row.
   Scalars getZeros();
   Scalars multiply();
+  /// Stores what the group makes of the sums.
+  void store(const Group &group, ArrayRef<Scalar> sums);
 
-  /// The parts of that. The first two bring a step of the weights from `k` on
-  /// to the workgroup. The last takes the quad of each of a thread's rows, for
-  /// a quad of the step's depth, from `loadInput`.
+  /// The parts of `multiply`. The first two bring a step of the weights from
+  /// `k` on to the workgroup. The last takes the quad of each of a thread's
+  /// rows, for a quad of the step's depth, from `loadInput`.
   SmallVector<Scalars> fetchWeights(Scalar k);
   void storeWeights(ArrayRef<Scalars> fetched);
   Scalars addStep(ArrayRef<Scalar> sums,
@@ -63,6 +66,8 @@ private:
   /// The line and the quad along it that the thread fetches in each of its
   /// turns, for a block of so many.
   SmallVector<std::pair<Scalar, Scalar>> share(int64_t lines, int64_t quads);
+  /// Adds up the slices, and gives each quad of the tile to one thread.
+  void mergeSlices(const Group &group, ArrayRef<Scalar> sums);
   Scalar locateInput(Scalar depthQuad, Scalar row);
   /// The weights are blocks of 4 by 4, and a quad is a `line` of one.
   Scalar locateWeights(Scalar depthQuad, Scalar line, Scalar columnQuad);
