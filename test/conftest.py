@@ -38,6 +38,8 @@ def pytest_addoption(parser):
 def pytest_runtest_call(item):
     number = zlib.crc32(item.nodeid.encode())
     usual = [route for route, share in SHARES.items() if number % share == 0]
+    if item.get_closest_marker("gpu"):
+        usual = ["vulkan", "cuda"]
     routes.selected[:] = item.config.getoption("--route") or usual
     routes.not_run.clear()
     if folder := item.config.getoption("--record"):

@@ -38,8 +38,11 @@ void tflower::markFinished(func::FuncOp function,
                            std::optional<uint64_t> threads) {
   Builder b(function);
   std::string text = "translation_info<pipeline = #iree_codegen.no_pipeline";
-  if (threads)
+  if (threads) {
     text += " workgroup_size = [" + std::to_string(*threads) + ", 1, 1]";
+    // Otherwise NVIDIA's assembler may spill registers to fit in more blocks.
+    function->setAttr("nvvm.minctasm", b.getI32IntegerAttr(1));
+  }
   function->setAttr("translation_info",
                     OpaqueAttr::get(b.getStringAttr("iree_codegen"), text + ">",
                                     b.getNoneType()));

@@ -354,6 +354,7 @@ struct FormLayersPass : tflower::impl::FormLayersPassBase<FormLayersPass> {
       eraseDeadOps(function);
     }
     foldMaps(function);
+    batchDynamicProducts(function);
     normalizeMaps(function);
     // A tensor whose size is asked for would have to be stored.
     resolveDims(function);

@@ -140,3 +140,41 @@ void tflower::spellOutFills(func::FuncOp function) {
         });
   }
 }
+
+static void makeBatchOfOne(linalg::MatmulOp op) {
+  bool isTransposed = isa<linalg::MatmulTransposeBOp>(op.getOperation());
+  auto fill = op.getOutputs()[0].getDefiningOp<linalg::FillOp>();
+  if (!fill || (!isTransposed && op.hasUserDefinedMaps()) ||
+      op.getCast() != linalg::TypeFn::cast_signed ||
+      ShapedType::isStaticShape(getShape(op.getInputs()[1])))
+    return;
+  ImplicitLocOpBuilder b(op.getLoc(), op);
+  SmallVector<ReassociationIndices> axes{{0, 1}, {2}};
+  auto getBatchSizes = [&](Value matrix) {
+    Sizes sizes = getSizes(b, matrix);
+    sizes.insert(sizes.begin(), b.getIndexAttr(1));
+    return sizes;
+  };
+  SmallVector<Value> factors = op.getInputs();
+  if (isTransposed)
+    factors[1] = buildTranspose(b, factors[1], {1, 0});
+  for (Value &factor : factors) {
+    auto type =
+        RankedTensorType::Builder(cast<RankedTensorType>(factor.getType()))
+            .insertDim(1, 0);
+    factor = tensor::ExpandShapeOp::create(b, RankedTensorType(type), factor,
+                                           axes, getBatchSizes(factor));
+  }
+  Value zeros = buildFill(b, getBatchSizes(fill.output()), {b, fill.value()});
+  Value sums = linalg::BatchMatmulOp::create(b, zeros.getType(), factors, zeros)
+                   .getResult(0);
+  op.getResult(0).replaceAllUsesWith(
+      castTo(b, tensor::CollapseShapeOp::create(b, sums, axes), op.getType(0)));
+  op.erase();
+}
+
+void tflower::batchDynamicProducts(func::FuncOp function) {
+  for (auto op : llvm::to_vector(function.getOps<linalg::MatmulOp>()))
+    if (op.hasPureTensorSemantics())
+      makeBatchOfOne(op);
+}

@@ -28,6 +28,10 @@ void foldMaps(func::FuncOp function);
 /// maps, which get kernels.
 void spellOutFills(func::FuncOp function);
 
+/// Makes a batch of one of each product whose weights have a dynamic size,
+/// since only the kernels for batches take those.
+void batchDynamicProducts(func::FuncOp function);
+
 } // namespace mlir::tflower
 
 #endif // TFLOWER_LIB_LAYERS_NORMALIZATION_H

@@ -1,5 +1,5 @@
-// RUN: tflower-opt %s --tflower-set-vector-unit --tflower-fuse-layers | FileCheck %s --check-prefixes=CHECK,VECTORS
-// RUN: tflower-opt %s --tflower-fuse-layers | FileCheck %s --check-prefixes=CHECK,THREADS
+// RUN: tflower-opt %s --tflower-set-vector-unit --tflower-fuse-layers | FileCheck %s
+// RUN: tflower-opt %s --tflower-fuse-layers | FileCheck %s
 
 !rows = tensor<6x8xf32>
 #same = affine_map<(i, j) -> (i, j)>
@@ -39,12 +39,11 @@ func.func @shared(%x: !rows, %w: tensor<8x8xf32>) -> (!rows, !rows) {
   return %0, %1 : !rows, !rows
 }
 
-// With lanes, a row's sum joins the map that spreads it over the row.
+// A row's sum joins the map that spreads it over the row.
 // CHECK-LABEL: func.func @normalize(
 // CHECK: layer.map
 // CHECK-NEXT: layer.reduce sum
-// VECTORS-NOT: layer.map
-// THREADS: layer.map
+// CHECK-NOT: layer.map
 // CHECK: arith.divf
 func.func @normalize(%x: !rows) -> !rows {
   %zero = arith.constant 0.0 : f32

@@ -1,5 +1,6 @@
 import pytest
 
+import tflower
 from oracle import check, operator_tolerance
 from routes import for_each_route
 from tools.graph_builder import GraphBuilder, Tensor
@@ -83,3 +84,12 @@ def test_signatures_share_one_packed_copy_of_their_weights(tmp_path):
         for name, rows in counts.items():
             x = main.rng.standard_normal((rows or 5, 400), "float32")
             operator_tolerance(model.signatures[name](x)[0], x @ matrix.T)
+
+
+@pytest.mark.parametrize("is_transposed", [False, True])
+def test_a_single_product_of_free_sizes_gets_a_kernel(is_transposed):
+    g = GraphBuilder()
+    model = g.build(g.op("BATCH_MATMUL", g.input([None, None]), g.input([None, None]), adj_y=is_transposed))
+    sizes = [(1, 1, 1), (13, 37, 21)]
+    check(model, *([(m, k), (n, k) if is_transposed else (k, n)] for m, k, n in sizes))
+    assert all(entry.kernel for entry in tflower.inspect(model, kernels=True).kernels)

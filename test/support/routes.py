@@ -32,12 +32,13 @@ def find_ptxas():
 
 
 def assemble(data):
-    """Has NVIDIA's assembler read all the PTX in a saved model, for Hopper. Returns how many modules."""
+    """Has NVIDIA's assembler fit all the PTX of a saved model into Hopper's registers. Returns how many."""
     modules = re.findall(rb"\.version \d+\.\d+\s+\.target sm_[^\0]*", data)
     with tempfile.TemporaryDirectory() as folder:
         for text in modules:
             Path(folder, "kernel.ptx").write_bytes(text)
-            subprocess.run([find_ptxas(), "-arch=sm_90", "-O0", "kernel.ptx"], cwd=folder, check=True)
+            command = [find_ptxas(), "-arch=sm_90", "--warn-on-spills", "--warning-as-error", "kernel.ptx"]
+            subprocess.run(command, cwd=folder, check=True)
     return len(modules)
 
 

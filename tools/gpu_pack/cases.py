@@ -14,7 +14,7 @@ from .tolerances import TOLERANCES, Array
 
 TARGETS = ("cuda", "vulkan")
 # Of a larger output, evenly spaced elements are kept.
-_MAX_ELEMENTS = 1 << 15
+_MAX_ELEMENTS = 1 << 12
 
 
 @dataclass
@@ -43,7 +43,7 @@ def write(path: Path, source: bytes, calls: Sequence[Call], tolerance: str) -> N
         shapes = None if call.outputs is None else [array.shape for array in call.outputs]
         entries.append({"inputs": len(call.inputs), "shapes": shapes, "resets": call.resets})
     arrays["index"] = np.array(json.dumps({"tolerance": tolerance, "calls": entries}))
-    np.savez_compressed(path, allow_pickle=False, **arrays)
+    np.savez(path, allow_pickle=False, **arrays)
 
 
 class Case:

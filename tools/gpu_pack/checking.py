@@ -11,7 +11,6 @@ from .cases import Case
 
 PASSED = "passed"
 NOT_REACHED = "not reached in time"
-_SECONDS_FOR_A_CASE = 90
 
 
 def _work(paths: Sequence[Path], target: str, results: Connection) -> None:
@@ -24,7 +23,8 @@ def _work(paths: Sequence[Path], target: str, results: Connection) -> None:
         results.send(PASSED)
 
 
-def _check_in_turn(paths: Sequence[Path], target: str, deadline: float) -> list[str]:
+def _check_in_turn(paths: Sequence[Path], target: str, seconds: float) -> list[str]:
+    deadline = time.monotonic() + seconds
     outcomes: list[str] = []
     while len(outcomes) < len(paths) and time.monotonic() < deadline:
         results, sender = multiprocessing.Pipe(duplex=False)
@@ -34,7 +34,7 @@ def _check_in_turn(paths: Sequence[Path], target: str, deadline: float) -> list[
         sender.close()
         while len(outcomes) < len(paths) and time.monotonic() < deadline:
             try:
-                outcomes.append(results.recv() if results.poll(_SECONDS_FOR_A_CASE) else "it did not finish")
+                outcomes.append(results.recv() if results.poll(seconds / 2) else "it did not finish")
             except EOFError:
                 worker.join()
                 outcomes.append(f"the process ended with status {worker.exitcode}")
@@ -46,11 +46,10 @@ def _check_in_turn(paths: Sequence[Path], target: str, deadline: float) -> list[
 
 
 def check(paths: Sequence[Path], target: str, processes: int, seconds: float) -> dict[str, str]:
-    """What became of each case, by its name."""
-    deadline = time.monotonic() + seconds
+    """What became of each case, by its name. None starts after `seconds`, or takes over half of that."""
     shares = [paths[start::processes] for start in range(processes)]
     with ThreadPoolExecutor(processes) as pool:
-        outcomes = pool.map(lambda share: _check_in_turn(share, target, deadline), shares)
+        outcomes = pool.map(lambda share: _check_in_turn(share, target, seconds), shares)
         return {
             path.stem: outcome
             for share, each in zip(shares, outcomes, strict=True)

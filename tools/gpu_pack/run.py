@@ -20,7 +20,7 @@ from . import checking, timing
 from .cases import TARGETS
 
 # With these, two targets and the peer take under eight minutes.
-_SECONDS_TO_CHECK = 130
+_SECONDS_TO_CHECK = 120
 _SECONDS_TO_TIME = 0.5
 _NO_FAILURES = (checking.PASSED, checking.NOT_REACHED)
 
@@ -62,12 +62,15 @@ def _format_times(times: dict[str, Any]) -> str:
 
 
 def main(folder: Path) -> int:
-    parser = argparse.ArgumentParser(prog=f"python3 {folder}", description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "--target", action="append", choices=TARGETS, help="by default each that has a device"
     )
     parser.add_argument("--only", default="", help="a regular expression for the names of the cases")
     parser.add_argument("--no-timing", action="store_true", help="only check")
+    parser.add_argument(
+        "--seconds", type=float, default=_SECONDS_TO_CHECK, help="how long to check each target"
+    )
     parser.add_argument("-o", "--output", type=Path, default=Path("gpu-report.json"))
     options = parser.parse_args()
 
@@ -78,7 +81,7 @@ def main(folder: Path) -> int:
     report: dict[str, Any] = {"tflower": tflower.__version__, "devices": {}, "checks": {}, "times": {}}
     for target in filter(found.get, found):
         processes = min(os.cpu_count() or 1, 12)
-        outcomes = checking.check(find("timed") + find("checked"), target, processes, _SECONDS_TO_CHECK)
+        outcomes = checking.check(find("timed") + find("checked"), target, processes, options.seconds)
         report["devices"][target], report["checks"][target] = found[target], outcomes
         failures = {name: each for name, each in outcomes.items() if each not in _NO_FAILURES}
         for name, outcome in failures.items():

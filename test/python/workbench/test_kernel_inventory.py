@@ -64,11 +64,14 @@ def test_maps_share_a_kernel():
     assert (entry.work, entry.kernel, entry.layer) == ("map", "map", "operator 1 (TANH, 't3')")
 
 
-def test_a_gpu_has_threads_or_leaves_a_product_to_iree():
-    depthwise, product = list_kernels(lambda g, x: g.conv(g.depthwise(x), 24), target="cuda")
-    assert (depthwise.work, depthwise.kernel) == ("depthwise convolution", "threads")
-    assert (product.work, product.kernel) == ("matrix product", None)
-    assert "IREE" in product.reason
+@pytest.mark.parametrize("case", LAYERS)
+def test_the_generators_of_a_gpu(case):
+    others = {"winograd": {"convolution"}, "chain": {"matmul", "depthwise"}, "batch_matmul": {"matmul"}}
+    others |= {"transpose": {"threads"}, "convolution, int16": {"threads"}}
+    entries = list_kernels(LAYERS[case], target="cuda")
+    assert {entry.kernel for entry in entries if entry.work != "map"} == others.get(
+        case, {case.partition(",")[0]}
+    )
 
 
 @pytest.mark.parametrize(
@@ -79,7 +82,13 @@ def test_a_gpu_has_threads_or_leaves_a_product_to_iree():
             "MAX_POOL_2D",
             "dynamic number of channels",
         ),
-        (lambda g, x: g.op("FULLY_CONNECTED", x, g.input([None, 16])), "FULLY_CONNECTED", "no static size"),
+        (
+            lambda g, x: g.op(
+                "CONV_2D", x, g.input([None, 3, 3, 16]), g.input([None]), **get_window_options()
+            ),
+            "CONV_2D",
+            "no static size",
+        ),
         (lambda g, x: g.op("SUM", g.input([None, 4], "float64"), [1]), "SUM", "only in float32"),
     ],
 )
@@ -93,7 +102,7 @@ def test_the_command(cli):
     Path("m.tflite").write_bytes(sample_models.convnet())
     assert "depthwise convolution  operator 1 (DEPTHWISE_CONV_2D" in cli("inspect", "m.tflite", "--kernels")
     record = json.loads(cli("inspect", "m.tflite", "--kernels", "--target", "vulkan", "--json"))
-    assert {entry["kernel"] for entry in record["kernels"]} == {"threads"}
+    assert {entry["kernel"] for entry in record["kernels"]} == {"convolution", "depthwise"}
     assert json.loads(cli("inspect", "m.tflite", "--json"))["kernels"] is None
     assert "--kernels" in cli("inspect", "m.tflite", "--target", "cuda", status=2)
     assert "choose one" in cli("inspect", "m.tflite", "--kernels", "--target", "cuda,vulkan", status=1)

@@ -34,12 +34,14 @@ struct Function {
   unsigned maxSharedBytes = 48 << 10;
 };
 
+enum class Place { Device, Host, WriteCombined };
+
 struct Allocation {
   size_t size;
-  bool isWriteCombined;
+  Place place;
 };
 
-constexpr size_t deviceBytes = size_t{24} << 30;
+constexpr size_t deviceBytes = size_t{8} << 30;
 int primaryContext, anyHandle;
 thread_local std::vector<void *> contexts;
 std::mutex lock;
@@ -89,7 +91,7 @@ int unsupported() { return NotSupported; }
     return Success;                                                            \
   }
 
-static int allocate(void **pointer, size_t size, bool isWriteCombined = false) {
+static int allocate(void **pointer, size_t size, Place place = Place::Device) {
   REQUIRE_CONTEXT;
   REQUIRE(size > 0, InvalidValue);
   if (size > deviceBytes || posix_memalign(pointer, 256, size))
@@ -98,7 +100,7 @@ static int allocate(void **pointer, size_t size, bool isWriteCombined = false) {
   memset(*pointer, 0, std::min<size_t>(size, 1 << 16));
   note("allocate %zu\n", size);
   std::lock_guard guard(lock);
-  allocations[static_cast<char *>(*pointer)] = {size, isWriteCombined};
+  allocations[static_cast<char *>(*pointer)] = {size, place};
   return Success;
 }
 
@@ -187,7 +189,8 @@ int cuMemAllocManaged(void **pointer, size_t size) {
   return allocate(pointer, size);
 }
 int cuMemHostAlloc(void **pointer, size_t size, unsigned flags) {
-  return allocate(pointer, size, flags & 4);
+  return allocate(pointer, size,
+                  flags & 4 ? Place::WriteCombined : Place::Host);
 }
 int cuMemHostGetDevicePointer(void **pointer, void *host) {
   return *pointer = host, Success;
@@ -209,14 +212,17 @@ int cuMemcpy(void *target, void *source, size_t size) {
   REQUIRE_CONTEXT;
   for (void *side : {target, source})
     REQUIRE(!find(side, 1) || find(side, size), InvalidValue);
-  const Allocation *written = find(target, size);
-  REQUIRE(size == 0 || written || find(source, size), InvalidValue);
-  if (written && written->isWriteCombined)
-    note("broken cuMemcpy: the host is to read write-combined memory\n");
+  auto locate = [](void *side) {
+    return find(side, 1) ? find(side, 1)->place : Place::Host;
+  };
+  // That would be allowed, and very slow to read.
+  REQUIRE(locate(target) != Place::WriteCombined ||
+              locate(source) != Place::Device,
+          InvalidValue);
   note("copy %s %zu\n",
-       !written             ? "down"
-       : find(source, size) ? "across"
-                            : "up",
+       locate(target) != Place::Device   ? "down"
+       : locate(source) != Place::Device ? "up"
+                                         : "across",
        size);
   return memcpy(target, source, size), Success;
 }

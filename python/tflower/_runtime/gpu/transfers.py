@@ -99,7 +99,7 @@ class Gpu(Device):
         size = max(count_bytes(shape, dtype), _ALIGNMENT)
         for _ in range(len(spare)):
             buffer = spare.popleft()
-            if size <= buffer.byte_length() <= 4 * size:
+            if size <= buffer.byte_length() <= 16 * size:
                 return buffer
             spare.append(buffer)
         return iree.allocate(self.hal, size + size // 4)
