@@ -72,8 +72,7 @@ static void dropIndices(func::FuncOp kernel) {
   }
 }
 
-/// An offset as a value, which may be null, plus a number.
-static std::pair<Value, int64_t> splitOffset(Value offset) {
+std::pair<Value, int64_t> tflower::splitOffset(Value offset) {
   if (std::optional<int64_t> known = getConstantIntValue(offset))
     return {Value(), *known};
   auto sum = offset.getDefiningOp<arith::AddIOp>();

@@ -7,6 +7,9 @@
 
 namespace mlir::tflower {
 
+/// An offset as a value, which may be null, plus a number.
+std::pair<Value, int64_t> splitOffset(Value offset);
+
 /// Merges equal ops, and puts the constants at the top.
 void mergeRepeats(func::FuncOp function);
 

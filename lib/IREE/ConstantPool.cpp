@@ -1,7 +1,6 @@
 //===- ConstantPool.cpp - The constants of all programs -------------------===//
 
 #include "ConstantPool.h"
-#include "tflower/Dialect/Layer/LayerOps.h"
 
 #include "mlir/IR/AsmState.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
@@ -17,14 +16,13 @@ static int64_t getElementSize(ElementsAttr constant) {
       constant.getElementType().getIntOrFloatBitWidth(), 8);
 }
 
-ConstantPool::ConstantPool(Operation *root) {
-  root->walk([&](layer::ConstantOp op) {
-    ElementsAttr constant = op.getValue();
-    if (offsets.insert({constant, size}).second)
-      size += static_cast<int64_t>(llvm::alignTo(
-          std::max<int64_t>(constant.size(), 1) * getElementSize(constant),
-          constantAlignment));
-  });
+int64_t ConstantPool::add(ElementsAttr constant) {
+  auto [entry, isNew] = offsets.insert({constant, size});
+  if (isNew)
+    size += static_cast<int64_t>(llvm::alignTo(
+        std::max<int64_t>(constant.size(), 1) * getElementSize(constant),
+        constantAlignment));
+  return entry->second;
 }
 
 static void writeConstant(ElementsAttr constant, char *bytes) {

@@ -11,12 +11,8 @@ namespace mlir::tflower {
 /// One tensor of bytes, since a dispatch can have only a few buffers.
 class ConstantPool {
 public:
-  /// Takes each `layer.constant` in `root`.
-  explicit ConstantPool(Operation *root);
-
-  int64_t getOffset(ElementsAttr constant) const {
-    return offsets.lookup(constant);
-  }
+  /// Returns the offset of its bytes.
+  int64_t add(ElementsAttr constant);
   /// Null if there are no constants.
   TypedAttr getBytes() const;
 

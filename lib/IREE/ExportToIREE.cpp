@@ -83,8 +83,15 @@ public:
   LogicalResult run(const Architecture *architecture);
 
 private:
+  /// A program's function, and what each of its checks says.
+  struct Entry {
+    func::FuncOp function;
+    SmallVector<StringAttr> messages;
+  };
+
   void exportFunction(func::FuncOp function);
   void exportDispatch(layer::DispatchOp op);
+  void addEntry(layer::ProgramOp op);
   void exportProgram(layer::ProgramOp op);
   StringAttr findName(const Twine &stem);
 
@@ -94,6 +101,7 @@ private:
   ConstantPool pool;
   TypedAttr constants;
   ProgramCode code;
+  DenseMap<Operation *, Entry> entries;
   StringAttr programsName;
   std::vector<ExportedKernel> kernels;
   size_t names = 0;
@@ -104,8 +112,7 @@ private:
 } // namespace
 
 Exporter::Exporter(ModuleOp module)
-    : module(module), symbols(module), pool(module), constants(pool.getBytes()),
-      code(module.getLoc(), pool) {}
+    : module(module), symbols(module), code(module.getLoc(), pool) {}
 
 StringAttr Exporter::findName(const Twine &stem) {
   StringAttr name;
@@ -140,12 +147,17 @@ void Exporter::exportDispatch(layer::DispatchOp op) {
   op.erase();
 }
 
-void Exporter::exportProgram(layer::ProgramOp op) {
-  SmallVector<StringAttr> messages;
-  op.walk([&](cf::AssertOp check) { messages.push_back(check.getMsgAttr()); });
-  func::FuncOp entry = code.addProgram(op);
-  bindBuffers(entry);
+void Exporter::addEntry(layer::ProgramOp op) {
+  Entry &entry = entries[op];
+  op.walk([&](cf::AssertOp check) {
+    entry.messages.push_back(check.getMsgAttr());
+  });
+  entry.function = code.addProgram(op);
+  bindBuffers(entry.function);
+}
 
+void Exporter::exportProgram(layer::ProgramOp op) {
+  auto [entry, messages] = entries.lookup(op);
   ImplicitLocOpBuilder b(op.getLoc(), op);
   Value one = Scalar::getIndex(b, 1);
   Value workers = Globals::countWorkers(b);
@@ -206,6 +218,10 @@ LogicalResult Exporter::run(const Architecture *architecture) {
   bool needsWorkers = llvm::any_of(functions, needsWorkersOfIREE);
   if (failed(code.addKernels(module, architecture)))
     return failure();
+  for (func::FuncOp function : functions)
+    for (auto program : function.getOps<layer::ProgramOp>())
+      addEntry(program);
+  constants = pool.getBytes();
   for (func::FuncOp function : functions)
     exportFunction(function);
   if (programsName) {

@@ -3,6 +3,7 @@
 #include "ProgramCode.h"
 #include "Addresses.h"
 #include "Condense.h"
+#include "Sequences/Members.h"
 #include "SharedKernels.h"
 #include "tflower/IREE/Dialects.h"
 #include "tflower/IREE/LateKernels.h"
@@ -102,25 +103,33 @@ LogicalResult ProgramCode::addKernels(ModuleOp source,
         for (ExportedKernel *user : users)
           callees[user->op] = callee;
       });
-  team.emplace(*module, addSwitch(), architecture);
+  Team team(*module, addSwitch(), architecture);
+  runner = StepTable::buildRunner(*module, team);
   return result;
 }
 
-void ProgramCode::runStep(layer::StepOp step, Value block, Value record,
-                          ArrayRef<Value> places) {
-  ImplicitLocOpBuilder b(step.getLoc(), step);
-  Callee callee = callees.lookup(step);
-  Scalars counts = getScalars(b, step.getWorkgroups());
-  Scalars words = getScalars(b, step.getArguments());
-  words.append(counts.begin(), counts.begin() + callee.counts);
-  for (auto [word, place] : llvm::zip(words, places))
-    createOpaque(b, "llvm.store", {toWord(word), place});
-  team->run({b, block}, {Scalar::getIndex(b, stepNumbers.lookup(step)),
-                         Scalar::getIndex(b, callee.number),
-                         {b, record},
-                         counts[0] * counts[1] * counts[2],
-                         {b, step.getWork()}});
-  step.erase();
+void ProgramCode::runSteps(Block &block, StepTable &table) {
+  for (Operation &op : llvm::make_early_inc_range(block)) {
+    ImplicitLocOpBuilder b(op.getLoc(), &op);
+    auto step = dyn_cast<layer::StepOp>(op);
+    if (!step) {
+      if (!isScalarArithmetic(&op))
+        table.flush(b);
+      for (Region &region : op.getRegions())
+        runSteps(region.front(), table);
+      continue;
+    }
+    Callee callee = callees.lookup(step);
+    Scalars counts = getScalars(b, step.getWorkgroups());
+    Scalars words{Scalar::getIndex(b, stepNumbers.lookup(step)),
+                  Scalar::getIndex(b, callee.number),
+                  counts[0] * counts[1] * counts[2],
+                  {b, step.getWork()}};
+    llvm::append_range(words, getScalars(b, step.getArguments()));
+    words.append(counts.begin(), counts.begin() + callee.counts);
+    table.add(b, words);
+    step.erase();
+  }
 }
 
 /// Makes the function return the number of the first check that fails.
@@ -167,18 +176,12 @@ func::FuncOp ProgramCode::addLeader(layer::ProgramOp op) {
   });
 
   auto build = [&](ImplicitLocOpBuilder &top, Scalars x) -> Scalars {
-    Value record = getAddressOf(
-        top, memref::AllocaOp::create(
-                 top, MemRefType::get(static_cast<int64_t>(maxWords),
-                                      top.getI64Type())));
-    SmallVector<Value> places{getPointer({top, record})};
-    while (places.size() < maxWords)
-      places.push_back(advance(top, places.back(), top.getI64Type(),
-                               top.getI64IntegerAttr(1)));
+    StepTable table(top, runner, pool, x[0], x[2],
+                    static_cast<int64_t>(maxWords) + StepTable::headWords);
     Block *first = top.getBlock();
     Block *helping =
         top.createBlock(first->getParent(), first->getParent()->end());
-    team->help(x[0], x[1]);
+    table.help(top, x[1]);
     func::ReturnOp::create(top, Value(x[1]));
     Block *leading =
         top.createBlock(first->getParent(), first->getParent()->end());
@@ -196,19 +199,17 @@ func::FuncOp ProgramCode::addLeader(layer::ProgramOp op) {
         inner->getResult(0).replaceAllUsesWith(Scalar(b, start) + offset);
         inner->erase();
       };
-      if (auto step = dyn_cast<layer::StepOp>(inner))
-        runStep(step, x[0], record, places);
-      else if (auto constant = dyn_cast<layer::ConstantOp>(inner))
-        replace(x[2], pool.getOffset(constant.getValue()));
+      if (auto constant = dyn_cast<layer::ConstantOp>(inner))
+        replace(x[2], pool.add(constant.getValue()));
       else if (isa<layer::ViewOp>(inner))
         replace(inner->getOperand(0), Scalar(b, inner->getOperand(1)));
       else if (isa<memref::LoadOp>(inner))
         accessAt(inner, advance(b, getPointer({b, inner->getOperand(0)}),
                                 inner->getResultTypes()[0],
                                 Value(toWord({b, inner->getOperand(1)}))));
-      else if (isa<layer::YieldOp>(inner))
-        inner->erase();
     }
+    runSteps(*leading, table);
+    leading->back().erase();
     return {Scalar::getIndex(top, 0)};
   };
   func::FuncOp leader =

@@ -4,7 +4,7 @@
 #define TFLOWER_LIB_IREE_PROGRAMCODE_H
 
 #include "ConstantPool.h"
-#include "Team.h"
+#include "StepTable.h"
 #include "tflower/Dialect/Layer/LayerOps.h"
 
 namespace mlir::tflower {
@@ -12,7 +12,7 @@ namespace mlir::tflower {
 /// Builds the module of the executable that all programs share.
 class ProgramCode {
 public:
-  ProgramCode(Location loc, const ConstantPool &pool)
+  ProgramCode(Location loc, ConstantPool &pool)
       : module(ModuleOp::create(loc)), pool(pool) {}
 
   /// Makes functions of the kernels of all steps in `source`, and adds the team
@@ -39,15 +39,14 @@ private:
 
   Callee addKernel(func::FuncOp kernel);
   func::FuncOp addSwitch();
-  /// `places` point to the words at the address `record`.
-  void runStep(layer::StepOp step, Value block, Value record,
-               ArrayRef<Value> places);
+  /// Replaces the steps of a block.
+  void runSteps(Block &block, StepTable &table);
   func::FuncOp addLeader(layer::ProgramOp op);
 
   /// Each takes the address of its arguments, and a workgroup.
   SmallVector<func::FuncOp> kernels;
-  std::optional<Team> team;
-  const ConstantPool &pool;
+  func::FuncOp runner;
+  ConstantPool &pool;
   DenseMap<Operation *, Callee> callees;
   DenseMap<Operation *, int64_t> stepNumbers;
   int64_t functions = 0;

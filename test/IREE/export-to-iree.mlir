@@ -44,7 +44,7 @@ func.func @sharing(%n: index) -> (tensor<1xi32>, tensor<1xi32>) {
 // CHECK: "llvm.store"{{.*}} : (f32, !llvm.ptr)
 // CHECK: func.func private @lead_1(
 // CHECK: cf.cond_br %arg6
-// CHECK: call @serve
+// CHECK: call @run_steps
 // CHECK: func.func @tflower.set_team
 func.func @growing(%n: index, %x: f32, %holds: i1) {
   %arena, %size = layer.acquire_arena %n : tensor<?xi8>

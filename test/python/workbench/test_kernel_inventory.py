@@ -84,7 +84,7 @@ def test_the_generators_of_a_gpu(case):
         ),
         (
             lambda g, x: g.op(
-                "CONV_2D", x, g.input([None, 3, 3, 16]), g.input([None]), **get_window_options()
+                "CONV_2D", x, g.input([8, None, 3, 16]), g.input([8]), **get_window_options()
             ),
             "CONV_2D",
             "no static size",

@@ -17,6 +17,7 @@ from . import schema
 # As the `struct` module spells them.
 _SCALARS = {"bool": "?", "byte": "b", "ubyte": "B", "ushort": "H", "int": "i", "uint": "I"}
 _SCALARS |= {"long": "q", "ulong": "Q", "float": "f"}
+_LAYOUTS = {code: struct.Struct("<" + code) for code in _SCALARS.values()}
 
 
 class FormatError(Exception):
@@ -32,9 +33,12 @@ def naming_file(name: str) -> Iterator[None]:
 
 
 def _read(data: bytes, code: str, position: int) -> Any:
-    if not 0 <= position <= len(data) - struct.calcsize(code):
-        raise FormatError("an offset points outside the file")
-    return struct.unpack_from("<" + code, data, position)[0]
+    try:
+        if position >= 0:
+            return _LAYOUTS[code].unpack_from(data, position)[0]
+    except struct.error:
+        pass
+    raise FormatError("an offset points outside the file")
 
 
 class Field(NamedTuple):
@@ -88,7 +92,8 @@ class Table:
             code = "i" if kind in schema.WIDE_ENUMS else "b"
             return get_name(kind, _read(self._data, code, position) if position else default)
         if kind == "string":
-            return self._read_array(position, "B").tobytes().decode(errors="replace")
+            start, length = self._find_vector(position, 1)
+            return str(self._data[start : start + length], errors="replace")
         if kind in schema.UNIONS:
             # The slot before a union says which table it holds.
             tag = self._find(slot - 1)
@@ -116,7 +121,7 @@ class Table:
         return start + 4, length
 
     def _read_array(self, pointer: int | None, code: str) -> NDArray[Any]:
-        start, length = self._find_vector(pointer, struct.calcsize(code))
+        start, length = self._find_vector(pointer, _LAYOUTS[code].size)
         return np.frombuffer(self._data, "<" + code, length, start)
 
 

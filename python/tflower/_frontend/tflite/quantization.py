@@ -58,7 +58,8 @@ def spell_type(tensor: Tensor) -> str:
 def _spell_pairs(scales: NDArray[Any], zero_points: NDArray[Any]) -> str:
     """A large model has millions of blocks, and only some thousand different scales."""
     distinct, positions = np.unique(scales.reshape(-1), return_inverse=True)
-    words = np.array([f"{float(scale):.17e}" for scale in distinct], object)[positions]
+    # MLIR reads the bits of a double twice as fast as its digits.
+    words = np.array(list(map(hex, distinct.astype(np.float64).view(np.uint64).tolist())), object)[positions]
     if zero_points.any():
         words += [f":{zero_point}" for zero_point in zero_points.flat]
     for size in reversed(scales.shape):
