@@ -52,5 +52,7 @@ def test_a_wrong_number_fails_its_case_alone(pack):
 
     done, report = run(pack, "--no-timing")
     assert done.returncode == 1
-    assert "FAILED on vulkan: gpu_kernels_windows_5_-0: AssertionError: inputs of [(2, 6, 7, 5)]" in done.stdout
+    assert (
+        "FAILED on vulkan: gpu_kernels_windows_5_-0: AssertionError: inputs of [(2, 6, 7, 5)]" in done.stdout
+    )
     assert report["checks"]["vulkan"]["gpu_kernels_windows_8_-0"] == "passed"

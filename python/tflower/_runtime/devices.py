@@ -92,8 +92,10 @@ class Device:
 
     def forget_sizes(self) -> None:
         """Frees what is kept for inputs of the last call's shapes."""
-        # The cache only reuses a buffer at exactly its size.
-        self.hal.allocator.trim()
+
+    def drop_inputs(self) -> None:
+        """Keeps the next call's inputs out of the buffers of the last one's."""
+        self._arguments, self._memory = None, ()
 
 
 class _Host(Device):
@@ -116,8 +118,9 @@ class _Host(Device):
         return self._arguments
 
     def forget_sizes(self) -> None:
-        self._arguments, self._memory = None, ()
-        super().forget_sizes()
+        self.drop_inputs()
+        # The cache only reuses a buffer at exactly its size.
+        self.hal.allocator.trim()
 
 
 def open_for_team(threads: int) -> Device:

@@ -100,12 +100,14 @@ class Session:
 
     def _run_on_gpu(self, form: Form, inputs: Sequence[Array]) -> list[Array]:
         with self._device:
-            if self._prepare and not self._keeps_buffers:
-                iree.tell(self._context, self._prepare, [self._device.buffer_range])
-            # After a failed check, the device may still be at work in them.
+            if not self._keeps_buffers:
+                self._device.drop_inputs()
+                if self._prepare:
+                    iree.tell(self._context, self._prepare, [self._device.buffer_range])
+            # The device may still be at work in them after a failed check, or with an older file's program.
             self._keeps_buffers = False
             results = self._run(form, inputs)
-            self._keeps_buffers = True
+            self._keeps_buffers = bool(self._prepare)
             return results
 
     def _run(self, form: Form, inputs: Sequence[Array]) -> list[Array]:

@@ -6,6 +6,7 @@ import sys
 
 import numpy as np
 import pytest
+from iree.compiler import ir
 from test_saved_models import rewrite, split
 
 import routes
@@ -13,6 +14,7 @@ import sample_models
 import tflower
 from sample_models import make_array
 from tflower._compiler.driver import lower
+from tflower._compiler.gpu_host import edit_host_code
 from tflower._compiler.iree_tool import run_compiler
 from tflower._compiler.targets import resolve_targets
 from tools.bench.models import get_model
@@ -32,9 +34,9 @@ def saved(everywhere, tmp_path):
     return tmp_path / "model.vmfb"
 
 
-def to_phase(data, target, phase):
+def to_phase(data, target, phase, **options):
     """IREE's own IR at the end of one of its phases."""
-    module = tflower.import_model(data)
+    module = tflower.import_model(data, **options)
     (resolved,) = resolve_targets(target, [], None)
     lower(module, "kernels", resolved)
     flags = [*resolved.flags, f"--compile-to={phase}", "--mlir-elide-elementsattrs-if-larger=8"]
@@ -135,3 +137,14 @@ def test_ssd_never_waits_for_a_size():
     assert main.count("stream.timepoint.await") == 1
     # It has 56 dense and 49 depthwise layers. A bias or an activation on its own would double them.
     assert main.count("stream.cmd.dispatch") < 200
+
+
+def test_a_variable_is_written_before_the_call_returns():
+    """The next call would overwrite the input that it is copied from."""
+    g = GraphBuilder()
+    total = g.op("ABS", g.input([4], name="total"))
+    text = to_phase(g.build(total), "cuda", "hal", state={"total": g.subgraph.tensors[total.index].name})
+    with ir.Context():
+        edited = str(ir.Module.parse(edit_host_code(text.encode(), "cuda")))
+    writing = edited[edited.index("@tflower_write_state") :]
+    assert re.search(r"@finish\((%\w+)\).*\n.*util.global.store \1, @state.0__timepoint", writing)

@@ -83,9 +83,7 @@ def test_the_generators_of_a_gpu(case):
             "dynamic number of channels",
         ),
         (
-            lambda g, x: g.op(
-                "CONV_2D", x, g.input([8, None, 3, 16]), g.input([8]), **get_window_options()
-            ),
+            lambda g, x: g.op("CONV_2D", x, g.input([8, None, 3, 16]), g.input([8]), **get_window_options()),
             "CONV_2D",
             "no static size",
         ),

@@ -28,11 +28,17 @@ static Tensor lowerStorageCast(quant::StorageCastOp op, Emitter &e) {
 }
 
 Tensor tflower::packNibbles(DenseElementsAttr values, Emitter &e) {
-  std::vector<uint8_t> bytes((values.size() + 1) / 2);
-  const char *source = values.getRawData().data();
-  int64_t stride = values.isSplat() ? 0 : 1;
-  for (int64_t i : llvm::seq(values.size()))
-    bytes[i / 2] |= (source[i * stride] & 0xF) << (i % 2 * 4);
+  ArrayRef<char> source = values.getRawData();
+  auto count = static_cast<size_t>(values.size());
+  auto join = [](char low, char high) {
+    return static_cast<uint8_t>((low & 0xF) | (high & 0xF) << 4);
+  };
+  std::vector<uint8_t> bytes(count / 2, count ? join(source[0], source[0]) : 0);
+  uint8_t *pairs = bytes.data();
+  for (size_t i = 0; i < source.size() / 2; ++i)
+    pairs[i] = join(source[2 * i], source[2 * i + 1]);
+  if (count % 2)
+    bytes.push_back(join(source.back(), 0));
   return e.table<uint8_t>(bytes, e.getI8Type());
 }
 

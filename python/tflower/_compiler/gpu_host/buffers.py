@@ -10,8 +10,8 @@ from iree.compiler.dialects import arith
 
 from . import ops
 
-# It leaves a quarter to grow into.
-_REUSE = """
+# A new buffer has a quarter to grow into.
+_HELPERS = """
 util.global private mutable @results_are_copied = false
 util.func private @reuse(%old: !hal.buffer, %may: i1, %type: i32, %usage: i32, %size: index) -> !hal.buffer
     attributes {inlining_policy = #util.inline.never} {
@@ -38,6 +38,12 @@ util.func private @reuse(%old: !hal.buffer, %may: i1, %type: i32, %usage: i32, %
       affinity(%any_queue) type(%type) usage(%usage) : !hal.buffer{%room}
   util.return %new : !hal.buffer
 }
+util.func private @finish(%fence: !hal.fence) -> i32 {
+  %forever = arith.constant -1 : i32
+  %status = hal.fence.await until([%fence]) timeout_millis(%forever) flags("None") : i32
+  util.status.check_ok %status, "failed to update a variable"
+  util.return %status : i32
+}
 """
 _RESULT = "hal.buffer_view.create"
 # Any other op may hand the buffer on, as to a variable.
@@ -45,7 +51,7 @@ _MERE_USERS = ("hal.command_buffer.", "hal.device.queue.", "hal.buffer.load", "h
 
 
 def declare(slots: list[str]) -> str:
-    return _REUSE + "".join(f"util.global private mutable @{slot} : !hal.buffer\n" for slot in slots)
+    return _HELPERS + "".join(f"util.global private mutable @{slot} : !hal.buffer\n" for slot in slots)
 
 
 def start_anew(slots: list[str]) -> str:
@@ -59,6 +65,7 @@ def start_anew(slots: list[str]) -> str:
 
 def keep_between_calls(function: Any, slots: list[str]) -> None:
     """Adds the names of the globals that it needs to `slots`."""
+    _finish_updates(function)
     for allocation in ops.find(function, "hal.device.queue.alloca"):
         buffer = allocation.result
         users = [use.owner.operation for use in buffer.uses]
@@ -75,6 +82,17 @@ def keep_between_calls(function: Any, slots: list[str]) -> None:
         buffer.replace_all_uses_with(kept)
         for op in [allocation, *(user for user in users if user.name == "hal.device.queue.dealloca")]:
             _drop_from_queue(op)
+
+
+def _finish_updates(function: Any) -> None:
+    """IREE would return while a variable is still being computed from buffers that the next call fills."""
+    i32, awaited = ir.IntegerType.get_signless(32), set()
+    for store in ops.find(function, "util.global.store"):
+        fence = store.operands[0]
+        if str(fence.type) == "!hal.fence" and (store.block, fence) not in awaited:
+            awaited.add((store.block, fence))
+            with ir.InsertionPoint(store):
+                ops.call("finish", [fence], i32)
 
 
 def _drop_from_queue(op: Any) -> None:

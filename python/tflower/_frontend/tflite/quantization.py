@@ -57,9 +57,9 @@ def spell_type(tensor: Tensor) -> str:
 
 def _spell_pairs(scales: NDArray[Any], zero_points: NDArray[Any]) -> str:
     """A large model has millions of blocks, and only some thousand different scales."""
-    distinct, positions = np.unique(scales.reshape(-1), return_inverse=True)
+    distinct, positions = np.unique(scales.reshape(-1).astype(np.float64), return_inverse=True)
     # MLIR reads the bits of a double twice as fast as its digits.
-    words = np.array(list(map(hex, distinct.astype(np.float64).view(np.uint64).tolist())), object)[positions]
+    words = np.array(list(map(hex, distinct.view(np.uint64).tolist())), object)[positions]
     if zero_points.any():
         words += [f":{zero_point}" for zero_point in zero_points.flat]
     for size in reversed(scales.shape):

@@ -51,8 +51,8 @@ class Gpu(Device):
         self._spare, self._inputs = deque(), []
         super()._release()
 
-    def forget_sizes(self) -> None:
-        pass
+    def drop_inputs(self) -> None:
+        self._inputs = []
 
     def upload(self, arrays: Sequence[Any]) -> Any:
         buffers, transfers = [], []
