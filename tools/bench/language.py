@@ -18,6 +18,7 @@ import tflower
 from tflower._frontend.tflite.reader import read_model
 from tflower._workbench.stopwatch import read_memory
 from tflower._workbench.worker import Worker
+from tools.bench.compiling import measure_compile
 from tools.bench.report import measure_peak
 
 STATE = "kv_cache_*"
@@ -134,12 +135,10 @@ def main() -> None:
     parser.add_argument("models", nargs="+", type=Path, help=".tflite files with the signature `decode`")
     for path in parser.parse_args().models:
         with tempfile.TemporaryDirectory() as folder:
-            compiled, before = Path(folder, "model.vmfb"), time.perf_counter()
-            tflower.compile(path, state=STATE).save(compiled)
+            compiled = Path(folder, "model.vmfb")
+            seconds, peak = measure_compile(path, "--state", STATE, "-o", compiled)
             share = compiled.stat().st_size / path.stat().st_size
-            print(
-                f"{path.name}: compiled in {time.perf_counter() - before:.0f} s, to {share:.2f} of its size"
-            )
+            print(f"{path.name}: compiled in {seconds:.1f} s and {peak / 1e9:.2f} GB; file {share:.2f}")
             for threads in (1, 2):
                 compare(path, compiled, threads)
 

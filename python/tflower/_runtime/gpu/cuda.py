@@ -85,11 +85,12 @@ class CudaGpu(Gpu):
         if self._context and not self.is_inherited:
             load_library().cuCtxPopCurrent_v2(ctypes.byref(ctypes.c_void_p()))
 
+    def _borrow(self, array: DeviceArray) -> SharedArray:
+        return SharedArray(array._device.share(array._buffer, array.shape, array.dtype))
+
     def _fill(self, transfers: Sequence[tuple[Any, Any]]) -> None:
         """CUDA's own copy takes any address, and needs no round trip through the threads of IREE's queue."""
         for buffer, array in transfers:
-            if isinstance(array, DeviceArray):
-                array = SharedArray(array._device.share(array._buffer, array.shape, array.dtype))
             if isinstance(array, SharedArray) and array.device != self.dlpack_device:
                 raise InputError(f"an input is on GPU {array.device[1]}, not on GPU {self.dlpack_device[1]}")
             source = array.address if isinstance(array, SharedArray) else array.ctypes.data

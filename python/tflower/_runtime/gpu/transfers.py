@@ -56,10 +56,12 @@ class Gpu(Device):
 
     def upload(self, arrays: Sequence[Any]) -> Any:
         buffers, transfers = [], []
+        is_foreign = (isinstance(each, DeviceArray) and each._device is not self for each in arrays)
+        arrays = [self._borrow(each) if far else each for each, far in zip(arrays, is_foreign, strict=True)]
         with self._turn:
             spare, self._inputs = deque(self._inputs), []
             for array in arrays:
-                if isinstance(array, DeviceArray) and array._device is self:
+                if isinstance(array, DeviceArray):
                     buffers.append(array._buffer)
                     continue
                 buffers.append(self._allocate(spare, array.shape, array.dtype))
@@ -94,6 +96,10 @@ class Gpu(Device):
     def share(self, buffer: Any, shape: Sequence[int], dtype: np.dtype[Any]) -> object:
         """A DLPack capsule."""
         raise BufferError("only arrays on CUDA can be shared; np.asarray copies this one to the host")
+
+    def _borrow(self, array: DeviceArray) -> Any:
+        """Another device's array, as `_fill` takes it."""
+        return np.asarray(array)
 
     def _allocate(self, spare: deque[Any], shape: Sequence[int], dtype: np.dtype[Any]) -> Any:
         size = max(count_bytes(shape, dtype), _ALIGNMENT)
