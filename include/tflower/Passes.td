@@ -145,6 +145,8 @@ def PrepareForIREEPass : Pass<"tflower-prepare-for-iree", "func::FuncOp"> {
       is made to read from the whole tensor.
     - It fuses a fill or a broadcast into a reduction, which then loses its
       dynamic length. Such an input gets a barrier too.
+    - It lets two globals hold one buffer, and still updates either in place. A
+      global gets a copy of any value that another may hold.
     - It runs a loop's counter on the device, and waits for it in each turn.
       One-element integer tensors are computed on the host where they can be.
     - It waits for the device at each check on data, and takes very long to

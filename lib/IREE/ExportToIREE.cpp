@@ -179,6 +179,7 @@ void Exporter::exportProgram(layer::ProgramOp op) {
   SmallVector<int64_t> ties(types.size(), -1);
   if (op.getInPlace())
     ties.front() = 0;
+  llvm::copy(op.getUpdated(), ties.end() - op.getUpdated().size());
   types.push_back(boardType);
   ties.push_back(static_cast<int64_t>(op.getArguments().size()) + 1);
   Operation *dispatch = createDispatch(b, operands, types, ties);

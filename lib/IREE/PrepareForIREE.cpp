@@ -2,6 +2,7 @@
 
 #include "CheckOrder.h"
 #include "HostScalars.h"
+#include "SharedVariables.h"
 #include "tflower/Builders/Generic.h"
 #include "tflower/Builders/Requantization.h"
 #include "tflower/IREE/Dialects.h"
@@ -192,6 +193,7 @@ struct PrepareForIREEPass
     recordHostLoops(getOperation());
     if (failed(lowerHostControlFlow(getOperation())))
       return signalPassFailure();
+    separateVariables(getOperation());
     llvm::for_each(getOperation().getBody(), advanceChecks);
   }
 };

@@ -10,6 +10,7 @@
 #include "Loops.h"
 #include "Members.h"
 #include "Schedule.h"
+#include "UpdateInPlace.h"
 #include "tflower/IREE/Dialects.h"
 #include "tflower/Passes.h"
 #include "tflower/Transforms/DeadOps.h"
@@ -197,6 +198,7 @@ struct JoinDispatchesPass
     Device device{*unit, cpuArgumentWords};
     resolveSizes(function);
     raiseLoops(function);
+    updateVariables(function, device);
     resolveSizes(function);
     joinAll(function, device);
 

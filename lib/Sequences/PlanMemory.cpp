@@ -212,7 +212,18 @@ void Planner::replace() {
   start = Value(Scalar::getIndex(b, 0)).getDefiningOp();
   Type bytes = host.getI8Type();
   memory = body->addArgument(layer::getMemoryType(bytes), b.getLoc());
-  for (Value result : old.back().getOperands())
+  SmallVector<Value> updates;
+  for (auto dispatch : old.getOps<layer::DispatchOp>())
+    if (dispatch.getInPlace() &&
+        !sequence->isAncestor(getFirstOwner(dispatch.getResult(0))
+                                  .getParentBlock()
+                                  ->getParentOp()))
+      updates.push_back(dispatch.getResult(0));
+  SmallVector<Value> results =
+      llvm::filter_to_vector(old.back().getOperands(), [&](Value result) {
+        return !llvm::is_contained(updates, result);
+      });
+  for (Value result : results)
     values.map(getFirstOwner(result),
                Value(body->addArgument(getMemoryTypeOf(result), b.getLoc())));
 
@@ -240,14 +251,22 @@ void Planner::replace() {
   llvm::append_range(
       argumentSizes,
       HostSizes(host).getDynamic(ArrayRef(arguments).drop_front(!known)));
-  llvm::append_range(types, sequence.getResultTypes());
+  auto updated = llvm::map_to_vector(updates, [&](Value update) -> int64_t {
+    return llvm::find(arguments, getFirstOwner(update)) - arguments.begin();
+  });
+  llvm::append_range(results, updates);
+  llvm::append_range(types, ValueRange(results).getTypes());
   llvm::append_range(sizes, sequence.getResultSizes());
   auto program = layer::ProgramOp::create(host, types, arguments, argumentSizes,
-                                          sizes, /*in_place=*/!known);
+                                          sizes, /*in_place=*/!known, updated);
   program.getBody().takeBody(region);
   if (!known)
     layer::ReleaseArenaOp::create(host, program.getResult(0));
-  sequence.replaceAllUsesWith(program.getResults().drop_front());
+  for (auto [inner, outer] :
+       llvm::zip_equal(results, program.getResults().drop_front()))
+    for (OpOperand &use : inner.getUses())
+      if (use.getOwner() == &old.back())
+        sequence.getResult(use.getOperandNumber()).replaceAllUsesWith(outer);
   sequence.erase();
 }
 

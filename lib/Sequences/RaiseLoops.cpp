@@ -1,10 +1,13 @@
 //===- RaiseLoops.cpp - Finds the loops that a sequence can hold ----------===//
 
+#include "Layers/Group.h"
+#include "Layers/HostSizes.h"
 #include "Loops.h"
 #include "Members.h"
 #include "tflower/IREE/Dialects.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/Transforms/LoopInvariantCodeMotionUtils.h"
 

@@ -124,6 +124,10 @@ SmallVector<int64_t> Scheduler::countResults() const {
     if (place != Place::Inside)
       continue;
     needs[op] = position;
+    // Its result is one of the program's operands.
+    if (auto update = dyn_cast<layer::DispatchOp>(op);
+        update && update.getInPlace())
+      continue;
     for (Value result : op->getResults()) {
       ++counts[position];
       --counts[std::max(getLastNeed(result), position)];

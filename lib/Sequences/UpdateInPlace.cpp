@@ -1,7 +1,9 @@
-//===- UpdateInPlace.cpp - Keeps a loop's tensors in one place ------------===//
+//===- UpdateInPlace.cpp - Keeps updated tensors in one place -------------===//
 
+#include "UpdateInPlace.h"
 #include "Kernels/CPU/Moves.h"
-#include "Loops.h"
+
+#include "mlir/Dialect/MLProgram/IR/MLProgram.h"
 
 using namespace mlir;
 using namespace mlir::tflower;
@@ -12,7 +14,8 @@ static bool endsAt(Value tensor, OpOperand &last) {
     Operation *user = use.getOwner();
     if (layer::isAlias(user))
       return endsAt(user->getResult(0), last);
-    return &use == &last || user->isBeforeInBlock(last.getOwner());
+    return &use == &last || (user->getBlock() == last.getOwner()->getBlock() &&
+                             user->isBeforeInBlock(last.getOwner()));
   });
 }
 
@@ -65,5 +68,20 @@ void tflower::updateInPlace(scf::WhileOp loop, const Device &device) {
   for (BlockArgument carried : moved) {
     OpOperand &next = yield->getOpOperand(carried.getArgNumber());
     next.set(emitCopy(next.get(), carried, yield, device));
+  }
+}
+
+void tflower::updateVariables(func::FuncOp function, const Device &device) {
+  DenseMap<Attribute, int> reads;
+  function.walk([&](ml_program::GlobalLoadOp op) { ++reads[op.getGlobal()]; });
+  for (auto op : llvm::to_vector(function.getOps<tensor::InsertSliceOp>())) {
+    auto read = op.getDest().getDefiningOp<ml_program::GlobalLoadOp>();
+    if (!read || reads[read.getGlobal()] > 1 ||
+        read->getBlock() != op->getBlock() || !op.getType().hasStaticShape() ||
+        !layer::isKernelType(op.getType()) ||
+        !endsAt(read, op.getDestMutable()))
+      continue;
+    op.replaceAllUsesWith(emitUpdate(op, device));
+    op.erase();
   }
 }

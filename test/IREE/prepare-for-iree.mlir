@@ -106,3 +106,16 @@ func.func @table_of_sizes(%a: i32, %b: i32) -> tensor<2x2xi32> {
   %table = tensor.from_elements %a, %b, %b, %a : tensor<2x2xi32>
   return %table : tensor<2x2xi32>
 }
+
+ml_program.global private mutable @first(dense<0.0> : tensor<4xf32>) : tensor<4xf32>
+ml_program.global private mutable @second(dense<0.0> : tensor<4xf32>) : tensor<4xf32>
+
+// CHECK-LABEL: func.func @shared_value
+// CHECK: ml_program.global_store @first = %arg0
+// CHECK: %[[COPY:.*]] = linalg.generic
+// CHECK: ml_program.global_store @second = %[[COPY]]
+func.func @shared_value(%x: tensor<4xf32>) {
+  ml_program.global_store @first = %x : tensor<4xf32>
+  ml_program.global_store @second = %x : tensor<4xf32>
+  return
+}

@@ -96,3 +96,33 @@ func.func @unbounded(%x: tensor<4xf32>, %limit: index) -> tensor<4xf32> {
 ^end:
   return %state : tensor<4xf32>
 }
+
+ml_program.global private mutable @cache(dense<0.0> : tensor<8xf32>) : tensor<8xf32>
+
+// The last use of a variable's value updates it in place, between the other dispatches.
+// CHECK-LABEL: func.func @variable
+// CHECK: %[[OLD:.*]] = ml_program.global_load
+// CHECK: %[[NEW:.*]] = layer.sequence
+// CHECK: layer.dispatch "first"
+// CHECK: layer.dispatch "update"{{.*}}(%[[OLD]], {{.*}}in_place
+// CHECK: ml_program.global_store @cache = %[[NEW]]
+func.func @variable(%x: tensor<4xf32>, %at: index) {
+  %c1 = arith.constant 1 : index
+  %old = ml_program.global_load @cache : tensor<8xf32>
+  %0 = layer.dispatch "first"[%c1, %c1, %c1] (%x) : (tensor<4xf32>) -> tensor<4xf32> {
+  ^bb0(%in: memref<?xf32>, %out: memref<?xf32>):
+    layer.yield
+  }
+  %new = tensor.insert_slice %0 into %old[%at] [4] [1] : tensor<4xf32> into tensor<8xf32>
+  ml_program.global_store @cache = %new : tensor<8xf32>
+  return
+}
+
+// CHECK-LABEL: func.func @variable_still_needed
+// CHECK: tensor.insert_slice
+func.func @variable_still_needed(%x: tensor<4xf32>, %at: index) -> tensor<8xf32> {
+  %old = ml_program.global_load @cache : tensor<8xf32>
+  %new = tensor.insert_slice %x into %old[%at] [4] [1] : tensor<4xf32> into tensor<8xf32>
+  ml_program.global_store @cache = %new : tensor<8xf32>
+  return %old : tensor<8xf32>
+}

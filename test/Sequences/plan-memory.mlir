@@ -55,3 +55,26 @@ func.func @static() -> tensor<4xf32> {
   }
   return %result : tensor<4xf32>
 }
+
+// What a sequence updates in place is an argument and the last result, with one memref.
+// CHECK-LABEL: func.func @updates
+// CHECK: %[[RESULTS:.*]]:3 = layer.program(%arg0) {updated = array<i64: 0>}
+// CHECK: ^bb0(%[[CACHE:.*]]: memref<?xf32>, %{{.*}}: memref<?xi8>, %[[OUT:.*]]: memref<?xf32>):
+// CHECK: layer.step "update"{{.*}}(%[[CACHE]])
+// CHECK: layer.step "read"{{.*}}(%[[CACHE]], %[[OUT]])
+// CHECK: return %[[RESULTS]]#2, %[[RESULTS]]#1
+func.func @updates(%old: tensor<8xf32>) -> (tensor<8xf32>, tensor<4xf32>) {
+  %c1 = arith.constant 1 : index
+  %results:2 = layer.sequence -> tensor<8xf32>, tensor<4xf32> {
+    %new = layer.dispatch "update"[%c1, %c1, %c1] (%old) {in_place} : (tensor<8xf32>) -> tensor<8xf32> {
+    ^bb0(%cache: memref<?xf32>):
+      layer.yield
+    }
+    %0 = layer.dispatch "read"[%c1, %c1, %c1] (%new) : (tensor<8xf32>) -> tensor<4xf32> {
+    ^bb0(%in: memref<?xf32>, %out: memref<?xf32>):
+      layer.yield
+    }
+    layer.return %new, %0 : tensor<8xf32>, tensor<4xf32>
+  }
+  return %results#0, %results#1 : tensor<8xf32>, tensor<4xf32>
+}

@@ -19,10 +19,12 @@ def _count_bytes(process: str) -> int:
 
 def _count_file_bytes(process: str) -> int:
     """Modules pass between the processes as files in memory."""
+    total = 0
     with contextlib.suppress(OSError):
-        files = Path("/proc", process, "fd").iterdir()
-        return sum(file.stat().st_size for file in files if "memfd:" in os.readlink(file))
-    return 0
+        for file in Path("/proc", process, "fd").iterdir():
+            with contextlib.suppress(OSError):
+                total += file.stat().st_size if "memfd:" in os.readlink(file) else 0
+    return total
 
 
 def measure_compile(*words: str | Path) -> tuple[float, int]:

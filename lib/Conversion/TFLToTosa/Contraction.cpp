@@ -58,7 +58,9 @@ static Tensor multiplyBatches(BatchMatMulOp op, Emitter &e) {
     return multiplyNarrow(op, getRows(x, depth, op, e), *narrow, e);
   }
   Factor y(op.getY(), e);
-  if (product(ArrayRef(y.shape).drop_back(2)) == 1) {
+  // A matrix of dynamic size gets the kernel for batches either way.
+  bool isOneDynamic = product(batch) == 1 && !getConstants(y.shape);
+  if (product(ArrayRef(y.shape).drop_back(2)) == 1 && !isOneDynamic) {
     y = y.as(e.reshape(op.getAdjY() ? y : transposeMatrices(y, e),
                        {columns, depth}));
     x = x.as(getRows(x, depth, op, e));

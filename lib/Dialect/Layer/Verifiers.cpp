@@ -247,7 +247,7 @@ static size_t countSizes(TypeRange types) {
 
 /// For a dispatch or a program.
 template <typename Op>
-static LogicalResult verifyArguments(Op op) {
+static LogicalResult verifyArguments(Op op, ArrayRef<int64_t> updated = {}) {
   TypeRange arguments = op.getArguments().getTypes();
   TypeRange results = op.getResultTypes();
   if (op.getArgumentSizes().size() != countSizes(arguments) ||
@@ -257,8 +257,16 @@ static LogicalResult verifyArguments(Op op) {
       (arguments.empty() || results.empty() || arguments[0] != results[0]))
     return op.emitOpError("can only update its first argument in place");
 
+  results = results.drop_front(op.getInPlace() ? 1 : 0);
+  for (size_t position : llvm::reverse(updated)) {
+    if (position >= arguments.size() || results.empty() ||
+        arguments[position] != results.back())
+      return op.emitOpError("needs a last result for each updated argument");
+    results = results.drop_back();
+  }
+
   SmallVector<Type> outside(arguments);
-  llvm::append_range(outside, results.drop_front(op.getInPlace() ? 1 : 0));
+  llvm::append_range(outside, results);
   auto fits = [](Type outer, Type inner) {
     return isa<RankedTensorType>(outer) ? isa<MemRefType>(inner)
                                         : outer == inner;
@@ -275,7 +283,9 @@ LogicalResult DispatchOp::verifyRegions() {
   return verifyArguments(*this);
 }
 
-LogicalResult ProgramOp::verifyRegions() { return verifyArguments(*this); }
+LogicalResult ProgramOp::verifyRegions() {
+  return verifyArguments(*this, getUpdated());
+}
 
 LogicalResult StepOp::verifyRegions() {
   if (getWorkgroups().size() != 3 ||

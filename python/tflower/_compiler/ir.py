@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import io
 import threading
 from typing import TYPE_CHECKING, BinaryIO
@@ -65,6 +66,8 @@ class Module:
                 self._native = parse_native(b"module {}")
         except _native.DiagnosticError as error:
             raise CompileError(f"cannot compile {self._name}: {error}") from None
+        # The C library would keep the freed weights' pages.
+        ctypes.CDLL(None).malloc_trim(0)
 
     def _detach_kernels(self) -> bytes:
         """The bytecode of its programs' kernels, of which it keeps only the declarations."""

@@ -140,3 +140,53 @@ def test_state_that_is_an_input_outlives_that_input():
     data = g.build(*results.values())
     model = tflower.compile(data, state={"last": "next"})
     assert [model([n] * 4)[0][0] for n in (1, 3, 7, 15)] == [1, 2, 4, 8]
+
+
+# What the two variables become, and the output, from their old values and from `a` with one row replaced.
+UPDATES = {
+    "plain": lambda a, b, new: (new, b, new),
+    "old value read later": lambda a, b, new: (new, b, a),
+    "old value kept": lambda a, b, new: (new, a, b),
+    "new value kept twice": lambda a, b, new: (new, new, b),
+    "new value not kept": lambda a, b, new: (a, b, new),
+    "swapped": lambda a, b, new: (b, new, a),
+}
+
+
+@pytest.mark.parametrize("target", ["llvm-cpu", "vulkan"])
+@pytest.mark.parametrize("case", UPDATES)
+def test_an_update_in_place_spoils_no_other_value(case, target):
+    g = GraphBuilder()
+    row, corner, a, b = g.input([1, 4]), g.input([2], "int32"), g.input([3, 4]), g.input([3, 4])
+    new = g.op("DYNAMIC_UPDATE_SLICE", a, g.op("NEG", row), corner)
+    next_a, next_b, shown = (g.op("RESHAPE", each, [3, 4]) for each in UPDATES[case](a, b, new))
+    results = {"y": g.op("ADD", shown, g.op("SUM", new, [0])), "a": next_a, "b": next_b}
+    g.add_signature("step", {"row": row, "corner": corner, "a": a, "b": b}, results)
+    model = tflower.compile(g.build(*results.values()), target, state="a,b")
+
+    a, b = np.zeros((2, 3, 4), np.float32)
+    for turn in range(5):
+        new = a.copy()
+        new[turn % 3] = -1 - turn
+        a, b, shown = UPDATES[case](a, b, new)
+        (y,) = model(np.full((1, 4), 1 + turn, np.float32), np.int32([turn % 3, 0]))
+        np.testing.assert_array_equal(y, shown + new.sum(0))
+
+
+def test_a_snapshot_of_one_variable_in_another_stays_as_it_was():
+    g = GraphBuilder()
+    row, a = g.input([1, 4]), g.input([3, 4])
+    results = {"y": g.op("NEG", row), "a": g.op("DYNAMIC_UPDATE_SLICE", a, row, [1, 0])}
+    g.add_signature("write", {"row": row, "a": a}, results)
+    other = GraphBuilder(parent=g)
+    a, b = other.input([3, 4]), other.input([3, 4])
+    kept = {"y": other.op("SUM", b, [0, 1]), "b": other.op("RESHAPE", a, [3, 4])}
+    other.returns(*kept.values())
+    other.add_signature("keep", {"a": a, "b": b}, kept)
+    write, keep = tflower.compile(g.build(*results.values()), state="a,b").signatures.values()
+
+    seen = []
+    for value in (1, 2, 3):
+        write(np.full((1, 4), value, np.float32))
+        seen.append(keep()[0].item())
+    assert seen == [0, 4, 8]

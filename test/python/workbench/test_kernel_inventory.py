@@ -40,6 +40,7 @@ LAYERS = {
     "pool": lambda g, x: g.pool("MAX_POOL_2D", x),
     "chain": lambda g, x: g.conv(g.depthwise(g.conv(x, 64)), 16),
     "batch_matmul": lambda g, x: g.op("BATCH_MATMUL", g.input([None, None, 8]), g.input([None, 8, None])),
+    "batch_matmul, of one": lambda g, x: g.op("BATCH_MATMUL", g.input([None, None]), g.input([None, None])),
     "reduce": lambda g, x: g.op("SUM", x, [1]),
     "normalize, softmax": lambda g, x: g.op("SOFTMAX", x, beta=1.0),
     "normalize, layer norm": layer_norm,
@@ -67,7 +68,11 @@ def test_maps_share_a_kernel():
 @pytest.mark.parametrize("case", LAYERS)
 def test_the_generators_of_a_gpu(case):
     others = {"winograd": {"convolution"}, "chain": {"matmul", "depthwise"}, "batch_matmul": {"matmul"}}
-    others |= {"transpose": {"threads"}, "convolution, int16": {"threads"}}
+    others |= {
+        "batch_matmul, of one": {"matmul"},
+        "transpose": {"threads"},
+        "convolution, int16": {"threads"},
+    }
     entries = list_kernels(LAYERS[case], target="cuda")
     assert {entry.kernel for entry in entries if entry.work != "map"} == others.get(
         case, {case.partition(",")[0]}
@@ -81,11 +86,6 @@ def test_the_generators_of_a_gpu(case):
             lambda g, x: g.pool("MAX_POOL_2D", g.input([1, 8, 8, None])),
             "MAX_POOL_2D",
             "dynamic number of channels",
-        ),
-        (
-            lambda g, x: g.op("CONV_2D", x, g.input([8, None, 3, 16]), g.input([8]), **get_window_options()),
-            "CONV_2D",
-            "no static size",
         ),
         (lambda g, x: g.op("SUM", g.input([None, 4], "float64"), [1]), "SUM", "only in float32"),
     ],

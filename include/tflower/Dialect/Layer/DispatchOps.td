@@ -46,7 +46,8 @@ def Layer_SequenceOp : Layer_Op<"sequence",
     The body may also hold views, reads of elements, arithmetic on scalars,
     checks, and `scf.while` loops around all those. The size of each tensor is
     computed before the sequence. A loop updates the tensors that it carries in
-    place, and nothing else reads those that it starts from.
+    place, and nothing else reads those that it starts from. A dispatch may
+    update a tensor from outside in place, if no later one reads that.
   }];
   let arguments = (ins Variadic<Index>:$result_sizes);
   let results = (outs Variadic<AnyRankedTensor>:$results);
@@ -70,10 +71,14 @@ def Layer_ProgramOp : Layer_Op<"program", "A sequence on memory",
     Runs the body once. Its operands and the body's arguments are as in
     `layer.dispatch`. If a `cf.assert` in the body fails, the body ends there,
     and the call fails with that message.
+
+    `updated` has the positions of further arguments that the body changes.
+    They are the last results, and have no second `memref`.
   }];
   let arguments = (ins Variadic<AnyType>:$arguments,
       Variadic<Index>:$argument_sizes, Variadic<Index>:$result_sizes,
-      UnitAttr:$in_place);
+      UnitAttr:$in_place,
+      DefaultValuedOptionalAttr<DenseI64ArrayAttr, "{}">:$updated);
   let results = (outs Variadic<AnyRankedTensor>:$results);
   let regions = (region SizedRegion<1>:$body);
   let hasRegionVerifier = 1;
