@@ -300,6 +300,9 @@ def JoinDispatchesPass : Pass<"tflower-join-dispatches", "func::FuncOp"> {
 
     A loop goes in whole if a counter bounds its turns, and its tensors keep
     their sizes. Other loops stay on the host, where they can be interrupted.
+
+    A `tensor.insert_slice` into the value of a global goes in too, as a dispatch
+    that works in place, if it is the last to need that value.
   }];
   let dependentDialects = [
     "arith::ArithDialect", "cf::ControlFlowDialect", "layer::LayerDialect",

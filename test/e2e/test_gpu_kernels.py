@@ -130,3 +130,10 @@ def test_tensors_that_start_inside_a_quad():
     y = g.op("FULLY_CONNECTED", rows, g.weights(4, 8), None)
     parts = [g.input([None]), g.op("RESHAPE", y, [8])] * 5
     check(g.build(g.op("NEG", rows), g.op("CONCATENATION", *parts, axis=0)), [(21,), (3,)], [(21,), (6,)])
+
+
+def test_a_short_table_of_complex_numbers():
+    g = GraphBuilder()
+    table = np.exp(1j * np.arange(8)).astype("complex64")
+    x = g.input([None, 8], "complex64")
+    check(g.build(g.op("REAL", g.op("MUL", x, table))), (3, 8), (1, 8))

@@ -146,7 +146,8 @@ class _VulkanTarget(_GpuTarget):
 
     def __init__(self, given: Sequence[str], architecture: str | None) -> None:
         defaults = [f"--iree-vulkan-target={_get_known_to_iree(architecture)}"] if architecture else []
-        super().__init__(defaults, given)
+        # SPIR-V code cannot hold a table of complex numbers.
+        super().__init__([*defaults, "--iree-flow-inline-constants-max-byte-length=0"], given)
         if not architecture and "--iree-vulkan-target" not in _names(given):
             self.flags = _override(self.flags, [f"--iree-hal-target-device={vulkan.COMMON_DEVICE}"])
 
