@@ -136,4 +136,4 @@ def test_a_short_table_of_complex_numbers():
     g = GraphBuilder()
     table = np.exp(1j * np.arange(8)).astype("complex64")
     x = g.input([None, 8], "complex64")
-    check(g.build(g.op("REAL", g.op("MUL", x, table))), (3, 8), (1, 8))
+    check(g.build(g.op("REAL", g.op("MUL", x, table), dtype="float32")), (3, 8), (1, 8))
