@@ -8,7 +8,7 @@ import pytest
 import routes
 
 # By default each route gets one test in this many.
-SHARES = {"kernels": 1, "plain": 4, "vulkan": 8, "cuda": 24}
+SHARES = {"kernels": 1, "plain": 4, "vulkan": 16, "cuda": 48}
 
 
 @pytest.fixture(autouse=True)

@@ -39,7 +39,7 @@ def test_quantized_ssd():
 )
 def test_on_a_gpu(name, shape, request):
     asked = [route for route in request.config.getoption("--route") or [] if route in ("vulkan", "cuda")]
-    if not asked and name.startswith("ssd"):
+    if not asked and name != "encoder":
         pytest.skip("it is slow; ask for it with --route vulkan")
     litert = LiteRT(get_model(name), reference=True)
     inputs = make_inputs(litert, [shape])

@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import subprocess
 import sys
 import tarfile
@@ -18,7 +19,7 @@ def pack(tmp_path_factory):
     folder = tmp_path_factory.mktemp("gpu") / "pack"
     version = "{}.{}".format(*sys.version_info)
     command = [ROOT / "tools/gpu-pack", folder, version, "test/e2e/test_gpu_kernels.py::test_windows"]
-    subprocess.run(command, check=True)
+    subprocess.run(command, check=True, env=os.environ | {"TFLOWER_TIMED": "softmax attention"})
     return folder
 
 
