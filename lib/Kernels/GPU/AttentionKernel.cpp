@@ -166,7 +166,7 @@ Scalars AttentionKernel::addKeys(TileProduct &mixing, Scalar firstKey,
   Scalar peaks =
       max(state[0], foldAcross(mixing, foldEach(rows, larger), larger));
   Scalar fading = (state[0] - peaks).apply<math::ExpOp>();
-  Scalars sums(ArrayRef(state).drop_front(2));
+  Scalars sums(state.begin() + 2, state.end());
   for (int64_t row : llvm::seq(quad)) {
     Scalar peak = kernel.spread(kernel.getLane(peaks, row), quad);
     rows[row] = (rows[row] - peak).apply<math::ExpOp>();
@@ -217,7 +217,7 @@ void AttentionKernel::computeQueries(Scalar tile) {
   Scalar totals =
       foldAcross(mixing, state[1], [](Scalar a, Scalar b) { return a + b; });
 
-  Scalars sums(ArrayRef(state).drop_front(2));
+  Scalars sums(state.begin() + 2, state.end());
   for (auto [place, sum] : llvm::enumerate(sums)) {
     Scalar total = kernel.getLane(totals, static_cast<int64_t>(place) /
                                               valueTile.threadQuads);
