@@ -56,8 +56,10 @@ class Gpu(Device):
 
     def upload(self, arrays: Sequence[Any]) -> Any:
         buffers, transfers = [], []
-        is_foreign = (isinstance(each, DeviceArray) and each._device is not self for each in arrays)
-        arrays = [self._borrow(each) if far else each for each, far in zip(arrays, is_foreign, strict=True)]
+        arrays = [
+            self._borrow(each) if isinstance(each, DeviceArray) and each._device is not self else each
+            for each in arrays
+        ]
         with self._turn:
             spare, self._inputs = deque(self._inputs), []
             for array in arrays:
