@@ -79,6 +79,13 @@ Scalar tflower::toWord(Scalar value) {
   return value.to(b.getI64Type());
 }
 
+Scalar tflower::fromWord(Scalar word, Type type) {
+  ImplicitLocOpBuilder &b = word.getBuilder();
+  if (!type.isF32())
+    return word.to(type);
+  return {b, arith::BitcastOp::create(b, type, word.to(b.getI32Type()))};
+}
+
 static Scalar toWord(const Scalar &address, const Operand &value) {
   const auto *scalar = value.getIf<Scalar>();
   return toWord(scalar ? *scalar : address.like(value));

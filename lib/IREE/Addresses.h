@@ -20,6 +20,7 @@ Value advance(ImplicitLocOpBuilder &b, Value pointer, Type element,
 void accessAt(Operation *access, Value pointer);
 /// The bits of any scalar, as an int64.
 Scalar toWord(Scalar value);
+Scalar fromWord(Scalar word, Type type);
 
 Scalar getAddressOf(ImplicitLocOpBuilder &b, Value memref);
 

@@ -7,6 +7,7 @@
 #include "Layers/Group.h"
 #include "Limits.h"
 #include "ProgramCode.h"
+#include "Repeats.h"
 #include "SharedKernels.h"
 #include "tflower/IREE/Dialects.h"
 #include "tflower/Passes.h"
@@ -91,7 +92,7 @@ private:
 
   void exportFunction(func::FuncOp function);
   void exportDispatch(layer::DispatchOp op);
-  void addEntry(layer::ProgramOp op);
+  void addEntry(layer::ProgramOp op, const Architecture *architecture);
   void exportProgram(layer::ProgramOp op);
   StringAttr findName(const Twine &stem);
 
@@ -147,12 +148,13 @@ void Exporter::exportDispatch(layer::DispatchOp op) {
   op.erase();
 }
 
-void Exporter::addEntry(layer::ProgramOp op) {
+void Exporter::addEntry(layer::ProgramOp op, const Architecture *architecture) {
   Entry &entry = entries[op];
   op.walk([&](cf::AssertOp check) {
     entry.messages.push_back(check.getMsgAttr());
   });
-  entry.function = code.addProgram(op);
+  bool repeats = architecture && offerRepeats(op, entry.messages);
+  entry.function = code.addProgram(op, repeats ? architecture : nullptr);
   bindBuffers(entry.function);
 }
 
@@ -221,7 +223,7 @@ LogicalResult Exporter::run(const Architecture *architecture) {
     return failure();
   for (func::FuncOp function : functions)
     for (auto program : function.getOps<layer::ProgramOp>())
-      addEntry(program);
+      addEntry(program, architecture);
   constants = pool.getBytes();
   for (func::FuncOp function : functions)
     exportFunction(function);

@@ -8,8 +8,9 @@ using namespace mlir;
 using namespace mlir::tflower;
 
 constexpr std::array<Architecture, 2> architectures{{
-    {"x86_64", "jmp *%r8", "pause"},
-    {"aarch64", "mov x16, x4; br x16", "yield"},
+    {"x86_64", "jmp *%r8", "pause", "stmxcsr ($1)", "ldmxcsr ($1)"},
+    {"aarch64", "mov x16, x4; br x16", "yield", "mrs $0, fpcr; str $0, [$1]",
+     "ldr $0, [$1]; msr fpcr, $0"},
 }};
 
 constexpr StringLiteral jumpName = "jump";
@@ -57,12 +58,12 @@ static Operation *startLLVMFunction(ImplicitLocOpBuilder &b, StringRef name,
 }
 
 void tflower::buildCallback(ModuleOp module, StringRef name,
-                            function_ref<void(Scalar)> build) {
+                            function_ref<Scalar(Scalar)> build) {
   auto b = ImplicitLocOpBuilder::atBlockEnd(module.getLoc(), module.getBody());
   startLLVMFunction(b, name, "i64", 1);
   Value word = b.getBlock()->getArgument(0);
-  build(Scalar(b, word).toIndex());
-  createOpaque(b, "llvm.return", word);
+  createOpaque(b, "llvm.return",
+               Value(toWord(build(Scalar(b, word).toIndex()))));
 }
 
 Scalar tflower::getCallbackAddress(ImplicitLocOpBuilder &b, StringRef name) {
@@ -81,10 +82,13 @@ const Architecture *Architecture::find(StringRef name) {
   return nullptr;
 }
 
-static void buildAssembly(ImplicitLocOpBuilder &b, StringRef text) {
-  createOpaque(b, "llvm.inline_asm", {}, {},
+/// With an `operand`, that is `$1` in the text, and `$0` is a free register.
+static void buildAssembly(ImplicitLocOpBuilder &b, StringRef text,
+                          ValueRange operand = {}) {
+  StringRef constraints = operand.empty() ? "~{memory}" : "=&r,r,~{memory}";
+  createOpaque(b, "llvm.inline_asm", operand, operand.getTypes(),
                {{"asm_string", b.getStringAttr(text)},
-                {"constraints", b.getStringAttr("~{memory}")},
+                {"constraints", b.getStringAttr(constraints)},
                 {"has_side_effects", b.getUnitAttr()}});
 }
 
@@ -98,6 +102,14 @@ void Architecture::declareJump(ModuleOp module) const {
 
 void Architecture::buildPause(ImplicitLocOpBuilder &b) const {
   buildAssembly(b, pause);
+}
+
+void Architecture::saveFloatMode(Scalar address) const {
+  buildAssembly(address.getBuilder(), saveMode, Value(toWord(address)));
+}
+
+void Architecture::loadFloatMode(Scalar address) const {
+  buildAssembly(address.getBuilder(), loadMode, Value(toWord(address)));
 }
 
 Scalar tflower::callAt(Scalar address, ArrayRef<Scalar> arguments) {

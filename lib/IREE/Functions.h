@@ -17,10 +17,10 @@ func::FuncOp
 buildFunction(ModuleOp module, const Twine &name, TypeRange arguments,
               function_ref<Scalars(ImplicitLocOpBuilder &, Scalars)> build);
 
-/// Adds a function that C can call with one word. Only LLVM's own dialect can
-/// give its address.
+/// Adds a function that C can call, from one word to one. Only LLVM's own
+/// dialect can give its address.
 void buildCallback(ModuleOp module, StringRef name,
-                   function_ref<void(Scalar)> build);
+                   function_ref<Scalar(Scalar)> build);
 Scalar getCallbackAddress(ImplicitLocOpBuilder &b, StringRef name);
 
 /// What differs between instruction sets.
@@ -30,6 +30,9 @@ struct Architecture {
   StringLiteral jump;
   /// Tells the core that its thread is waiting.
   StringLiteral pause;
+  /// Copy the FPU's mode, such as whether it flushes denormals, to and from the
+  /// word at the address `$1`.
+  StringLiteral saveMode, loadMode;
 
   /// Null if there is none of that name.
   static const Architecture *find(StringRef name);
@@ -37,6 +40,8 @@ struct Architecture {
   /// Adds what `callAt` needs.
   void declareJump(ModuleOp module) const;
   void buildPause(ImplicitLocOpBuilder &b) const;
+  void saveFloatMode(Scalar address) const;
+  void loadFloatMode(Scalar address) const;
 };
 
 /// Calls a function of C with up to four words, and returns its `int`.

@@ -3,6 +3,7 @@
 #include "ProgramCode.h"
 #include "Addresses.h"
 #include "Condense.h"
+#include "Repeats.h"
 #include "Sequences/Members.h"
 #include "SharedKernels.h"
 #include "tflower/IREE/Dialects.h"
@@ -219,7 +220,8 @@ func::FuncOp ProgramCode::addLeader(layer::ProgramOp op) {
   return leader;
 }
 
-func::FuncOp ProgramCode::addProgram(layer::ProgramOp op) {
+func::FuncOp ProgramCode::addProgram(layer::ProgramOp op,
+                                     const Architecture *repeatOn) {
   Builder builder(op);
   SmallVector<Type> types(op.getBody().getArgumentTypes());
   size_t first = op.getArguments().size();
@@ -228,6 +230,8 @@ func::FuncOp ProgramCode::addProgram(layer::ProgramOp op) {
                 layer::getMemoryType(builder.getI64Type()),
                 builder.getI64Type(), builder.getIndexType()});
   func::FuncOp leader = addLeader(op);
+  std::string repeater =
+      repeatOn ? buildRepeater(*module, leader, *repeatOn) : "";
 
   auto build = [&](ImplicitLocOpBuilder &b, Scalars x) -> Scalars {
     for (Scalar &argument : x)
@@ -240,6 +244,9 @@ func::FuncOp ProgramCode::addProgram(layer::ProgramOp op) {
     Scalars arguments{select(isEqual(given, 0), own, given), number, x[first]};
     arguments.append(x.begin(), x.begin() + first);
     arguments.append(x.begin() + first + 4, x.end());
+    if (repeatOn)
+      writeRecord(Team::getRecord(arguments[0]), repeater, arguments,
+                  *repeatOn);
     Value failed =
         func::CallOp::create(b, leader, getValues(arguments)).getResult(0);
     scf::IfOp::create(b, isEqual(number, 0), [&](OpBuilder &, Location) {

@@ -23,7 +23,8 @@ public:
   /// That takes the program's arguments, then the constants, a board of zeros,
   /// the address of a team's block or 0, the count of workgroups, and the
   /// results. If a check fails, the board's first word is its number, from 1.
-  func::FuncOp addProgram(layer::ProgramOp op);
+  /// With an architecture to `repeatOn`, a runtime can repeat its calls.
+  func::FuncOp addProgram(layer::ProgramOp op, const Architecture *repeatOn);
 
   static constexpr int64_t boardWords = 8 + Team::words;
 

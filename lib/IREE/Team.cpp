@@ -9,8 +9,9 @@ using namespace mlir;
 using namespace mlir::tflower;
 
 namespace {
-/// The words of a block, in cache lines by who writes them. The first line and
-/// the seats are also known to `_runtime/team.py`, and saved models rely on it.
+/// The words of a block, in cache lines by who writes them. The first line,
+/// `Record` and the seats are also known to `_runtime/team.py`, and saved
+/// models rely on it.
 enum BlockWord : uint8_t {
   Threads,
   IsOver,
@@ -27,6 +28,8 @@ enum BlockWord : uint8_t {
   KernelNumber = 8,
   Arguments,
   Sharers,
+  /// If it is not 0, where the program writes its arguments, for repeats.
+  Record,
 
   Unfinished = 16,
 
@@ -291,6 +294,7 @@ Team::Team(ModuleOp module, func::FuncOp runKernel,
     buildCallback(module, helperName, [&](Scalar seat) {
       Scalar block = Words(seat).load(OwnBlock);
       help(block, Words(seat).load(OwnNumber));
+      return seat;
     });
 }
 
@@ -299,6 +303,8 @@ Scalar Team::arrive(Scalar block, Scalar workers) {
   when(isEqual(number, 0), [&] { Words(block).store(Threads, workers); });
   return number;
 }
+
+Scalar Team::getRecord(Scalar block) { return Words(block).load(Record); }
 
 void Team::dismiss(Scalar block) { Words(block).publish(IsOver, 1); }
 

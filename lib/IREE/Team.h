@@ -35,6 +35,8 @@ public:
   static Scalar arrive(Scalar block, Scalar workers);
   /// Lets the helpers of such a block go.
   static void dismiss(Scalar block);
+  /// The address of the record that the runtime wants written, or else 0.
+  static Scalar getRecord(Scalar block);
 
   struct Step {
     Scalar number, kernel, arguments, workgroups, work;

@@ -199,6 +199,7 @@ struct JoinDispatchesPass
     resolveSizes(function);
     raiseLoops(function);
     updateVariables(function, device);
+    deliverResults(function, device);
     resolveSizes(function);
     joinAll(function, device);
 

@@ -85,3 +85,54 @@ void tflower::updateVariables(func::FuncOp function, const Device &device) {
     op.erase();
   }
 }
+
+/// Whether the memory of `tensor` may be needed after its function has ended.
+static bool escapes(Value tensor) {
+  return llvm::any_of(tensor.getUsers(), [](Operation *user) {
+    auto dispatch = dyn_cast<DispatchOp>(user);
+    if (layer::isAlias(user))
+      return escapes(user->getResult(0));
+    return dispatch ? dispatch.getInPlace()
+                    : !isa<scf::WhileOp, tensor::ExtractOp>(user);
+  });
+}
+
+/// Whether a program computes `tensor`, and can copy it at next to no cost.
+static bool isSmallResult(Value tensor) {
+  constexpr int64_t maxElements = 1 << 14;
+  auto type = dyn_cast<RankedTensorType>(tensor.getType());
+  return type && type.hasStaticShape() && type.getNumElements() > 0 &&
+         type.getNumElements() <= maxElements && layer::isKernelType(type) &&
+         isa_and_present<DispatchOp, scf::WhileOp>(
+             getOwner(tensor, /*inPart=*/true).getDefiningOp());
+}
+
+void tflower::deliverResults(func::FuncOp function, const Device &device) {
+  if (!function.getBody().hasOneBlock())
+    return;
+  Operation *end = function.front().getTerminator();
+  for (OpOperand &result : end->getOpOperands())
+    if (isSmallResult(result.get()) &&
+        layer::skipReshapes(result.get())
+            .getDefiningOp<tensor::ExtractSliceOp>())
+      result.set(emitCopy(result.get(), {}, end, device));
+
+  llvm::MapVector<Attribute, SmallVector<Operation *>> accesses;
+  function.walk([&](Operation *op) {
+    if (auto load = dyn_cast<ml_program::GlobalLoadOp>(op))
+      accesses[load.getGlobal()].push_back(op);
+    else if (auto store = dyn_cast<ml_program::GlobalStoreOp>(op))
+      accesses[store.getGlobal()].push_back(op);
+  });
+  for (auto &[variable, ops] : accesses) {
+    auto load = dyn_cast<ml_program::GlobalLoadOp>(ops.front());
+    auto store = dyn_cast<ml_program::GlobalStoreOp>(ops.back());
+    if (ops.size() != 2 || !load || !store || load->getParentOp() != function ||
+        store->getParentOp() != function ||
+        load.getType() != store.getValue().getType() ||
+        !isSmallResult(store.getValue()) || escapes(load))
+      continue;
+    store.getValueMutable().set(emitCopy(store.getValue(), load, end, device));
+    store->moveBefore(end);
+  }
+}

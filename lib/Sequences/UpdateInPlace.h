@@ -16,6 +16,10 @@ void updateInPlace(scf::WhileOp loop, const Device &device);
 /// that value. As an op of the host, it would end a sequence.
 void updateVariables(func::FuncOp function, const Device &device);
 
+/// Lets kernels copy small results where the host would, or would have to swap
+/// buffers: slices that are returned, and the new values of variables.
+void deliverResults(func::FuncOp function, const Device &device);
+
 } // namespace mlir::tflower
 
 #endif // TFLOWER_LIB_SEQUENCES_UPDATEINPLACE_H

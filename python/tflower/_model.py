@@ -30,6 +30,7 @@ from ._runtime.cpu import Cpu
 from ._runtime.devices import Device, find_device, open_for_team, parse_target_names
 from ._runtime.gpu.arrays import adopt
 from ._runtime.pools import SessionPool, Sessions, SharedSession
+from ._runtime.repeats import read_plan
 from ._runtime.session import Form, Session, get_layout
 from ._runtime.team import SET_TEAM
 from ._runtime.threads import resolve_threads
@@ -43,6 +44,7 @@ class Signature:
         """Not public: see `Model.signatures`."""
         self._adopt = functools.partial(adopt, target)
         self._function = function
+        self._plan = read_plan(function.reflection)
         self._sessions = sessions
         self._id_inputs: list[int] = interface.get("id_inputs", [])
         self.inputs: tuple[TensorInfo, ...] = tuple(map(read_tensor_info, interface["inputs"]))
@@ -63,7 +65,9 @@ class Signature:
         # Arrays like the last ones need no second look.
         if stays or not form or kwargs or len(args) != len(form.inputs) or get_layout(args) != form.inputs:
             arrays = bind(self.inputs, args, kwargs, self._id_inputs, self._adopt)
-            form = Form(self._function, get_layout(arrays), self._results, stays)
+            layout = get_layout(arrays)
+            if stays or not form or layout != form.inputs or len(layout) != len(arrays):
+                form = Form(self._function, layout, self._results, stays, self._plan)
             self._last_form = None if stays or len(form.inputs) != len(arrays) else form
         try:
             return self._sessions.call(form, arrays)

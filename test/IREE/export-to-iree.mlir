@@ -89,3 +89,29 @@ func.func @too_early(%x: tensor<4xf32>, %zero: f32) -> tensor<f32> {
   %0 = layer.reduce sum %x along 0 from %zero : tensor<4xf32> -> tensor<f32>
   return %0 : tensor<f32>
 }
+
+// -----
+
+// A function that is nothing but its program says where a repeat puts the tensors' addresses.
+// CHECK-LABEL: func.func @repeated(
+// CHECK-SAME: tflower.repeats = "{\22checks\22:[],\22inputs\22:{{\[\[}}],[6]],\22memory\22:[7,64],\22outputs\22:[8],\22words\22:9}"
+// CHECK-LABEL: func.func @reads_on_the_host(
+// CHECK-NOT: tflower.repeats
+// CHECK: sym_name = "repeat_lead_0"
+// CHECK-NOT: sym_name = "repeat_
+func.func @repeated(%unused: tensor<f32>, %x: tensor<4xf32>) -> tensor<4xf32> attributes {iree.reflection = {}} {
+  %0:2 = layer.program (%x) : (tensor<4xf32>) -> (tensor<64xi8>, tensor<4xf32>) {
+  ^bb0(%in: memref<?xf32>, %memory: memref<?xi8>, %out: memref<?xf32>):
+    layer.yield
+  }
+  return %0#1 : tensor<4xf32>
+}
+
+func.func @reads_on_the_host(%x: tensor<f32>) -> tensor<4xf32> attributes {iree.reflection = {}} {
+  %value = tensor.extract %x[] : tensor<f32>
+  %0:2 = layer.program (%value) : (f32) -> (tensor<64xi8>, tensor<4xf32>) {
+  ^bb0(%in: f32, %memory: memref<?xi8>, %out: memref<?xf32>):
+    layer.yield
+  }
+  return %0#1 : tensor<4xf32>
+}

@@ -126,3 +126,25 @@ func.func @variable_still_needed(%x: tensor<4xf32>, %at: index) -> tensor<8xf32>
   ml_program.global_store @cache = %new : tensor<8xf32>
   return %old : tensor<8xf32>
 }
+
+// A small variable gets its new value copied in, after all else. A returned slice gets memory of its own.
+// CHECK-LABEL: func.func @delivered
+// CHECK: %[[OLD:.*]] = ml_program.global_load
+// CHECK: %[[NEW:.*]]:2 = layer.sequence
+// CHECK: layer.dispatch "first"
+// CHECK: layer.dispatch "copy"{{.*}} -> tensor<2xf32>
+// CHECK: layer.dispatch "copy"{{.*}}(%[[OLD]], {{.*}}in_place
+// CHECK: ml_program.global_store @cache = %[[NEW]]#1
+// CHECK-NEXT: return %[[NEW]]#0
+func.func @delivered() -> tensor<2xf32> {
+  %c1 = arith.constant 1 : index
+  %old = ml_program.global_load @cache : tensor<8xf32>
+  %0 = layer.dispatch "first"[%c1, %c1, %c1] (%old) : (tensor<8xf32>) -> tensor<10xf32> {
+  ^bb0(%in: memref<?xf32>, %out: memref<?xf32>):
+    layer.yield
+  }
+  %new = tensor.extract_slice %0[2] [8] [1] : tensor<10xf32> to tensor<8xf32>
+  ml_program.global_store @cache = %new : tensor<8xf32>
+  %oldest = tensor.extract_slice %0[0] [2] [1] : tensor<10xf32> to tensor<2xf32>
+  return %oldest : tensor<2xf32>
+}

@@ -95,3 +95,5 @@ def check(
             if step.resets:
                 compiled.reset()
             assert_same(compiled(*step.inputs), step.outputs, compare, get_shapes(step.inputs))
+            if compiled.target == "llvm-cpu" and not compiled._is_stateful:
+                assert_same(compiled(*step.inputs), step.outputs, compare, "when the call is repeated")

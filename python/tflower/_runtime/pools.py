@@ -23,8 +23,21 @@ class SessionPool:
         self._open = functools.partial(Session, program, open_device, has_loops)
         self._idle: list[Session] = []
 
-    @delays_exit
     def call(self, form: Form, inputs: Sequence[Array]) -> list[Array]:
+        try:
+            session = self._idle.pop()
+        except IndexError:
+            return self._call_iree(form, inputs)
+        try:
+            if session.repeated is form:
+                return session.repeat(inputs)
+        finally:
+            self._idle.append(session)
+            del session
+        return self._call_iree(form, inputs)
+
+    @delays_exit
+    def _call_iree(self, form: Form, inputs: Sequence[Array]) -> list[Array]:
         session = self._take()
         try:
             results = _call(session, form, inputs)
@@ -64,8 +77,14 @@ class SharedSession:
         self._session: Session | None = None
         self._turn = ProcessLock()
 
-    @delays_exit
     def call(self, form: Form, inputs: Sequence[Array]) -> list[Array]:
+        with self._turn.get():
+            if self._session and self._session.repeated is form:
+                return self._session.repeat(inputs)
+        return self._call_iree(form, inputs)
+
+    @delays_exit
+    def _call_iree(self, form: Form, inputs: Sequence[Array]) -> list[Array]:
         with self._turn.get():
             if not self._session:
                 self._session = self._open()

@@ -12,6 +12,7 @@ from . import iree_adapter as iree
 from .devices import PREPARE_GPU, Device, keep_forever
 from .formulas import fill_in
 from .polling import Poller
+from .repeats import Plan, Record, Repeater
 from .team import SET_TEAM, Team
 
 Layout = list[tuple[np.dtype[Any], tuple[int, ...], tuple[int, ...]]]
@@ -30,6 +31,8 @@ class Form(NamedTuple):
     results: Sequence[np.dtype[Any]]
     # Whether the results stay on the device.
     stays: bool = False
+    # How its calls can be repeated, if they can.
+    plan: Plan | None = None
 
 
 class Session:
@@ -56,6 +59,11 @@ class Session:
                 f"the device cannot load the model: {iree.Status(error).summary}"
             ) from None
         self._form: Form | None = None
+        # The form that `repeat` may be called for.
+        self.repeated: Form | None = None
+        self._repeater: Repeater | None = None
+        # What the last call has left, if it went well.
+        self._record: Record | None = None
         self._is_running = False
         self._has_failed = False
         self._prepare = program.lookup_function(PREPARE_GPU)
@@ -112,16 +120,37 @@ class Session:
 
     def _run(self, form: Form, inputs: Sequence[Array]) -> list[Array]:
         device = self._device
+        record, self._record, self._repeater, self.repeated = self._record, None, None, None
         if form is not self._form:
             if not (self._form and form.inputs == self._form.inputs):
                 device.forget_sizes()
             self._form = form
+        elif record:
+            device.forget_sizes()
+            self._repeater = Repeater(record, inputs, form.results)
+            return self.repeat(inputs)
         arguments = device.upload(inputs)
         if self._has_loops:
             self._poller.start_call()
+        if self.team:
+            record = Record(form.plan) if form.plan else None
+            self.team.set_record(record.words if record else None)
         self._is_running = True
         views = iree.invoke(self._context, form.function, arguments, len(form.results))
-        return (device.keep if form.stays else device.download)(views, form.results)
+        results = (device.keep if form.stays else device.download)(views, form.results)
+        if record and record.words[0]:
+            record.shapes = [result.shape for result in results]
+            self._record = record
+        return results
+
+    def repeat(self, inputs: Sequence[Array]) -> list[Array]:
+        """A call of the form `repeated`. An exiting Python may end the thread at any point of it."""
+        assert self._repeater
+        self.repeated, self._is_running = None, True
+        try:
+            return self._repeater(inputs)
+        finally:
+            self.repeated, self._is_running = self._form, False
 
 
 def _is_from_signal_handler(error: BaseException) -> bool:

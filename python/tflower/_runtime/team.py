@@ -30,7 +30,9 @@ class _Block(ctypes.Structure):
         ("is_over", ctypes.c_int64),
         ("profile", ctypes.c_void_p),
         ("functions", ctypes.c_void_p * len(_FUNCTIONS)),
-        ("_own", ctypes.c_int64 * 24),
+        ("_step", ctypes.c_int64 * 3),
+        ("record", ctypes.c_void_p),
+        ("_own", ctypes.c_int64 * 20),
         ("seats", _Seat * MAX_THREADS),
     )
 
@@ -50,6 +52,10 @@ class Team:
         self._times = (ctypes.c_int64 * count)()
         self._block.profile = ctypes.addressof(self._times)
         return self._times
+
+    def set_record(self, words: "ctypes.Array[ctypes.c_int64] | None") -> None:
+        """Where a program that can be repeated is to write its arguments."""
+        self._block.record = ctypes.addressof(words) if words else None
 
     def dismiss(self) -> None:
         """Ends the helpers. That has to happen before their code is unloaded."""
