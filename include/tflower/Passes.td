@@ -302,7 +302,8 @@ def JoinDispatchesPass : Pass<"tflower-join-dispatches", "func::FuncOp"> {
     their sizes. Other loops stay on the host, where they can be interrupted.
 
     A `tensor.insert_slice` into the value of a global goes in too, as a dispatch
-    that works in place, if it is the last to need that value.
+    that works in place, if it is the last to need that value. Dispatches also
+    copy small slices that are returned, and the new values of small globals.
   }];
   let dependentDialects = [
     "arith::ArithDialect", "cf::ControlFlowDialect", "layer::LayerDialect",
@@ -347,7 +348,9 @@ def ExportToIREEPass : Pass<"tflower-export-to-iree", "ModuleOp"> {
 
     The workgroups of a program's dispatch share its steps. With a known
     `architecture`, the function `tflower.set_team` lets a runtime give programs
-    threads that are quicker to start.
+    threads that are quicker to start. If a function is one program and the
+    arithmetic on its sizes, its reflection attribute `tflower.repeats` tells a
+    runtime how to call that program directly.
   }];
   let options = [
     Option<"architecture", "architecture", "std::string", "\"\"",

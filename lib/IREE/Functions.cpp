@@ -33,26 +33,42 @@ func::FuncOp tflower::buildFunction(
   return function;
 }
 
-/// Adds a function on words, and lets `b` insert into it.
-static Operation *startLLVMFunction(ImplicitLocOpBuilder &b, StringRef name,
-                                    StringRef result, size_t words) {
-  std::string arguments =
-      llvm::join(SmallVector<StringRef>(words, "i64"), ", ");
-  Type type =
-      getLLVMType(b, ("func<" + result + " (" + arguments + ")>").str());
+Operation *tflower::createLLVMFunction(ImplicitLocOpBuilder &b, StringRef name,
+                                       TypeRange arguments, Type result) {
+  std::string type;
+  llvm::raw_string_ostream stream(type);
+  stream << "func<";
+  (result ? stream << result : stream << "void") << " (";
+  llvm::interleaveComma(arguments, stream);
+  stream << ")>";
   Attribute linkage = OpaqueAttr::get(b.getStringAttr("llvm"),
                                       "linkage<internal>", b.getNoneType());
-  Operation *function =
-      createOpaque(b, "llvm.func", {}, {},
-                   {{"sym_name", b.getStringAttr(name)},
-                    {"sym_visibility", b.getStringAttr("private")},
-                    {"function_type", TypeAttr::get(type)},
-                    {"no_inline", b.getUnitAttr()},
-                    {"linkage", linkage}},
-                   1);
+  return createOpaque(b, "llvm.func", {}, {},
+                      {{"sym_name", b.getStringAttr(name)},
+                       {"sym_visibility", b.getStringAttr("private")},
+                       {"function_type", TypeAttr::get(getLLVMType(b, type))},
+                       {"no_inline", b.getUnitAttr()},
+                       {"linkage", linkage}},
+                      1);
+}
+
+Operation *tflower::buildLLVMCall(ImplicitLocOpBuilder &b, StringRef callee,
+                                  ValueRange arguments, TypeRange results) {
+  auto count = static_cast<int32_t>(arguments.size());
+  return createOpaque(
+      b, "llvm.call", arguments, results,
+      {{"callee", FlatSymbolRefAttr::get(b.getContext(), callee)},
+       {"op_bundle_sizes", b.getDenseI32ArrayAttr({})},
+       {"operandSegmentSizes", b.getDenseI32ArrayAttr({count, 0})}});
+}
+
+/// Adds a function on words, and lets `b` insert into it.
+static Operation *startLLVMFunction(ImplicitLocOpBuilder &b, StringRef name,
+                                    Type result, size_t words) {
+  SmallVector<Type> types(words, b.getI64Type());
+  Operation *function = createLLVMFunction(b, name, types, result);
   Block &body = function->getRegion(0).front();
-  while (body.getNumArguments() < words)
-    body.addArgument(b.getI64Type(), b.getLoc());
+  body.addArguments(types, SmallVector<Location>(words, b.getLoc()));
   b.setInsertionPointToStart(&body);
   return function;
 }
@@ -60,7 +76,7 @@ static Operation *startLLVMFunction(ImplicitLocOpBuilder &b, StringRef name,
 void tflower::buildCallback(ModuleOp module, StringRef name,
                             function_ref<Scalar(Scalar)> build) {
   auto b = ImplicitLocOpBuilder::atBlockEnd(module.getLoc(), module.getBody());
-  startLLVMFunction(b, name, "i64", 1);
+  startLLVMFunction(b, name, b.getI64Type(), 1);
   Value word = b.getBlock()->getArgument(0);
   createOpaque(b, "llvm.return",
                Value(toWord(build(Scalar(b, word).toIndex()))));
@@ -94,7 +110,7 @@ static void buildAssembly(ImplicitLocOpBuilder &b, StringRef text,
 
 void Architecture::declareJump(ModuleOp module) const {
   auto b = ImplicitLocOpBuilder::atBlockEnd(module.getLoc(), module.getBody());
-  startLLVMFunction(b, jumpName, "i32", jumpWords)
+  startLLVMFunction(b, jumpName, b.getI32Type(), jumpWords)
       ->setAttr("passthrough", b.getStrArrayAttr({"naked"}));
   buildAssembly(b, jump);
   createOpaque(b, "llvm.unreachable");
@@ -118,10 +134,5 @@ Scalar tflower::callAt(Scalar address, ArrayRef<Scalar> arguments) {
   for (const Scalar &argument : arguments)
     words.push_back(argument.to(b.getI64Type()));
   words.resize(jumpWords, address.to(b.getI64Type()));
-  Operation *call = createOpaque(
-      b, "llvm.call", words, b.getI32Type(),
-      {{"callee", FlatSymbolRefAttr::get(b.getContext(), jumpName)},
-       {"op_bundle_sizes", b.getDenseI32ArrayAttr({})},
-       {"operandSegmentSizes", b.getDenseI32ArrayAttr({jumpWords, 0})}});
-  return {b, call->getResult(0)};
+  return {b, buildLLVMCall(b, jumpName, words, b.getI32Type())->getResult(0)};
 }

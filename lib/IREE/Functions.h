@@ -17,6 +17,12 @@ func::FuncOp
 buildFunction(ModuleOp module, const Twine &name, TypeRange arguments,
               function_ref<Scalars(ImplicitLocOpBuilder &, Scalars)> build);
 
+/// A function of LLVM's dialect that LLVM keeps apart. `result` may be null.
+Operation *createLLVMFunction(ImplicitLocOpBuilder &b, StringRef name,
+                              TypeRange arguments, Type result);
+Operation *buildLLVMCall(ImplicitLocOpBuilder &b, StringRef callee,
+                         ValueRange arguments, TypeRange results);
+
 /// Adds a function that C can call, from one word to one. Only LLVM's own
 /// dialect can give its address.
 void buildCallback(ModuleOp module, StringRef name,

@@ -1,4 +1,4 @@
-//===- LateKernels.h - Keeps kernels from IREE's early passes ---*- C++ -*-===//
+//===- LateKernels.h - Keeps kernels from IREE's passes ---------*- C++ -*-===//
 
 #ifndef TFLOWER_IREE_LATEKERNELS_H
 #define TFLOWER_IREE_LATEKERNELS_H
@@ -10,9 +10,11 @@ namespace mlir::tflower {
 /// The function of an exported module that calls each kernel of its programs.
 constexpr StringLiteral kernelSwitchName = "run_kernel";
 
-/// Moves those kernels to a new module, and leaves their declarations. IREE
-/// can link them in once it is done with the host's code, whose many passes
-/// would each have visited them. Null if there are none.
+/// Moves the private functions beside it to a new module, and leaves their
+/// declarations. IREE can link them in once it is done with the host's code,
+/// whose many passes would each have visited them. Those that need no expanding
+/// become `llvm.func`, which its passes on kernels skip too. Null if there are
+/// none.
 OwningOpRef<ModuleOp> detachKernels(ModuleOp module);
 
 } // namespace mlir::tflower
