@@ -203,9 +203,14 @@ def FormLayersPass : Pass<"tflower-form-layers", "func::FuncOp"> {
   let description = [{
     Convolutions, pools and matrix products in float32 or signed integers become
     a `layer.contraction` or a `layer.window`, which takes in the padding before
-    it. Where the unit multiplies bytes, a contraction also takes in its input's
-    zero point. Sums, maxima and minima along one axis become `layer.reduce`.
-    Any other heavy op gets the attribute `tflower.no_kernel`, with the reason.
+    it. Sums, maxima and minima along one axis become `layer.reduce`. Any other
+    heavy op gets the attribute `tflower.no_kernel`, with the reason.
+
+    Where the unit multiplies bytes, a layer takes in its input's zero point,
+    and a map before it makes them unsigned if they have to be. An integer
+    convolution of one or two channels gets its window's columns as channels.
+    Int64 sums become int32 if the weights show that they fit. With AVX-512, a
+    layer's bias and rescale become one map on floats, where that is exact.
 
     A map with the attribute `tflower.rescales`, `tflower.adds_zero_point` or
     `tflower.subtracts_zero_point` gets the op of that name as its body.
@@ -216,7 +221,7 @@ def FormLayersPass : Pass<"tflower-form-layers", "func::FuncOp"> {
   }];
   let dependentDialects = [
     "affine::AffineDialect", "arith::ArithDialect", "layer::LayerDialect",
-    "tensor::TensorDialect"
+    "math::MathDialect", "tensor::TensorDialect"
   ];
 }
 

@@ -3,6 +3,7 @@
 #include "Arithmetic.h"
 #include "tflower/Dialect/Layer/LayerOps.h"
 
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -65,6 +66,11 @@ static Value expand(Operation *op, HighProduct multiply) {
   Type type = getElementTypeOrSelf(op->getResult(0));
   if (auto rescale = dyn_cast<layer::RescaleOp>(op))
     return rescaleAs(rescale.getForm(), x[0], x[1], x[2], multiply);
+  if (isa<layer::FloorFmaOp>(op)) {
+    for (Scalar &operand : x)
+      operand = operand.to(b.getF64Type());
+    return (x[0] * x[1] + x[2]).apply<math::FloorOp>().to(type);
+  }
   if (auto add = dyn_cast<layer::AddZeroPointOp>(op))
     return (x[0] + add.getZeroPoint()).to(type);
 
@@ -80,7 +86,7 @@ static Value expand(Operation *op, HighProduct multiply) {
 void tflower::expandArithmetic(Operation *root, HighProduct multiply) {
   SmallVector<Operation *> ops;
   root->walk([&](Operation *op) {
-    if (isa<layer::AddZeroPointOp, layer::RescaleOp,
+    if (isa<layer::AddZeroPointOp, layer::FloorFmaOp, layer::RescaleOp,
             layer::SubtractZeroPointOp>(op))
       ops.push_back(op);
   });
@@ -93,9 +99,9 @@ void tflower::expandArithmetic(Operation *root, HighProduct multiply) {
 
 int64_t tflower::countInstructions(Operation *op) {
   return TypeSwitch<Operation *, int64_t>(op)
-      .Case<arith::ConstantOp>([](auto) { return 0; })
-      .Case<layer::AddZeroPointOp, layer::SubtractZeroPointOp>(
-          [](auto) { return 2; })
+      .Case<arith::BitcastOp, arith::ConstantOp>([](auto) { return 0; })
+      .Case<layer::AddZeroPointOp, layer::FloorFmaOp,
+            layer::SubtractZeroPointOp>([](auto) { return 2; })
       .Case([](layer::RescaleOp rescale) {
         return rescale.getForm() == layer::Rescaling::Any ? 20 : 10;
       })

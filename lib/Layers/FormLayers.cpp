@@ -2,7 +2,9 @@
 
 #include "Arithmetic.h"
 #include "Attention.h"
+#include "FloatRescales.h"
 #include "Group.h"
+#include "NarrowInputs.h"
 #include "NarrowWeights.h"
 #include "Normalization.h"
 #include "Sorts.h"
@@ -12,6 +14,7 @@
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -165,60 +168,8 @@ static Value getSums(Operation *op) {
   return mergesGroups ? collapse.getResult() : Value();
 }
 
-/// Repeats the reshapes that lead to `view`, on `source`.
-static Value reshapeLike(ImplicitLocOpBuilder &b, Value view, Value source) {
-  Operation *reshape = view.getDefiningOp();
-  if (!layer::isReshape(reshape))
-    return source;
-  source = reshapeLike(b, reshape->getOperand(0), source);
-  Operation *copy = b.clone(*reshape);
-  copy->setOperand(0, source);
-  copy->getResult(0).setType(
-      cast<ShapedType>(view.getType()).clone(getElementTypeOrSelf(source)));
-  return copy->getResult(0);
-}
-
-/// Where the unit multiplies bytes, a dense layer reads them uncentred.
-static void takeBytes(Layer &layer, const VectorUnit &unit,
-                      ImplicitLocOpBuilder &b) {
-  auto holdsBytes = [](Value x) {
-    return getElementTypeOrSelf(x).isInteger(8);
-  };
-  if (!unit.byteProduct || layer.kind != Kind::Dense ||
-      !layer.hasNarrowFactors() || !holdsBytes(layer.weights) ||
-      !layer.getConstantWeights() ||
-      !(unit.getFilledLanes(layer.channels / layer.groups) ||
-        layer.getDepthLanes(unit.byteProduct->products, unit)))
-    return;
-  if (auto centring = getCentring(layer::skipReshapes(layer.input))) {
-    layer.input = reshapeLike(b, layer.input, centring->bytes);
-    layer.zeroPoint = centring->zeroPoint;
-  }
-  layer.takesBytes = holdsBytes(layer.input);
-}
-
-/// Where the unit multiplies only pairs of int16, widening bytes in each tile
-/// would take longer than the products. `wide` has what is widened already.
-static void widenBytes(Layer &layer, const VectorUnit &unit,
-                       DenseMap<Value, Value> &wide, ImplicitLocOpBuilder &b) {
-  if (!unit.pairProduct || layer.takesBytes || layer.kind != Kind::Dense ||
-      !layer.hasNarrowFactors() ||
-      !getElementTypeOrSelf(layer.input).isInteger(8))
-    return;
-  Value bytes = layer::skipReshapes(layer.input);
-  Value &widened = wide[bytes];
-  if (!widened) {
-    OpBuilder::InsertionGuard guard(b);
-    b.setInsertionPointAfterValue(bytes);
-    widened = buildSubtractZeroPoint(b, bytes, 0, b.getI16Type());
-    if (auto map = widened.getDefiningOp<linalg::GenericOp>())
-      nameArithmetic(map);
-  }
-  layer.input = reshapeLike(b, layer.input, widened);
-}
-
 template <typename Op>
-static Value addSharedParts(Op op, const Layer &layer, Value filled) {
+static Value addSharedParts(Op op, const Layer &layer, const Sizes &sizes) {
   ImplicitLocOpBuilder b(op.getLoc(), op);
   SmallVector<int64_t> window, strides, dilations;
   for (const Layer::Axis &axis : layer.window) {
@@ -227,22 +178,22 @@ static Value addSharedParts(Op op, const Layer &layer, Value filled) {
     dilations.push_back(axis.dilation);
     op.getPaddingMutable().append(Value(Scalar::getIndex(b, axis.padBefore)));
   }
+  if (layer.takesBytes)
+    op.setZeroPoint(layer.zeroPoint);
   if (!window.empty()) {
     op.setWindow(window);
     op.setStrides(strides);
     op.setDilations(dilations);
   }
-  for (auto [axis, size] : llvm::enumerate(getShape(layer.sums)))
-    if (ShapedType::isDynamic(size))
-      op.getSizesMutable().append(
-          Value(getSize(b, filled, static_cast<int64_t>(axis))));
+  for (OpFoldResult size : sizes)
+    if (auto dynamic = dyn_cast<Value>(size))
+      op.getSizesMutable().append(dynamic);
   b.createBlock(&op.getEpilogue(), {}, op.getType(), op.getLoc());
   layer::YieldOp::create(b, op.getSums());
   return op;
 }
 
-/// `filled` has the sizes of the sums.
-static Value createLayer(const Layer &layer, Value filled,
+static Value createLayer(const Layer &layer, const Sizes &sizes,
                          ImplicitLocOpBuilder &b) {
   Type type = layer.sums.getType();
   if (layer.kind != Kind::Dense && layer.kind != Kind::Batched) {
@@ -250,7 +201,7 @@ static Value createLayer(const Layer &layer, Value filled,
         b, type,
         layer.kind == Kind::MaxPool ? layer::Fold::Max : layer::Fold::Sum,
         layer.input, layer.kind == Kind::Depthwise ? layer.weights : Value());
-    return addSharedParts(op, layer, filled);
+    return addSharedParts(op, layer, sizes);
   }
   auto op = layer::ContractionOp::create(b, type, layer.encoding, layer.input,
                                          layer.weights);
@@ -260,13 +211,19 @@ static Value createLayer(const Layer &layer, Value filled,
     op.setGroups(layer.groups);
   if (layer.scales)
     op.getScalesMutable().assign(layer.scales);
-  if (layer.takesBytes)
-    op.setZeroPoint(layer.zeroPoint);
-  return addSharedParts(op, layer, filled);
+  return addSharedParts(op, layer, sizes);
+}
+
+/// An int16 layer sums in int64, but needs that only if it is very deep.
+static bool hasShortSums(const Layer &layer) {
+  if (!layer.getSumType().isInteger(64))
+    return false;
+  SmallVector<int64_t> bounds = boundSums(layer);
+  return !bounds.empty() && *llvm::max_element(bounds) <= INT32_MAX;
 }
 
 static Obstacle formLayer(linalg::LinalgOp op, const VectorUnit &unit,
-                          DenseMap<Value, Value> &wide) {
+                          NarrowInputs &inputs) {
   if (isa<linalg::GenericOp>(op))
     return "it folds in a way of its own, as a search or a check of indices "
            "does";
@@ -294,12 +251,23 @@ static Obstacle formLayer(linalg::LinalgOp op, const VectorUnit &unit,
 
   ImplicitLocOpBuilder b(op.getLoc(), layer.sums.getDefiningOp());
   takeNarrowWeights(layer, b);
-  if (SmallVector<Value> bytes = getWidened(layer.input);
-      layer.scales && bytes.size() == 1 && layer.getBlockDepth() % 4 == 0)
-    layer.input = reshapeLike(b, layer.input, bytes[0]);
-  takeBytes(layer, unit, b);
-  widenBytes(layer, unit, wide, b);
-  layer.sums.replaceAllUsesWith(createLayer(layer, fill.output(), b));
+  Sizes sizes;
+  for (auto [axis, size] : llvm::enumerate(getShape(layer.sums)))
+    sizes.push_back(
+        ShapedType::isStatic(size)
+            ? OpFoldResult(b.getIndexAttr(size))
+            : Value(getSize(b, fill.output(), static_cast<int64_t>(axis))));
+  const Layer original = layer;
+  if (hasShortSums(layer))
+    layer.sums = tensor::EmptyOp::create(b, sizes, b.getI32Type());
+  inputs.adapt(layer, sizes, b);
+  Value result = createLayer(layer, sizes, b);
+  if (layer.sums != original.sums)
+    result = buildMap(b, sizes, b.getI64Type(), result,
+                      [&](Scalars x) { return x[0].to(b.getI64Type()); });
+  Value(original.sums).replaceAllUsesWith(result);
+  if (unit.isAVX512() && layer.channels >= unit.getLanes())
+    rescaleInFloats(result, original);
   return nullptr;
 }
 
@@ -364,14 +332,14 @@ struct FormLayersPass : tflower::impl::FormLayersPassBase<FormLayersPass> {
       eraseDeadOps(function);
     }
     DenseSet<Operation *> constant = findConstantOps(function);
-    DenseMap<Value, Value> wide;
+    NarrowInputs inputs(unit);
     auto form = [&](linalg::LinalgOp op) -> Obstacle {
       if (constant.contains(op))
         return "its operands are constants, so it runs once";
       if (llvm::is_contained(getShape(op->getResult(0)), 0))
         return "its result is empty";
       auto reduction = dyn_cast<linalg::ReduceOp>(op.getOperation());
-      return reduction ? formReduction(reduction) : formLayer(op, unit, wide);
+      return reduction ? formReduction(reduction) : formLayer(op, unit, inputs);
     };
     for (auto op : llvm::to_vector(function.getOps<linalg::LinalgOp>()))
       if (op.getNumReductionLoops() > 0 && op.hasPureTensorSemantics())
@@ -382,6 +350,11 @@ struct FormLayersPass : tflower::impl::FormLayersPassBase<FormLayersPass> {
       spellOutFills(function);
     }
     resolveDims(function);
+    if (unit.byteProduct) {
+      eraseDeadOps(function);
+      NarrowInputs::dropSignedForms(function);
+      resolveDims(function);
+    }
   }
 };
 } // namespace

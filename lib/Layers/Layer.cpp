@@ -15,6 +15,8 @@ static Layer readShared(Op op) {
   layer.sums = op.getSums();
   layer.input = op.getInput();
   layer.weights = op.getWeights();
+  layer.takesBytes = op.getZeroPoint().has_value();
+  layer.zeroPoint = op.getZeroPoint().value_or(0);
   layer.channels = getShape(layer.sums).back();
   for (auto [axis, padding] : llvm::enumerate(op.getPadding()))
     layer.window.push_back({(*op.getWindow())[axis], (*op.getStrides())[axis],
@@ -41,8 +43,6 @@ std::optional<Layer> Layer::read(Operation *op) {
   layer.tile = contraction.getTileAttr();
   layer.starts = contraction.getStarts();
   layer.scales = contraction.getScales();
-  layer.takesBytes = contraction.getZeroPoint().has_value();
-  layer.zeroPoint = contraction.getZeroPoint().value_or(0);
   layer.groups = static_cast<int64_t>(contraction.getGroups());
   layer.depth = static_cast<int64_t>(contraction.getDepth().value_or(1));
   return layer;
@@ -85,6 +85,17 @@ bool Layer::hasNarrowFactors() const {
          llvm::all_of(std::array{input, weights}, [](Value factor) {
            return getElementTypeOrSelf(factor).getIntOrFloatBitWidth() <= 16;
          });
+}
+
+const ProductInstruction *Layer::getInstruction(const VectorUnit &unit) const {
+  if (takesBytes)
+    return unit.byteProduct;
+  return weights && hasNarrowFactors() ? unit.pairProduct : nullptr;
+}
+
+bool Layer::canStackRows(const VectorUnit &unit) const {
+  return kind == Kind::Depthwise && getConstantWeights() &&
+         unit.getFilledLanes(channels) && window[1].size <= maxUnrolledTaps;
 }
 
 int64_t Layer::getDepthLanes(int64_t products, const VectorUnit &unit) const {

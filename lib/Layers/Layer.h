@@ -15,6 +15,9 @@ constexpr StringLiteral noKernelName = "tflower.no_kernel";
 /// Among the `layers` of a dispatch, the kind of those that only ride along.
 constexpr StringLiteral fusedWorkName = "fused";
 
+/// A wider window is not unrolled.
+constexpr int64_t maxUnrolledTaps = 7;
+
 struct Layer {
   /// None unless `op` is a `layer.contraction` or a `layer.window`.
   static std::optional<Layer> read(Operation *op);
@@ -82,6 +85,11 @@ struct Layer {
   std::optional<int64_t> countRows() const;
   /// Whether it sums products of int8 or int16 in int32.
   bool hasNarrowFactors() const;
+  /// The one that takes its factors, if the unit has one.
+  const ProductInstruction *getInstruction(const VectorUnit &unit) const;
+  /// Whether a depthwise layer can give such an instruction several rows of its
+  /// window in each lane.
+  bool canStackRows(const VectorUnit &unit) const;
   /// With too few channels for a vector, the lanes run along the depth, each
   /// with `products` to an instruction. Returns how many lanes, or else 0.
   int64_t getDepthLanes(int64_t products, const VectorUnit &unit) const;

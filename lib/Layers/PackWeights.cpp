@@ -187,15 +187,13 @@ static TypedAttr packForWinograd(const Layer &layer, const Tile &tile) {
 }
 
 /// Products of bytes include the zero point, so their sums start without it.
-static TypedAttr getStarts(const Layer &layer, const Tile &tile,
-                           const VectorUnit &unit) {
+static TypedAttr getStarts(const Layer &layer, const Tile &tile) {
   DenseElementsAttr known = layer.getConstantWeights();
   const auto *values =
       reinterpret_cast<const int8_t *>(known.getRawData().data());
   std::array<int64_t, 2> strides =
       known.isSplat() ? std::array<int64_t, 2>{} : layer.getWeightStrides();
-  int64_t shift =
-      (layer.zeroPoint + unit.byteProduct->inputBias) * tile.getGain();
+  int64_t shift = layer.zeroPoint * tile.getGain();
   int64_t length = layer.getTaps() * layer.getBlockDepth();
   int64_t blocks = layer.depth / layer.getBlockDepth();
   SmallVector<int32_t> starts;
@@ -250,7 +248,7 @@ static void pack(ArrayRef<layer::ContractionOp> users, const VectorUnit &unit,
     ImplicitLocOpBuilder b(op.getLoc(), op);
     if (layer.takesBytes) {
       TypedAttr &known = starts[layer.zeroPoint];
-      known = known ? known : getStarts(layer, tile, unit);
+      known = known ? known : getStarts(layer, tile);
       op.getStartsMutable().assign(arith::ConstantOp::create(b, known));
     }
     if (scales)

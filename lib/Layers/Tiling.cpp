@@ -62,10 +62,7 @@ static bool fitsNibbles(DenseElementsAttr weights) {
 
 Tile Tile::choose(const Layer &layer, std::optional<int64_t> rowCount,
                   const VectorUnit &unit) {
-  const ProductInstruction *instruction = layer.takesBytes ? unit.byteProduct
-                                          : layer.hasNarrowFactors()
-                                              ? unit.pairProduct
-                                              : nullptr;
+  const ProductInstruction *instruction = layer.getInstruction(unit);
   int64_t products = instruction ? instruction->products : 1;
   int64_t depthLanes = layer.getDepthLanes(products, unit);
   int64_t channelLanes = unit.getFilledLanes(layer.channels / layer.groups);

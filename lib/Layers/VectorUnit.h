@@ -14,8 +14,8 @@ struct ProductInstruction {
   StringLiteral name;
   /// How many products go into a lane. The factors share its 32 bits.
   int64_t products;
-  /// What has to be added to a signed input, if it takes them as unsigned.
-  int64_t inputBias;
+  /// Whether it takes the inputs as unsigned. Weights always have a sign.
+  bool takesUnsigned;
   /// Whether it also adds what the lane held.
   bool accumulates;
   /// LLVM's names for it on 128, 256 and 512 bits.
@@ -31,6 +31,7 @@ struct VectorUnit {
 
   /// How many 32-bit numbers a register holds.
   int64_t getLanes() const { return bits / 32; }
+  bool isAVX512() const { return pairProduct && bits == 512; }
   /// The 32-bit lanes of the widest register that `count` numbers fill, or else
   /// 0.
   int64_t getFilledLanes(int64_t count) const;

@@ -28,7 +28,7 @@ module attributes {layer.unit = #layer.vector_unit<bits = 256, registers = 16>} 
 
 // -----
 
-// Each channel's four bytes go into a lane, padded with a zero. The sums start at -(5 + 128) times their total.
+// Each channel's four bytes go into a lane, padded with a zero. The sums start at -133 times their total.
 // CHECK-LABEL: func.func @bytes(
 // CHECK: arith.constant dense<[-798, -1995, -3192, -4389]>
 // CHECK: tile = #layer.tile<vectors = 1, width = 4, step_depth = 4>
@@ -36,7 +36,7 @@ module attributes {layer.unit = #layer.vector_unit<bits = 256, registers = 16>} 
 module attributes {layer.unit = #layer.vector_unit<bits = 128, registers = 16, products = ["vpdpbusd"]>} {
   func.func @bytes(%x: tensor<2x3xi8>) -> tensor<2x4xi32> {
     %w = arith.constant dense<[[1, 4, 7, 10], [2, 5, 8, 11], [3, 6, 9, 12]]> : tensor<3x4xi8>
-    %0 = layer.contraction channels_last %x, %w {depth = 3, zero_point = 5 : si64}
+    %0 = layer.contraction channels_last %x, %w {depth = 3, zero_point = 133 : si64}
         : tensor<2x3xi8>, tensor<3x4xi8> -> tensor<2x4xi32> {
     ^bb0(%sums: tensor<2x4xi32>):
       layer.yield %sums : tensor<2x4xi32>

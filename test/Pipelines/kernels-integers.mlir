@@ -14,13 +14,15 @@
 // A join leaves each layer its requantisation, so no sums are stored.
 // HOST-NOT: -> tensor<1x4x8x16xi32>
 // HOST-COUNT-2: layer.dispatch "depthwise"{{.*}} -> tensor<1x4x8x16xi8>
+// Without AVX-512, even and odd lanes are scaled apart.
+// HOST: vector.shuffle {{.*}} [1, 9, 3, 11,
 // HOST-NOT: -> tensor<1x4x8x16xi32>
 
 // The products need no 32-bit multiply, and the table stays in registers.
 // CHECK-DAG: llvm.x86.avx512.pmaddw.d.512
 // CHECK-DAG: llvm.x86.avx512.vpermi2var.d.512
-// Even and odd lanes are scaled apart.
-// CHECK-DAG: vector.shuffle {{.*}} [1, 17, 3, 19,
+// The sums are scaled in floats that round down.
+// CHECK-DAG: llvm.x86.avx512.vfmadd.ps.512
 func.func @main(%x: !image, %y: !image) -> tensor<1x8x8x16x!unit> {
   %w = "tfl.pseudo_qconst"() {value = dense<3> : tensor<1x3x3x16xi8>, qtype = tensor<1x3x3x16x!w>}
       : () -> tensor<1x3x3x16x!w>

@@ -86,8 +86,29 @@ def build_integer_layers():
     return g.build(x, y, narrow, looked_up, scores, mask), [(*size, 5) for size in IMAGE_SIZES]
 
 
+def build_integer_windows():
+    """Rows that share a lane, columns that become channels, and tiles whose ends lie in the padding."""
+    g = GraphBuilder()
+
+    def layer(name, x, shape, zero=11, **window):
+        operands = g.quantized_parameters(x, shape, 0 if name == "CONV_2D" else 3)
+        return g.op(name, x, *operands, quantization=(0.02, zero), **get_window_options(**window))
+
+    x = g.input([None, None, None, 1], "int8", quantization=(0.02, -19))
+    thin = layer("CONV_2D", layer("CONV_2D", x, (2, 3, 5, 1), stride=(1, 2)), (16, 2, 3, 2))
+    x = layer("CONV_2D", layer("CONV_2D", x, (3, 1, 1, 1)), (20, 3, 3, 3), zero=-128, activation="RELU")
+    tall = layer("DEPTHWISE_CONV_2D", layer("DEPTHWISE_CONV_2D", x, (1, 5, 5, 20)), (1, 11, 1, 20), stride=2)
+    spread = layer("DEPTHWISE_CONV_2D", x, (1, 4, 3, 20), dilation=3)
+    # A border that is wider than the window leaves some windows without a row.
+    framed = g.op("PAD", spread, [[0, 0], [3, 4], [4, 3], [0, 0]])
+    framed = layer("DEPTHWISE_CONV_2D", framed, (1, 2, 3, 20), padding="VALID")
+    residual = g.op("ADD", spread, layer("CONV_2D", spread, (20, 3, 3, 20)), quantization=(0.03, 5))
+    model = g.build(thin, tall, framed, layer("CONV_2D", residual, (16, 3, 3, 20), stride=2))
+    return model, [(*size, 1) for size in [*IMAGE_SIZES, (2, 3, 8), (1, 4, 32)]]
+
+
 def build_wide_sums():
-    """An int16 layer sums in int64."""
+    """An int16 layer sums in int64 if it is deep enough to need that."""
     g = GraphBuilder()
 
     def layer(name, x, shape, **window):
@@ -96,7 +117,8 @@ def build_wide_sums():
 
     x = layer("CONV_2D", g.input([None, None, None, 5], "int16", quantization=(1e-4, 0)), (19, 3, 2, 5))
     y = layer("CONV_2D", layer("DEPTHWISE_CONV_2D", x, (1, 3, 3, 19), stride=2), (24, 1, 1, 19))
-    return g.build(y, layer("CONV_2D", y, (2, 2, 2, 24))), [(*size, 5) for size in IMAGE_SIZES]
+    deep = layer("CONV_2D", y, (9, 7, 8, 24))
+    return g.build(y, layer("CONV_2D", y, (2, 2, 2, 24)), deep), [(*size, 5) for size in IMAGE_SIZES]
 
 
 def build_chains():
@@ -183,6 +205,7 @@ def emulate(model, folder, *arrays):
         for build in (
             build_float_layers,
             build_integer_layers,
+            build_integer_windows,
             build_wide_sums,
             build_narrow_weights,
             build_chains,
@@ -190,7 +213,7 @@ def emulate(model, folder, *arrays):
             build_transposes,
         )
         for cpu in CPUS
-        if cpu != "neon-usdot" or build is build_integer_layers
+        if cpu != "neon-usdot" or build in (build_integer_layers, build_integer_windows)
         if cpu in ("avx2", "wide-tiles") or build not in (build_wide_sums, build_chains, build_transposes)
     ],
 )

@@ -63,6 +63,24 @@ def test_every_sum_is_rounded_twice(activation):
     check(model, [np.arange(-128, 128, dtype="int8").reshape(1, 1, -1, 1)], (1, 1, 3, 1))
 
 
+def test_each_sum_near_a_step_of_the_result():
+    """The inputs give every sum from -16,000 to 16,000, and the biases spread that over a layer's range."""
+    g = GraphBuilder()
+    x = g.input([1, None, None, 2], "int8", quantization=(1, 0))
+
+    def layer(exponent, activation, zero):
+        scales = np.float32(2.0**exponent * g.rng.uniform(0.25, 1, 48))
+        values = np.resize(np.int8([1, 127]), (48, 1, 1, 2))
+        bias = np.int32((g.rng.uniform(-128, 127, 48) - zero) / scales)
+        operands = g.constant(values, quantization=(scales, 0, 0)), g.constant(bias, quantization=(scales, 0))
+        options = get_window_options(activation=activation)
+        return g.op("CONV_2D", x, *operands, quantization=(1, zero), **options)
+
+    kinds = [(-1, "NONE", 0), (-7, "NONE", 40), (-7, "RELU", -128), (-13, "NONE", 127), (-20, "RELU", -128)]
+    pairs = np.moveaxis(np.mgrid[-128:128, -128:128], 0, -1)[None].astype("int8")
+    check(g.build(*(layer(*kind) for kind in kinds)), [pairs], (1, 1, 3, 2))
+
+
 @pytest.mark.parametrize("dtype", TYPES)
 def test_transpose_conv(dtype):
     g, x = start(dtype, [None, None, None, 5])

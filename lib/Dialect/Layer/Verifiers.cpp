@@ -78,6 +78,12 @@ static LogicalResult verifyHeavyOp(Op op, int64_t rankWithoutWindow) {
     return op.emitOpError("needs an input and sums of rank ") << rank;
   if (sums.getNumDynamicDims() != op.getSizes().size())
     return op.emitOpError("needs each dynamic size of its sums");
+  auto holdsBytes = [](Value x) {
+    return x && getElementTypeOrSelf(x).isInteger(8);
+  };
+  if (op.getZeroPoint() &&
+      (rank == 3 || !holdsBytes(op.getInput()) || !holdsBytes(op.getWeights())))
+    return op.emitOpError("can have a zero point only if it multiplies bytes");
   return success();
 }
 
@@ -91,10 +97,6 @@ LogicalResult ContractionOp::verifyRegions() {
       (isPacked && getZeroPoint()) != static_cast<bool>(getStarts()))
     return emitOpError("needs a tile exactly if its weights are packed, and "
                        "starts if it also has a zero point");
-  if (getZeroPoint() &&
-      (isBatched || !getElementTypeOrSelf(getInput()).isInteger(8) ||
-       !getElementTypeOrSelf(getWeights()).isInteger(8)))
-    return emitOpError("can have a zero point only if it multiplies bytes");
   ShapedType weights = getShapedType(getWeights());
   if (isBatched)
     return weights.getRank() == 3 && !getWindow()

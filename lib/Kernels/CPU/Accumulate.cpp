@@ -10,19 +10,16 @@ using namespace mlir::tflower;
 
 /// The most steps in one turn of the loop.
 constexpr int64_t maxUnrolledSteps = 4;
-constexpr size_t fewSums = 3;
+/// So many float sums keep the multipliers busy, and fit the registers.
+constexpr size_t enoughSums = 12;
 
 /// The inputs of one step, of which `count` exist, for every channel.
 static Scalar loadStep(Kernel &kernel, const Tile &tile, const Buffer &row,
-                       Scalar offset, int64_t count, Type type,
-                       const ProductInstruction *instruction) {
+                       Scalar offset, int64_t count, Type type) {
   if (tile.stepDepth == 1)
     return kernel.spread(kernel.load(row, offset).to(type), tile.width);
-  auto addBias = [&](Scalar inputs) {
-    return instruction ? inputs ^ instruction->inputBias : inputs;
-  };
   if (tile.depthLanes > 1)
-    return addBias(kernel.load(row, offset, count).to(type));
+    return kernel.load(row, offset, count).to(type);
   Type i32 = kernel.getI32Type();
   Scalar word = Scalar::get(kernel, i32, 0);
   if (count == tile.stepDepth)
@@ -34,7 +31,7 @@ static Scalar loadStep(Kernel &kernel, const Tile &tile, const Buffer &row,
     for (int64_t i = 0; i < count; ++i)
       word = word | (kernel.load(row, offset + i).to(type).unsignedTo(i32)
                      << (i * type.getIntOrFloatBitWidth()));
-  return addBias(reinterpret(kernel.spread(word, tile.width), type));
+  return reinterpret(kernel.spread(word, tile.width), type);
 }
 
 /// The weights for one vector of channels, as `type`, `further` into the depth
@@ -83,8 +80,8 @@ Scalars tflower::accumulate(Kernel &kernel, const Tile &tile, Scalars sums,
                                     further, v, type));
     Scalar *sum = running.begin();
     for (const Address &row : rows) {
-      Scalar value = loadStep(kernel, tile, row.buffer, row.offset + k, count,
-                              type, instruction);
+      Scalar value =
+          loadStep(kernel, tile, row.buffer, row.offset + k, count, type);
       for (const Scalar &column : columns) {
         *sum = instruction ? addDotProducts(*instruction, *sum, value, column)
                            : kernel.multiplyAdd(value, column, *sum);
@@ -101,11 +98,12 @@ Scalars tflower::accumulate(Kernel &kernel, const Tile &tile, Scalars sums,
     stride = std::max(stride, 2 * tile.stepDepth);
   int64_t looped =
       depth > maxUnrolledSteps * tile.stepDepth ? depth - depth % stride : 0;
-  // Each of a few float sums would wait for its last step, so then each step of
-  // a turn has sums of its own.
+  // Each of a few float sums would wait for its last step, so then the steps of
+  // a turn share several sets of sums.
   size_t count = sums.size();
-  size_t sets = looped > 0 && sums[0].isFloat() && count <= fewSums
-                    ? stride / tile.stepDepth
+  size_t sets = looped > 0 && sums[0].isFloat()
+                    ? std::clamp<size_t>(llvm::bit_floor(enoughSums / count), 1,
+                                         stride / tile.stepDepth)
                     : 1;
   if (sets > 1)
     sums.resize(sets * count, sums[0].like(0));

@@ -8,14 +8,13 @@
 
 #include "Generators.h"
 #include "Instructions.h"
+#include "StackedRows.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 using namespace mlir;
 using namespace mlir::tflower;
 
-/// A wider window is not unrolled.
-constexpr int64_t maxUnrolledTaps = 7;
 constexpr int64_t tilePixels = 5;
 
 namespace {
@@ -25,7 +24,9 @@ public:
       : group(group), layer(*group.layer), kernel(kernel), findLine(findLine),
         down(kernel, layer, 0), across(kernel, layer, 1),
         input(kernel.bind(layer.input)),
-        width(std::min(layer.channels, kernel.unit.getLanes())) {}
+        width(stacksRows() ? kernel.unit.getFilledLanes(layer.channels)
+                           : std::min(layer.channels, kernel.unit.getLanes())) {
+  }
 
   void computeLine(Scalar lineImage, Scalar lineY);
 
@@ -34,11 +35,20 @@ private:
   /// the offsets of the row's first input and first weight.
   using RowFolder = function_ref<Scalars(Scalars, Scalar, Scalar)>;
 
+  Scalar locateRow(Scalar row, Scalar x);
+  /// `fold` gives the values of the pixels, for a vector of channels.
+  void storePixels(Scalar x, int64_t count, bool mayOverhang, bool isRare,
+                   function_ref<Scalars(Scalar)> fold);
   void computePixels(Scalar x, int64_t count, bool mayOverhang,
                      RowFolder foldRow);
+  ColumnUses getUses(int64_t count) const;
+  void computeStacked(Scalar x, int64_t count);
   void computeTile(Scalar x, int64_t count, bool isInside);
   void computeWide(Scalar x);
   Scalar getNeutral();
+  bool stacksRows() const {
+    return layer.canStackRows(kernel.unit) && layer.getInstruction(kernel.unit);
+  }
   /// Whether an integer product is the sum of a pair, with 0 as the second.
   bool multipliesPairs() const {
     return layer.kind == Layer::Kind::Depthwise && kernel.unit.pairProduct &&
@@ -89,15 +99,17 @@ Scalar ChannelwiseKernel::getNeutral() {
                        width);
 }
 
-void ChannelwiseKernel::computePixels(Scalar x, int64_t count, bool mayOverhang,
-                                      RowFolder foldRow) {
+/// Where the window of pixel `x` starts in a row of the input.
+Scalar ChannelwiseKernel::locateRow(Scalar row, Scalar x) {
+  row = findLine(row + image * down.inputSize);
+  row = row * across.inputSize;
+  return (row + across.getStart(x)) * layer.channels;
+}
+
+void ChannelwiseKernel::storePixels(Scalar x, int64_t count, bool mayOverhang,
+                                    bool isRare,
+                                    function_ref<Scalars(Scalar)> fold) {
   Scalar top = down.getStart(y);
-  Scalar left = across.getStart(x);
-  auto taps = down.getTaps(top);
-  auto getOffset = [&](Scalar row) {
-    row = findLine(row + image * down.inputSize);
-    return (row * across.inputSize + left) * layer.channels;
-  };
   // The loads jump too much for the CPU to see that the next tile's newest rows
   // follow this one's.
   int64_t span = count * across.stride;
@@ -107,7 +119,7 @@ void ChannelwiseKernel::computePixels(Scalar x, int64_t count, bool mayOverhang,
   bool isDense = std::max(down.stride, across.stride) <= maxUnrolledTaps;
   for (int64_t row = 0; isDense && row < std::min(down.stride, down.size);
        ++row)
-    ahead.push_back(getOffset(top + (down.getReach() - 1 - row)) +
+    ahead.push_back(locateRow(top + (down.getReach() - 1 - row), x) +
                     (span + across.getReach()) * layer.channels);
 
   buildLoop(0, kernel.getIndex(layer.channels), width, [&](Scalar channel) {
@@ -117,13 +129,7 @@ void ChannelwiseKernel::computePixels(Scalar x, int64_t count, bool mayOverhang,
     for (const Scalar &next : ahead)
       for (int64_t i = 0; i < span * width; i += lineElements)
         kernel.prefetch(input, next + channel * span + i);
-    Scalars values = buildLoop(
-        taps.first, taps.second, 1, Scalars(count, getNeutral()),
-        [&](Scalar ky, const Scalars &running) {
-          Scalar inputOffset = getOffset(top + ky * down.dilation) + channel;
-          return foldRow(running, inputOffset,
-                         ky * (across.size * layer.channels) + channel);
-        });
+    Scalars values = fold(channel);
     // A pixel past the edge goes first, to the place of one that follows.
     std::reverse(values.begin(), values.end());
     auto locate = [&](Scalar i, const Lanes &lanes) {
@@ -132,17 +138,58 @@ void ChannelwiseKernel::computePixels(Scalar x, int64_t count, bool mayOverhang,
           group, down, across, image, y,
           mayOverhang ? min(column, across.outputSize - 1) : column, lanes);
     };
-    storeTile(kernel, group, values, 1, width, channel, locate,
-              /*isRare=*/mayOverhang);
+    storeTile(kernel, group, values, 1, width, channel, locate, isRare);
+  });
+}
+
+void ChannelwiseKernel::computePixels(Scalar x, int64_t count, bool mayOverhang,
+                                      RowFolder foldRow) {
+  Scalar top = down.getStart(y);
+  auto taps = down.getTaps(top);
+  storePixels(
+      x, count, mayOverhang, /*isRare=*/mayOverhang, [&](Scalar channel) {
+        return buildLoop(
+            taps.first, taps.second, 1, Scalars(count, getNeutral()),
+            [&](Scalar ky, const Scalars &running) {
+              Scalar inputOffset =
+                  locateRow(top + ky * down.dilation, x) + channel;
+              return foldRow(running, inputOffset,
+                             ky * (across.size * layer.channels) + channel);
+            });
+      });
+}
+
+/// Each input is loaded once, and used up before the next.
+ColumnUses ChannelwiseKernel::getUses(int64_t count) const {
+  ColumnUses uses;
+  for (int64_t pixel = 0; pixel < count; ++pixel)
+    for (int64_t kx = 0; kx < across.size; ++kx)
+      uses[pixel * across.stride + kx * across.dilation].push_back({pixel, kx});
+  return uses;
+}
+
+/// A test for each column costs little here, so borders have no code of their
+/// own.
+void ChannelwiseKernel::computeStacked(Scalar x, int64_t count) {
+  StackedRows rows(kernel, layer, width);
+  Scalar top = down.getStart(y);
+  Scalar left = across.getStart(x);
+  auto taps = down.getTaps(top);
+  bool mayOverhang = !getConstantIntValue(Value(across.outputSize));
+  storePixels(x, count, mayOverhang, /*isRare=*/false, [&](Scalar channel) {
+    auto locate = [&](Scalar ky) {
+      return locateRow(top + ky * down.dilation, x) + channel;
+    };
+    auto isInside = [&](int64_t column) {
+      return isWithin(left + column, across.inputSize);
+    };
+    return rows.multiply(
+        {count, getUses(count), channel, taps, locate, isInside});
   });
 }
 
 void ChannelwiseKernel::computeTile(Scalar x, int64_t count, bool isInside) {
-  // Each input is loaded once, and used up before the next.
-  std::map<int64_t, SmallVector<std::pair<int64_t, int64_t>>> uses;
-  for (int64_t pixel = 0; pixel < count; ++pixel)
-    for (int64_t kx = 0; kx < across.size; ++kx)
-      uses[pixel * across.stride + kx * across.dilation].push_back({pixel, kx});
+  ColumnUses uses = getUses(count);
   Scalar left = across.getStart(x);
   auto foldRow = [&](Scalars running, Scalar first, Scalar weights) {
     Scalars taps;
@@ -157,7 +204,7 @@ void ChannelwiseKernel::computeTile(Scalar x, int64_t count, bool isInside) {
       Scalar value =
           (isInside
                ? load()
-               : kernel.buildChoice((at >= 0) & (at < across.inputSize), load,
+               : kernel.buildChoice(isWithin(at, across.inputSize), load,
                                     [&] { return Scalars{getNeutral()}; }))[0];
       for (auto [pixel, kx] : users)
         running[pixel] = fold(running[pixel], value, taps[kx]);
@@ -195,6 +242,8 @@ void ChannelwiseKernel::computeLine(Scalar lineImage, Scalar lineY) {
         tilePixels);
     buildLoop(0, across.outputSize, tile, [&](Scalar x) {
       x = max(min(x, across.outputSize - tile), 0);
+      if (stacksRows())
+        return computeStacked(x, tile);
       Scalar left = across.getStart(x);
       Scalar isInside = (left >= 0) & (x + tile <= across.outputSize);
       int64_t reach = (tile - 1) * across.stride + across.getReach();

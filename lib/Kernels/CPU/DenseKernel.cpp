@@ -42,8 +42,8 @@ private:
   Scalars multiply(const Scalars &sums, ArrayRef<Scalar> rows, Scalar block);
   Scalars multiplyInBlocks(const Scalars &sums, ArrayRef<Scalar> rows,
                            Scalar block);
-  Scalars convolveInside(Scalars sums, const Pixel &first, Scalar block);
-  Scalars convolveAtBorder(Scalars sums, ArrayRef<Pixel> pixels, Scalar block);
+  Scalars convolveNeighbours(Scalars sums, const Pixel &first, Scalar block);
+  Scalars convolveApart(Scalars sums, ArrayRef<Pixel> pixels, Scalar block);
   Pixel locate(Scalar row);
   Scalar getInputOffset(Scalar image, Scalar y, Scalar x, Scalar block);
   Address getWeights(Scalar block, Scalar tap) {
@@ -51,6 +51,9 @@ private:
                          (packedDepth * tile.getChannels())};
   }
   Buffer bindPadding();
+  Address orPadding(Scalar isInside, const Address &address);
+  bool guardsEnds() const;
+  Scalar areNeighbours(const Pixel &first);
 
   const Group &group;
   const Layer &layer;
@@ -58,7 +61,7 @@ private:
   Scalar hostRows;
   Tile tile;
   bool areWeightsLarge;
-  Buffer input, weights, initialSums;
+  Buffer input, weights, initialSums, padding;
   SmallVector<WindowAxis, 2> window;
 };
 } // namespace
@@ -78,20 +81,31 @@ DenseKernel::DenseKernel(Kernel &kernel, const Group &group)
   areWeightsLarge = blocks > 1 && weightBytes > cachedWeightBytes;
   for (int64_t axis : llvm::seq<int64_t>(layer.window.size()))
     window.emplace_back(kernel, layer, axis);
+  if (!window.empty())
+    padding = bindPadding();
 }
 
 /// What a tap in the padding reads instead of the input.
 Buffer DenseKernel::bindPadding() {
+  // With bytes, it stands for a whole row of a tile too.
+  int64_t pixels = (tile.rows - 1) * window[1].stride + window[1].getReach();
+  int64_t length = packedDepth +
+                   (layer.takesBytes ? pixels * layer.groups * layer.depth : 0);
   // A last element that differs keeps IREE from filling the buffer in each
   // call.
-  std::vector<char> bytes((layer.depth + 1) *
+  std::vector<char> bytes((length + 1) *
                               input.elementType.getIntOrFloatBitWidth() / 8,
                           static_cast<char>(layer.zeroPoint));
   ++bytes.back();
   return kernel.bind(arith::ConstantOp::create(
       kernel.host,
       DenseElementsAttr::getFromRawBuffer(
-          RankedTensorType::get(layer.depth + 1, input.elementType), bytes)));
+          RankedTensorType::get(length + 1, input.elementType), bytes)));
+}
+
+Address DenseKernel::orPadding(Scalar isInside, const Address &address) {
+  return {kernel.choose(isInside, address.buffer, padding),
+          select(isInside, address.offset, 0)};
 }
 
 Scalars DenseKernel::getInitialSums(Scalar channel) {
@@ -171,56 +185,105 @@ Scalar DenseKernel::getInputOffset(Scalar image, Scalar y, Scalar x,
                            : offset + block / groupBlocks * layer.depth;
 }
 
-/// For a tile of neighbours whose windows touch no padding at either side. The
-/// last step of a tap reads on into the next pixels, where its weights are 0.
-Scalars DenseKernel::convolveInside(Scalars sums, const Pixel &first,
-                                    Scalar block) {
+/// Whether each tap tests the first and the last pixel of a tile. With a small
+/// window, only those two reach the padding at the sides.
+bool DenseKernel::guardsEnds() const {
+  constexpr int64_t minRows = 4, minProducts = 32;
+  const WindowAxis &across = window[1];
+  int64_t products = packedDepth / tile.stepDepth * tile.rows * tile.vectors;
+  return across.size > 1 && across.getReach() <= 2 * across.stride + 1 &&
+         tile.rows >= minRows &&
+         (products >= minProducts || packedDepth != layer.depth);
+}
+
+/// Whether `convolveNeighbours` can compute the tile.
+Scalar DenseKernel::areNeighbours(const Pixel &first) {
+  const WindowAxis &across = window[1];
+  int64_t guarded = guardsEnds() ? across.stride : 0;
+  Scalar lastStart = first.x + (tile.rows - 1) * across.stride;
+  Scalar room = across.inputSize - (lastStart + across.getReach());
+  Scalar fits = lastStart < across.getStart(across.outputSize);
+  fits = fits & (first.x >= -guarded);
+  fits = fits & (room >= -guarded);
+  if (packedDepth == layer.depth)
+    return fits;
+  // The last step of a tap reads on, where its weights are 0.
+  Scalar hasMore = room >= llvm::divideCeilSigned(packedDepth - layer.depth,
+                                                  layer.groups * layer.depth);
+  if (guardsEnds())
+    hasMore = hasMore | (first.y + window[0].getReach() < window[0].inputSize);
+  return fits & hasMore;
+}
+
+Scalars DenseKernel::convolveNeighbours(Scalars sums, const Pixel &first,
+                                        Scalar block) {
   // Taps that are neighbours in memory make one long run.
   const WindowAxis &across = window[1];
-  int64_t run =
-      layer.groups == 1 && across.dilation == 1 && packedDepth == layer.depth
-          ? across.size
-          : 1;
+  int64_t run = layer.groups == 1 && across.dilation == 1 &&
+                        packedDepth == layer.depth && !guardsEnds()
+                    ? across.size
+                    : 1;
+  int64_t channels = layer.groups * layer.depth;
   auto convolveRow = [&](Scalar ky, const Scalars &above) {
+    Scalar y = first.y + ky * window[0].dilation;
+    Address line{input, getInputOffset(first.image, y, first.x, block)};
+    if (layer.takesBytes)
+      line = orPadding(isWithin(y, window[0].inputSize), line);
     auto convolveRun = [&](Scalar kx, const Scalars &running) {
-      Scalar y = first.y + ky * window[0].dilation;
-      Scalar offset =
-          getInputOffset(first.image, y, first.x + kx * across.dilation, block);
+      Scalar dx = kx * across.dilation;
+      Scalar offset = line.offset + dx * channels;
       SmallVector<Address> sources;
-      for (int64_t row = 0; row < tile.rows; ++row)
-        sources.push_back(
-            {input, offset + row * across.stride * layer.groups * layer.depth});
+      for (int64_t row : llvm::seq(tile.rows)) {
+        Address source{line.buffer, offset + row * across.stride * channels};
+        if (guardsEnds() && (row == 0 || row == tile.rows - 1))
+          source = orPadding(
+              isWithin(first.x + dx + row * across.stride, across.inputSize),
+              source);
+        sources.push_back(source);
+      }
       return accumulate(kernel, tile, running, sources,
                         getWeights(block, ky * across.size + kx),
                         run * packedDepth);
     };
     return buildLoop(0, kernel.getIndex(across.size), run, above, convolveRun);
   };
-  auto [begin, end] = window[0].getTaps(first.y);
+  // Rows of padding cannot be skipped if the initial sums count them.
+  auto [begin, end] =
+      layer.takesBytes
+          ? std::pair(kernel.getIndex(0), kernel.getIndex(window[0].size))
+          : window[0].getTaps(first.y);
   return buildLoop(begin, end, 1, sums, convolveRow);
 }
 
-Scalars DenseKernel::convolveAtBorder(Scalars sums, ArrayRef<Pixel> pixels,
-                                      Scalar block) {
-  Buffer padding = bindPadding();
-  auto convolveTap = [&](Scalar tap, const Scalars &running) {
-    Scalar dy = tap / window[1].size * window[0].dilation;
-    Scalar dx = tap % window[1].size * window[1].dilation;
-    SmallVector<Address> sources;
-    for (const Pixel &pixel : pixels) {
-      Scalar y = pixel.y + dy;
-      Scalar x = pixel.x + dx;
-      Scalar inside = (y >= 0) & (y < window[0].inputSize);
-      inside = inside & (x >= 0);
-      inside = inside & (x < window[1].inputSize);
-      sources.push_back(
-          {kernel.choose(inside, input, padding),
-           select(inside, getInputOffset(pixel.image, y, x, block), 0)});
-    }
-    return accumulate(kernel, tile, running, sources, getWeights(block, tap),
-                      layer.depth);
+Scalars DenseKernel::convolveApart(Scalars sums, ArrayRef<Pixel> pixels,
+                                   Scalar block) {
+  auto starts = llvm::map_to_vector(pixels, [&](const Pixel &pixel) {
+    return getInputOffset(pixel.image, pixel.y, pixel.x, block);
+  });
+  const WindowAxis &across = window[1];
+  auto convolveRow = [&](Scalar ky, const Scalars &above) {
+    // A row in the padding has no columns.
+    Scalar dy = ky * window[0].dilation;
+    auto widths = llvm::map_to_vector(pixels, [&](const Pixel &pixel) {
+      return select(isWithin(pixel.y + dy, window[0].inputSize),
+                    across.inputSize, 0);
+    });
+    auto convolveTap = [&](Scalar kx, const Scalars &running) {
+      Scalar dx = kx * across.dilation;
+      Scalar shift =
+          (dy * across.inputSize + dx) * (layer.groups * layer.depth);
+      SmallVector<Address> sources;
+      for (auto [pixel, start, width] :
+           llvm::zip_equal(pixels, starts, widths)) {
+        Scalar inside = isWithin(pixel.x + dx, width);
+        sources.push_back(orPadding(inside, {input, start + shift}));
+      }
+      return accumulate(kernel, tile, running, sources,
+                        getWeights(block, ky * across.size + kx), layer.depth);
+    };
+    return buildLoop(0, kernel.getIndex(across.size), 1, above, convolveTap);
   };
-  return buildLoop(0, kernel.getIndex(layer.getTaps()), 1, sums, convolveTap);
+  return buildLoop(0, kernel.getIndex(window[0].size), 1, sums, convolveRow);
 }
 
 void DenseKernel::computeTile(Scalar firstRow, Scalar lastRow,
@@ -230,23 +293,10 @@ void DenseKernel::computeTile(Scalar firstRow, Scalar lastRow,
     rows.push_back(min(firstRow + row, lastRow));
 
   Pixel first;
-  Scalar isInside;
+  Scalar isPlain;
   if (!window.empty()) {
-    const WindowAxis &across = window[1];
     first = locate(firstRow);
-    Scalar lastStart = first.x + (tile.rows - 1) * across.stride;
-    isInside =
-        (first.x >= 0) & (lastStart < across.getStart(across.outputSize));
-    int64_t reach =
-        across.getReach() + llvm::divideCeilSigned(packedDepth - layer.depth,
-                                                   layer.groups * layer.depth);
-    isInside = isInside & (lastStart + reach <= across.inputSize);
-    // Rows of padding cannot be skipped if the initial sums count them.
-    if (layer.takesBytes) {
-      isInside = isInside & (first.y >= 0);
-      isInside =
-          isInside & (first.y + window[0].getReach() <= window[0].inputSize);
-    }
+    isPlain = areNeighbours(first);
   }
 
   buildLoop(0, kernel.getIndex(count), 1, [&](Scalar i) {
@@ -261,11 +311,11 @@ void DenseKernel::computeTile(Scalar firstRow, Scalar lastRow,
                           : multiply(sums, rows, block);
     } else {
       sums = kernel.buildChoice(
-          isInside, [&] { return convolveInside(sums, first, block); },
+          isPlain, [&] { return convolveNeighbours(sums, first, block); },
           [&] {
             auto pixels = llvm::map_to_vector(
                 rows, [&](Scalar row) { return locate(row); });
-            return convolveAtBorder(sums, pixels, block);
+            return convolveApart(sums, pixels, block);
           });
     }
     if (tile.depthLanes > 1)

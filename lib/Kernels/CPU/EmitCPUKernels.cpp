@@ -189,6 +189,14 @@ static LogicalResult checkPacking(layer::ContractionOp op,
   return success();
 }
 
+static LogicalResult checkZeroPoint(layer::WindowOp op,
+                                    const VectorUnit &unit) {
+  if (op.getZeroPoint() &&
+      !(unit.byteProduct && Layer::read(op)->canStackRows(unit)))
+    return op.emitOpError("has a zero point, which its kernel cannot take");
+  return success();
+}
+
 namespace {
 struct EmitCPUKernelsPass
     : tflower::impl::EmitCPUKernelsPassBase<EmitCPUKernelsPass> {
@@ -201,8 +209,11 @@ struct EmitCPUKernelsPass
       function.emitError("run tflower-set-vector-unit before emitting kernels");
       return signalPassFailure();
     }
-    auto check = [&](layer::ContractionOp op) -> WalkResult {
-      return checkPacking(op, *unit);
+    auto check = [&](Operation *op) -> WalkResult {
+      if (auto window = dyn_cast<layer::WindowOp>(op))
+        return checkZeroPoint(window, *unit);
+      auto contraction = dyn_cast<layer::ContractionOp>(op);
+      return contraction ? checkPacking(contraction, *unit) : success();
     };
     if (function.walk(check).wasInterrupted())
       return signalPassFailure();

@@ -2,6 +2,7 @@
 
 #include "Instructions.h"
 #include "Layers/Arithmetic.h"
+#include "tflower/Dialect/Layer/LayerOps.h"
 #include "tflower/Transforms/DeadOps.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -45,6 +46,22 @@ static Scalar multiplyEvenAndOdd(const Scalar &x, const Scalar &mantissa,
   return {b, vector::ShuffleOp::create(b, even, odd, mask)};
 }
 
+static void roundDownInOneGo(layer::FloorFmaOp op) {
+  constexpr int64_t lanes = 16, downwards = 9;
+  ImplicitLocOpBuilder b(op.getLoc(), op);
+  if (op.getType() != VectorType::get(lanes, b.getI32Type()))
+    return;
+  Scalar mode = Scalar::get(b, b.getI32Type(), downwards);
+  Scalars x = getScalars(b, op.getOperands());
+  Scalar sum = callIntrinsic("x86.avx512.vfmadd.ps.512",
+                             {x[0], x[1], x[2], mode}, x[0].getType());
+  Scalar unused = Scalar::get(b, op.getType(), 0);
+  Scalar everyLane = Scalar::get(b, b.getI16Type(), -1);
+  op.replaceAllUsesWith(
+      Value(callIntrinsic("x86.avx512.mask.cvtps2dq.512",
+                          {sum, unused, everyLane, mode}, op.getType())));
+}
+
 /// Moves a column's bias and the like out of the loop that stores its rows.
 /// LLVM cannot tell that two tensors in one buffer are apart.
 static void hoistLoads(scf::ForOp loop) {
@@ -64,6 +81,8 @@ static void hoistLoads(scf::ForOp loop) {
 }
 
 void tflower::selectInstructions(Operation *kernel, const VectorUnit &unit) {
+  if (unit.isAVX512())
+    kernel->walk(roundDownInOneGo);
   expandArithmetic(kernel, [&](const Scalar &x, const Operand &mantissa,
                                int64_t shift) {
     auto type = dyn_cast<VectorType>(x.getType());

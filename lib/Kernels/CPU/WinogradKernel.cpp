@@ -32,7 +32,9 @@ private:
   Scalars forEachSquare(const Scalars &first, Scalar count,
                         function_ref<void(Scalar, const Square &)> visit);
   void transformInputs(Scalar slot, const Square &square, Scalar firstDepth);
-  void multiply(Scalar part);
+  Scalar locateCorner(const Square &square);
+  void prefetchNext(const Square &first, Scalar turn);
+  void multiply(Scalar part, const Square &first);
   void transformSums(Scalar slot, const Square &square);
 
   const Group &group;
@@ -84,15 +86,34 @@ transformBothWays(ArrayRef<Scalar> matrix,
   return result;
 }
 
+Scalar WinogradKernel::locateCorner(const Square &square) {
+  Scalar row = square.image * down.inputSize;
+  row = (row + down.getStart(square.y)) * across.inputSize;
+  return (row + across.getStart(square.x)) * layer.depth;
+}
+
+/// The next squares' two lower rows are new, and come from main memory. Each
+/// turn of the products asks for a share of them.
+void WinogradKernel::prefetchNext(const Square &first, Scalar turn) {
+  constexpr int64_t lineElements = cacheLineBytes / sizeof(float);
+  int64_t length = 2 * squaresAtOnce * layer.depth;
+  int64_t share = llvm::divideCeilSigned(length, parts * points);
+  Scalar offset = locateCorner(first) + (length + 2 * layer.depth);
+  offset = offset + turn * share;
+  for (int64_t row : {2, 3})
+    for (int64_t i = 0; i < share; i += lineElements)
+      kernel.prefetch(input,
+                      offset + across.inputSize * (row * layer.depth) + i);
+}
+
 void WinogradKernel::transformInputs(Scalar slot, const Square &square,
                                      Scalar firstDepth) {
   int64_t width = std::min(tile.width, partDepth);
   Scalar top = down.getStart(square.y);
   Scalar left = across.getStart(square.x);
-  Scalar row = square.image * down.inputSize + top;
-  Scalar corner = (row * across.inputSize + left) * layer.depth + firstDepth;
+  Scalar corner = locateCorner(square) + firstDepth;
   Scalar pitch = across.inputSize * layer.depth;
-  auto isWithin = [&](int64_t firstY, int64_t firstX, int64_t size) {
+  auto fits = [&](int64_t firstY, int64_t firstX, int64_t size) {
     Scalar within = top + firstY >= 0;
     within = within & (top + (firstY + size) <= down.inputSize);
     within = within & (left + firstX >= 0);
@@ -112,10 +133,10 @@ void WinogradKernel::transformInputs(Scalar slot, const Square &square,
           return {kernel.spread(Scalar::get(kernel, kernel.getF32Type(), 0),
                                 width)};
         };
-        llvm::append_range(
-            patch, isInside ? load()
-                            : kernel.buildChoice(isWithin(i / 4, i % 4, 1),
-                                                 load, getZero));
+        llvm::append_range(patch,
+                           isInside ? load()
+                                    : kernel.buildChoice(fits(i / 4, i % 4, 1),
+                                                         load, getZero));
       }
       patch = transformBothWays(patch, [](ArrayRef<Scalar> d) -> Scalars {
         return {d[0] - d[2], d[1] + d[2], d[2] - d[1], d[1] - d[3]};
@@ -127,12 +148,13 @@ void WinogradKernel::transformInputs(Scalar slot, const Square &square,
     });
   };
   kernel.buildIf(
-      isWithin(0, 0, 4), [&] { transform(true); }, [&] { transform(false); });
+      fits(0, 0, 4), [&] { transform(true); }, [&] { transform(false); });
 }
 
-void WinogradKernel::multiply(Scalar part) {
+void WinogradKernel::multiply(Scalar part, const Square &first) {
   int64_t columns = tile.getChannels();
   buildLoop(0, kernel.getIndex(points), 1, [&](Scalar point) {
+    prefetchNext(first, part * points + point);
     SmallVector<Address> rows;
     Scalar firstInput = point * (squaresAtOnce * partDepth);
     for (int64_t row = 0; row < squaresAtOnce; ++row)
@@ -220,7 +242,7 @@ DispatchOp WinogradKernel::generate() {
       forEachSquare(at, count, [&](Scalar slot, const Square &square) {
         transformInputs(slot, square, firstDepth);
       });
-      multiply(part);
+      multiply(part, {at[0], at[1], at[2]});
     });
     return forEachSquare(at, count, [&](Scalar slot, const Square &square) {
       transformSums(slot, square);

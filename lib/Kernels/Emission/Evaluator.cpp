@@ -276,7 +276,9 @@ Scalar Evaluator::evaluate(Value tensor, const Position &position) {
   std::vector<const void *> key{tensor.getAsOpaquePointer()};
   for (const Lanes &index : llvm::concat<const Lanes>(
            ArrayRef(position.leading), position.trailing)) {
-    key.push_back(Value(index.value).getAsOpaquePointer());
+    key.push_back(Value(index.value)
+                      ? getAsOpFoldResult(index.value).getOpaqueValue()
+                      : nullptr);
     key.push_back(index.isRamp ? this : nullptr);
   }
   if (auto found = evaluated.find(key); found != evaluated.end())

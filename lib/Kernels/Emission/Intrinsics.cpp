@@ -39,7 +39,7 @@ Scalar tflower::foldLanes(Scalar lanes,
 }
 
 bool tflower::fitsRegisters(Value table, const VectorUnit &unit) {
-  return unit.pairProduct && unit.bits == 512 &&
+  return unit.isAVX512() &&
          table.getType() == RankedTensorType::get(
                                 256, IntegerType::get(table.getContext(), 8));
 }

@@ -144,6 +144,13 @@ inline Scalar divideRoundingUp(const Scalar &a, int64_t b) {
   return (a + (b - 1)) / b;
 }
 
+/// `0 <= index < size`, in one comparison.
+inline Scalar isWithin(const Scalar &index, const Scalar &size) {
+  ImplicitLocOpBuilder &b = index.getBuilder();
+  return {
+      b, b.createOrFold<arith::CmpIOp>(arith::CmpIPredicate::ult, index, size)};
+}
+
 } // namespace mlir::tflower
 
 #endif // TFLOWER_LIB_KERNELS_EMISSION_KERNEL_H

@@ -81,3 +81,39 @@ module attributes {layer.unit = #layer.vector_unit<bits = 128, registers = 16>} 
     return %0 : tensor<i32>
   }
 }
+
+// -----
+
+// A window's two rows share a lane, so each of its columns takes one product.
+// CHECK: arith.constant dense<513> : tensor<8xi32>
+// CHECK: layer.dispatch "depthwise"
+// CHECK-COUNT-2: llvm.x86.avx512.vpdpbusd.128
+// CHECK-NOT: vpdpbusd
+module attributes {layer.unit = #layer.vector_unit<bits = 128, registers = 16, products = ["vpdpbusd"]>} {
+  func.func @main(%x: tensor<1x2x2x4xi8>) -> tensor<1x1x1x4xi32> {
+    %none = arith.constant 0 : index
+    %w = arith.constant dense<[[[1, 1, 1, 1], [1, 1, 1, 1]], [[2, 2, 2, 2], [2, 2, 2, 2]]]> : tensor<2x2x4xi8>
+    %0 = layer.window sum %x, %w padding(%none, %none) {zero_point = 0 : si64, window = array<i64: 2, 2>,
+        strides = array<i64: 1, 1>, dilations = array<i64: 1, 1>}
+        : tensor<1x2x2x4xi8>, tensor<2x2x4xi8> -> tensor<1x1x1x4xi32> {
+    ^bb0(%sums: tensor<1x1x1x4xi32>):
+      layer.yield %sums : tensor<1x1x1x4xi32>
+    }
+    return %0 : tensor<1x1x1x4xi32>
+  }
+}
+
+// -----
+
+module attributes {layer.unit = #layer.vector_unit<bits = 128, registers = 16>} {
+  func.func @main(%x: tensor<1x1x1x4xi8>, %w: tensor<1x1x4xi8>, %pad: index) -> tensor<1x1x1x4xi32> {
+    // expected-error @+1 {{has a zero point, which its kernel cannot take}}
+    %0 = layer.window sum %x, %w padding(%pad, %pad) {zero_point = 3 : si64, window = array<i64: 1, 1>,
+        strides = array<i64: 1, 1>, dilations = array<i64: 1, 1>}
+        : tensor<1x1x1x4xi8>, tensor<1x1x4xi8> -> tensor<1x1x1x4xi32> {
+    ^bb0(%sums: tensor<1x1x1x4xi32>):
+      layer.yield %sums : tensor<1x1x1x4xi32>
+    }
+    return %0 : tensor<1x1x1x4xi32>
+  }
+}

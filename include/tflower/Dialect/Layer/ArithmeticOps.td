@@ -25,6 +25,15 @@ def Layer_RescaleOp : Layer_ArithmeticOp<"rescale",
   }];
 }
 
+def F32Like : TypeOrValueSemanticsContainer<F32, "float32">;
+
+def Layer_FloorFmaOp : Layer_ArithmeticOp<"floor_fma",
+    "Rounds `input * scale + offset` down, from float64 or from its exact value"> {
+  let arguments = (ins F32Like:$input, F32Like:$scale, F32Like:$offset);
+  let results = (outs I32Like:$result);
+  let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
+}
+
 class Layer_ZeroPointOp<string mnemonic, string text>
     : Layer_ArithmeticOp<mnemonic, text> {
   let arguments = (ins SignlessIntegerLike:$input, SI64Attr:$zero_point);
@@ -34,7 +43,7 @@ class Layer_ZeroPointOp<string mnemonic, string text>
 }
 
 def Layer_AddZeroPointOp : Layer_ZeroPointOp<"add_zero_point",
-    "Adds a zero point, and narrows the sum, which has to fit">;
+    "Adds a zero point, and narrows the sum, which has to fit with or without a sign">;
 def Layer_SubtractZeroPointOp : Layer_ZeroPointOp<"subtract_zero_point",
     "Widens an integer, and takes its zero point off">;
 

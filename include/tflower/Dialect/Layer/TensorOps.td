@@ -8,6 +8,7 @@ class Layer_HeavyOp<string mnemonic, string text, dag own>
     : Layer_Op<mnemonic, text, [Pure, AttrSizedOperandSegments]> {
   let arguments = !con(own, (ins
       Variadic<Index>:$padding, Variadic<Index>:$sizes,
+      OptionalAttr<SI64Attr>:$zero_point,
       OptionalAttr<DenseI64ArrayAttr>:$window,
       OptionalAttr<DenseI64ArrayAttr>:$strides,
       OptionalAttr<DenseI64ArrayAttr>:$dilations));
@@ -29,7 +30,6 @@ def Layer_ContractionOp : Layer_HeavyOp<"contraction",
          Optional<StaticShapeTensorOf<[F32, I16]>>:$scales,
          OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$depth,
          DefaultValuedAttr<ConfinedAttr<I64Attr, [IntPositive]>, "1">:$groups,
-         OptionalAttr<SI64Attr>:$zero_point,
          OptionalAttr<Layer_TileAttr>:$tile)> {
   let description = [{
     Each channel of the sums, their last axis, adds up the products of its
@@ -38,9 +38,10 @@ def Layer_ContractionOp : Layer_HeavyOp<"contraction",
     to its left. Cells outside the image count as 0. `sizes` are the dynamic
     sizes of the sums.
 
-    With a `zero_point`, the input is int8 and stands for its values less that.
-    Packing such weights also gives the `starts`, a sum for each channel that
-    makes up for it.
+    With a `zero_point`, the input is bytes and stands for its values less that.
+    They are unsigned if the vector unit's instruction takes them so. Packing
+    such weights also gives the `starts`, a sum for each channel that makes up
+    for the zero point.
 
     The weights may be bytes where the sums are floats. A matrix of them may
     have `scales`, as [channel, block], for the sums of equal blocks of the
@@ -54,8 +55,8 @@ def Layer_ContractionOp : Layer_HeavyOp<"contraction",
   let builders = [OpBuilder<(ins "Type":$type, "Encoding":$encoding,
                                  "Value":$input, "Value":$weights), [{
     build($_builder, $_state, type, encoding, input, weights, /*starts=*/{},
-          /*scales=*/{}, /*depth=*/{}, /*groups=*/1, /*zero_point=*/{},
-          /*tile=*/{}, /*padding=*/{}, /*sizes=*/{}, /*window=*/{},
+          /*scales=*/{}, /*depth=*/{}, /*groups=*/1, /*tile=*/{},
+          /*padding=*/{}, /*sizes=*/{}, /*zero_point=*/{}, /*window=*/{},
           /*strides=*/{}, /*dilations=*/{});
   }]>];
   let assemblyFormat = "$encoding $input `,` $weights (`,` $starts^)?" #
@@ -78,7 +79,8 @@ def Layer_WindowOp : Layer_HeavyOp<"window",
   let builders = [OpBuilder<(ins "Type":$type, "Fold":$fold, "Value":$input,
                                  "Value":$weights), [{
     build($_builder, $_state, type, fold, input, weights, /*padding=*/{},
-          /*sizes=*/{}, /*window=*/{}, /*strides=*/{}, /*dilations=*/{});
+          /*sizes=*/{}, /*zero_point=*/{}, /*window=*/{}, /*strides=*/{},
+          /*dilations=*/{});
   }]>];
   let assemblyFormat = "$fold $input (`,` $weights^)?" # geometry # [{
     `:` type($input) (`,` type($weights)^)? `->` type($result) $epilogue

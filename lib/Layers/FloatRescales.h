@@ -1,0 +1,21 @@
+//===- FloatRescales.h - Requantises exactly in floats ----------*- C++ -*-===//
+
+#ifndef TFLOWER_LIB_LAYERS_FLOATRESCALES_H
+#define TFLOWER_LIB_LAYERS_FLOATRESCALES_H
+
+#include "Layer.h"
+
+namespace mlir::tflower {
+
+/// For each channel, a magnitude that its integer sums cannot pass. Empty
+/// unless the layer has narrow inputs, as Linalg gave them, and constant
+/// weights.
+SmallVector<int64_t> boundSums(const Layer &layer);
+
+/// Replaces the bias and the rescale after the layer's `sums` by one map on
+/// floats, if that gives the same after the clamp that follows.
+void rescaleInFloats(Value sums, const Layer &layer);
+
+} // namespace mlir::tflower
+
+#endif // TFLOWER_LIB_LAYERS_FLOATRESCALES_H
