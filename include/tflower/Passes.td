@@ -355,7 +355,8 @@ def ExportToIREEPass : Pass<"tflower-export-to-iree", "ModuleOp"> {
     `architecture`, the function `tflower.set_team` lets a runtime give programs
     threads that are quicker to start. If a function is one program and the
     arithmetic on its sizes, its reflection attribute `tflower.repeats` tells a
-    runtime how to call that program directly.
+    runtime how to call that program directly. Many kernels then also go to up
+    to three further executables, unless IREE has Linalg ops to compile.
   }];
   let options = [
     Option<"architecture", "architecture", "std::string", "\"\"",

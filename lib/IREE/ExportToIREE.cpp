@@ -88,11 +88,13 @@ private:
   struct Entry {
     func::FuncOp function;
     SmallVector<StringAttr> messages;
+    SetVector<int64_t> annexes;
   };
 
   void exportFunction(func::FuncOp function);
   void exportDispatch(layer::DispatchOp op);
   void addEntry(layer::ProgramOp op, const Architecture *architecture);
+  Value locateAnnex(ImplicitLocOpBuilder &b, int64_t annex, Value board);
   void exportProgram(layer::ProgramOp op);
   StringAttr findName(const Twine &stem);
 
@@ -104,6 +106,7 @@ private:
   ProgramCode code;
   DenseMap<Operation *, Entry> entries;
   StringAttr programsName;
+  SmallVector<StringAttr> annexNames;
   std::vector<ExportedKernel> kernels;
   size_t names = 0;
   bool isForGPU = false;
@@ -153,13 +156,26 @@ void Exporter::addEntry(layer::ProgramOp op, const Architecture *architecture) {
   op.walk([&](cf::AssertOp check) {
     entry.messages.push_back(check.getMsgAttr());
   });
+  entry.annexes = code.findAnnexes(op);
   bool repeats = architecture && offerRepeats(op, entry.messages);
   entry.function = code.addProgram(op, repeats ? architecture : nullptr);
   bindBuffers(entry.function);
 }
 
+Value Exporter::locateAnnex(ImplicitLocOpBuilder &b, int64_t annex,
+                            Value board) {
+  Value one = Scalar::getIndex(b, 1);
+  // If all were constant, IREE could run the dispatch at compile time.
+  Operation *dispatch =
+      createDispatch(b, {{createBarrier(b, one), one, one}, {board}, {}, {}},
+                     board.getType(), 0);
+  setEntryPoint(dispatch, annexNames[annex - 1],
+                code.annexes[annex - 1].locator.getNameAttr());
+  return dispatch->getResult(0);
+}
+
 void Exporter::exportProgram(layer::ProgramOp op) {
-  auto [entry, messages] = entries.lookup(op);
+  auto [entry, messages, annexes] = entries.lookup(op);
   ImplicitLocOpBuilder b(op.getLoc(), op);
   Value one = Scalar::getIndex(b, 1);
   Value workers = Globals::countWorkers(b);
@@ -168,6 +184,8 @@ void Exporter::exportProgram(layer::ProgramOp op) {
   Value zero = Scalar::get(b, b.getI64Type(), 0);
   Value board =
       createOpaque(b, "flow.tensor.splat", zero, boardType)->getResult(0);
+  for (int64_t annex : annexes)
+    board = locateAnnex(b, annex, board);
   Value pooled = constants
                      ? globals.loadConstants(b, constants)
                      : Value(tensor::EmptyOp::create(b, {1}, b.getI8Type()));
@@ -219,8 +237,18 @@ void Exporter::exportFunction(func::FuncOp function) {
 LogicalResult Exporter::run(const Architecture *architecture) {
   auto functions = llvm::to_vector(module.getOps<func::FuncOp>());
   bool needsWorkers = llvm::any_of(functions, needsWorkersOfIREE);
-  if (failed(code.addKernels(module, architecture)))
+  // IREE's own kernels are many and small, so then all is linked into one.
+  bool isAlone = !module
+                      .walk([](linalg::LinalgOp op) {
+                        return WalkResult(success(isa<linalg::FillOp>(op)));
+                      })
+                      .wasInterrupted();
+  if (failed(code.addKernels(module, architecture, isAlone)))
     return failure();
+  for (Annex &annex : code.annexes) {
+    bindBuffers(annex.locator);
+    annexNames.push_back(findName("annex"));
+  }
   for (func::FuncOp function : functions)
     for (auto program : function.getOps<layer::ProgramOp>())
       addEntry(program, architecture);
@@ -228,9 +256,14 @@ LogicalResult Exporter::run(const Architecture *architecture) {
   for (func::FuncOp function : functions)
     exportFunction(function);
   if (programsName) {
-    for (auto function : code.module->getOps<func::FuncOp>())
-      markFinished(function);
-    createExecutable(std::move(code.module), programsName, symbols);
+    auto finish = [&](OwningOpRef<ModuleOp> own, StringAttr name) {
+      for (auto function : own->getOps<func::FuncOp>())
+        markFinished(function);
+      createExecutable(std::move(own), name, symbols);
+    };
+    finish(std::move(code.module), programsName);
+    for (auto [annex, name] : llvm::zip_equal(code.annexes, annexNames))
+      finish(std::move(annex.module), name);
     if (architecture)
       globals.offerTeam(needsWorkers);
   }

@@ -13,7 +13,6 @@ constexpr std::array<Architecture, 2> architectures{{
      "ldr $0, [$1]; msr fpcr, $0"},
 }};
 
-constexpr StringLiteral jumpName = "jump";
 constexpr int32_t jumpWords = 5;
 
 func::FuncOp tflower::buildFunction(
@@ -31,6 +30,12 @@ func::FuncOp tflower::buildFunction(
   func::ReturnOp::create(b, results);
   function.setType(b.getFunctionType(arguments, ValueRange(results)));
   return function;
+}
+
+void tflower::makeExport(func::FuncOp function) {
+  function.setPublic();
+  function.setNoInline(false);
+  function->removeAttr("passthrough");
 }
 
 Operation *tflower::createLLVMFunction(ImplicitLocOpBuilder &b, StringRef name,
@@ -73,13 +78,14 @@ static Operation *startLLVMFunction(ImplicitLocOpBuilder &b, StringRef name,
   return function;
 }
 
-void tflower::buildCallback(ModuleOp module, StringRef name,
-                            function_ref<Scalar(Scalar)> build) {
+void tflower::buildCallback(ModuleOp module, StringRef name, size_t words,
+                            function_ref<Scalar(Scalars)> build) {
   auto b = ImplicitLocOpBuilder::atBlockEnd(module.getLoc(), module.getBody());
-  startLLVMFunction(b, name, b.getI64Type(), 1);
-  Value word = b.getBlock()->getArgument(0);
-  createOpaque(b, "llvm.return",
-               Value(toWord(build(Scalar(b, word).toIndex()))));
+  startLLVMFunction(b, name, b.getI64Type(), words);
+  Scalars arguments = getScalars(b, b.getBlock()->getArguments());
+  for (Scalar &argument : arguments)
+    argument = argument.toIndex();
+  createOpaque(b, "llvm.return", Value(toWord(build(arguments))));
 }
 
 Scalar tflower::getCallbackAddress(ImplicitLocOpBuilder &b, StringRef name) {
@@ -108,7 +114,7 @@ static void buildAssembly(ImplicitLocOpBuilder &b, StringRef text,
                 {"has_side_effects", b.getUnitAttr()}});
 }
 
-void Architecture::declareJump(ModuleOp module) const {
+void Architecture::declareJump(ModuleOp module, StringRef jumpName) const {
   auto b = ImplicitLocOpBuilder::atBlockEnd(module.getLoc(), module.getBody());
   startLLVMFunction(b, jumpName, b.getI32Type(), jumpWords)
       ->setAttr("passthrough", b.getStrArrayAttr({"naked"}));
@@ -128,7 +134,8 @@ void Architecture::loadFloatMode(Scalar address) const {
   buildAssembly(address.getBuilder(), loadMode, Value(toWord(address)));
 }
 
-Scalar tflower::callAt(Scalar address, ArrayRef<Scalar> arguments) {
+Scalar tflower::callAt(StringRef jumpName, Scalar address,
+                       ArrayRef<Scalar> arguments) {
   ImplicitLocOpBuilder &b = address.getBuilder();
   SmallVector<Value> words;
   for (const Scalar &argument : arguments)

@@ -17,16 +17,19 @@ func::FuncOp
 buildFunction(ModuleOp module, const Twine &name, TypeRange arguments,
               function_ref<Scalars(ImplicitLocOpBuilder &, Scalars)> build);
 
+/// Makes such a function one that IREE can dispatch.
+void makeExport(func::FuncOp function);
+
 /// A function of LLVM's dialect that LLVM keeps apart. `result` may be null.
 Operation *createLLVMFunction(ImplicitLocOpBuilder &b, StringRef name,
                               TypeRange arguments, Type result);
 Operation *buildLLVMCall(ImplicitLocOpBuilder &b, StringRef callee,
                          ValueRange arguments, TypeRange results);
 
-/// Adds a function that C can call, from one word to one. Only LLVM's own
+/// Adds a function that C can call, from `words` words to one. Only LLVM's own
 /// dialect can give its address.
-void buildCallback(ModuleOp module, StringRef name,
-                   function_ref<Scalar(Scalar)> build);
+void buildCallback(ModuleOp module, StringRef name, size_t words,
+                   function_ref<Scalar(Scalars)> build);
 Scalar getCallbackAddress(ImplicitLocOpBuilder &b, StringRef name);
 
 /// What differs between instruction sets.
@@ -43,15 +46,15 @@ struct Architecture {
   /// Null if there is none of that name.
   static const Architecture *find(StringRef name);
 
-  /// Adds what `callAt` needs.
-  void declareJump(ModuleOp module) const;
+  /// Adds what `callAt` needs. Each function that uses that needs its own.
+  void declareJump(ModuleOp module, StringRef jumpName) const;
   void buildPause(ImplicitLocOpBuilder &b) const;
   void saveFloatMode(Scalar address) const;
   void loadFloatMode(Scalar address) const;
 };
 
 /// Calls a function of C with up to four words, and returns its `int`.
-Scalar callAt(Scalar address, ArrayRef<Scalar> arguments);
+Scalar callAt(StringRef jumpName, Scalar address, ArrayRef<Scalar> arguments);
 
 } // namespace mlir::tflower
 

@@ -74,21 +74,7 @@ static void rewriteFunction(func::FuncOp function) {
   function.erase();
 }
 
-static ModuleOp findPrograms(ModuleOp module) {
-  ModuleOp programs;
-  module.walk<WalkOrder::PreOrder>([&](func::FuncOp function) {
-    if (function->getParentOp() != module &&
-        function.getName() == kernelSwitchName)
-      programs = cast<ModuleOp>(function->getParentOp());
-    return WalkResult::skip();
-  });
-  return programs;
-}
-
-OwningOpRef<ModuleOp> tflower::detachKernels(ModuleOp module) {
-  ModuleOp programs = findPrograms(module);
-  if (!programs)
-    return nullptr;
+static void detachFrom(ModuleOp programs, ModuleOp late) {
   llvm::StringSet<> rewritten;
   for (auto function : llvm::to_vector(programs.getOps<func::FuncOp>()))
     if (function.isPrivate() && isPlain(function)) {
@@ -100,7 +86,6 @@ OwningOpRef<ModuleOp> tflower::detachKernels(ModuleOp module) {
       rewriteCall(call);
   });
 
-  OwningOpRef<ModuleOp> late = ModuleOp::create(module.getLoc());
   SmallVector<Attribute> declared;
   for (Operation &function : programs.getOps()) {
     if (SymbolTable::getSymbolVisibility(&function) ==
@@ -109,7 +94,7 @@ OwningOpRef<ModuleOp> tflower::detachKernels(ModuleOp module) {
     Operation *moved = function.cloneWithoutRegions();
     moved->getRegion(0).takeBody(function.getRegion(0));
     SymbolTable::setSymbolVisibility(moved, SymbolTable::Visibility::Public);
-    late->push_back(moved);
+    late.push_back(moved);
     // Only a definition can be internal.
     function.removeAttr("linkage");
     declared.push_back(
@@ -118,6 +103,21 @@ OwningOpRef<ModuleOp> tflower::detachKernels(ModuleOp module) {
   // IREE would drop the declarations that nothing names, and then link those
   // functions in after their callers.
   programs.getBody()->back().setAttr(
-      "tflower.declared", ArrayAttr::get(module.getContext(), declared));
+      "tflower.declared", ArrayAttr::get(late.getContext(), declared));
+}
+
+OwningOpRef<ModuleOp> tflower::detachKernels(ModuleOp module) {
+  SmallVector<ModuleOp> executables;
+  module.walk<WalkOrder::PreOrder>([&](func::FuncOp function) {
+    if (function->getParentOp() != module &&
+        function.getName().starts_with(kernelSwitchName))
+      executables.push_back(cast<ModuleOp>(function->getParentOp()));
+    return WalkResult::skip();
+  });
+  if (executables.empty())
+    return nullptr;
+  OwningOpRef<ModuleOp> late = ModuleOp::create(module.getLoc());
+  for (ModuleOp executable : executables)
+    detachFrom(executable, *late);
   return late;
 }

@@ -7,7 +7,6 @@
 #include "Sequences/Members.h"
 #include "SharedKernels.h"
 #include "tflower/IREE/Dialects.h"
-#include "tflower/IREE/LateKernels.h"
 
 #include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
@@ -65,32 +64,12 @@ ProgramCode::Callee ProgramCode::addKernel(func::FuncOp kernel) {
       *module, kernel.getName() + "_" + Twine(functions++), {i64, i64}, build);
   condense(function, std::move(pointers));
   kernels.push_back(function);
-  return {static_cast<int64_t>(kernels.size()) - 1, counts};
-}
-
-func::FuncOp ProgramCode::addSwitch() {
-  auto build = [&](ImplicitLocOpBuilder &b, Scalars x) -> Scalars {
-    auto count = static_cast<int64_t>(kernels.size());
-    SmallVector<Value> arguments = getValues({toWord(x[1]), toWord(x[2])});
-    auto choice = scf::IndexSwitchOp::create(
-        b, TypeRange(), x[0], llvm::to_vector(llvm::seq(count)), count);
-    OpBuilder::InsertionGuard guard(b);
-    for (auto [region, kernel] :
-         llvm::zip_equal(choice.getCaseRegions(), kernels)) {
-      b.createBlock(&region);
-      func::CallOp::create(b, kernel, arguments);
-      scf::YieldOp::create(b);
-    }
-    b.createBlock(&choice.getDefaultRegion());
-    scf::YieldOp::create(b);
-    return {};
-  };
-  Type index = IndexType::get(module->getContext());
-  return buildFunction(*module, kernelSwitchName, {index, index, index}, build);
+  return {function, counts};
 }
 
 LogicalResult ProgramCode::addKernels(ModuleOp source,
-                                      const Architecture *architecture) {
+                                      const Architecture *architecture,
+                                      bool mayHaveAnnexes) {
   std::vector<ExportedKernel> steps;
   source.walk<WalkOrder::PreOrder>([&](layer::StepOp step) {
     stepNumbers[step] = static_cast<int64_t>(steps.size());
@@ -104,12 +83,25 @@ LogicalResult ProgramCode::addKernels(ModuleOp source,
         for (ExportedKernel *user : users)
           callees[user->op] = callee;
       });
-  Team team(*module, addSwitch(), architecture);
+  func::FuncOp runKernel =
+      placeKernels(*module, kernels, mayHaveAnnexes ? architecture : nullptr,
+                   annexes, places);
+  Team team(*module, runKernel, architecture);
   runner = StepTable::buildRunner(*module, team);
   return result;
 }
 
-void ProgramCode::runSteps(Block &block, StepTable &table) {
+SetVector<int64_t> ProgramCode::findAnnexes(layer::ProgramOp op) const {
+  SetVector<int64_t> numbers;
+  op.walk([&](layer::StepOp step) {
+    if (int64_t annex = places.at(callees.at(step).function).annex)
+      numbers.insert(annex);
+  });
+  return numbers;
+}
+
+void ProgramCode::runSteps(Block &block, StepTable &table,
+                           ArrayRef<Value> annexWords) {
   for (Operation &op : llvm::make_early_inc_range(block)) {
     ImplicitLocOpBuilder b(op.getLoc(), &op);
     auto step = dyn_cast<layer::StepOp>(op);
@@ -117,13 +109,14 @@ void ProgramCode::runSteps(Block &block, StepTable &table) {
       if (!isScalarArithmetic(&op))
         table.flush(b);
       for (Region &region : op.getRegions())
-        runSteps(region.front(), table);
+        runSteps(region.front(), table, annexWords);
       continue;
     }
     Callee callee = callees.lookup(step);
+    KernelPlace place = places.lookup(callee.function);
     Scalars counts = getScalars(b, step.getWorkgroups());
     Scalars words{Scalar::getIndex(b, stepNumbers.lookup(step)),
-                  Scalar::getIndex(b, callee.number),
+                  Scalar(b, annexWords[place.annex]) + place.number,
                   counts[0] * counts[1] * counts[2],
                   {b, step.getWork()}};
     llvm::append_range(words, getScalars(b, step.getArguments()));
@@ -189,6 +182,9 @@ func::FuncOp ProgramCode::addLeader(layer::ProgramOp op) {
     top.setInsertionPointToEnd(first);
     cf::CondBranchOp::create(top, x[1] > 0, helping, leading);
     top.setInsertionPointToEnd(leading);
+    SmallVector<Value> annexWords(annexes.size() + 1, Scalar::getIndex(top, 0));
+    for (int64_t annex : findAnnexes(op))
+      annexWords[annex] = Team::getAnnexWord(x[0], annex).load(0);
     for (auto [argument, given] :
          llvm::zip_equal(body.getArguments(), llvm::drop_begin(x, 3)))
       argument.replaceAllUsesWith(given);
@@ -209,7 +205,7 @@ func::FuncOp ProgramCode::addLeader(layer::ProgramOp op) {
                                 inner->getResultTypes()[0],
                                 Value(toWord({b, inner->getOperand(1)}))));
     }
-    runSteps(*leading, table);
+    runSteps(*leading, table, annexWords);
     leading->back().erase();
     return {Scalar::getIndex(top, 0)};
   };
@@ -229,6 +225,7 @@ func::FuncOp ProgramCode::addProgram(layer::ProgramOp op,
                {layer::getMemoryType(builder.getI8Type()),
                 layer::getMemoryType(builder.getI64Type()),
                 builder.getI64Type(), builder.getIndexType()});
+  SetVector<int64_t> called = findAnnexes(op);
   func::FuncOp leader = addLeader(op);
   std::string repeater =
       repeatOn ? buildRepeater(*module, leader, *repeatOn) : "";
@@ -244,6 +241,8 @@ func::FuncOp ProgramCode::addProgram(layer::ProgramOp op,
     Scalars arguments{select(isEqual(given, 0), own, given), number, x[first]};
     arguments.append(x.begin(), x.begin() + first);
     arguments.append(x.begin() + first + 4, x.end());
+    for (int64_t annex : called)
+      Team::getAnnexWord(arguments[0], annex).store(0, board.load(annex));
     if (repeatOn)
       writeRecord(Team::getRecord(arguments[0]), repeater, arguments,
                   *repeatOn);
@@ -258,8 +257,6 @@ func::FuncOp ProgramCode::addProgram(layer::ProgramOp op,
   };
   func::FuncOp entry =
       buildFunction(*module, "program_" + Twine(functions++), types, build);
-  entry.setPublic();
-  entry.setNoInline(false);
-  entry->removeAttr("passthrough");
+  makeExport(entry);
   return entry;
 }

@@ -138,9 +138,9 @@ bool tflower::offerRepeats(layer::ProgramOp op, ArrayRef<StringAttr> messages) {
 std::string tflower::buildRepeater(ModuleOp module, func::FuncOp leader,
                                    const Architecture &architecture) {
   std::string name = ("repeat_" + leader.getName()).str();
-  buildCallback(module, name, [&](Scalar address) {
-    ImplicitLocOpBuilder &b = address.getBuilder();
-    Words record(address);
+  buildCallback(module, name, 1, [&](Scalars x) {
+    ImplicitLocOpBuilder &b = x[0].getBuilder();
+    Words record(x[0]);
     architecture.saveFloatMode(record.locate(CallersMode));
     architecture.loadFloatMode(record.locate(ProgramsMode));
     SmallVector<Value> arguments;

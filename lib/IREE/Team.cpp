@@ -1,7 +1,7 @@
 //===- Team.cpp - Shares the steps of a program among threads -------------===//
 
 #include "Team.h"
-#include "Addresses.h"
+#include "Annexes.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
@@ -37,6 +37,8 @@ enum BlockWord : uint8_t {
   /// The work that has been done while a helper was missing.
   Credit,
   Time,
+  /// What each annex has written, from the first on.
+  Annexes = Time + 2,
 
   Seats = 32,
 };
@@ -85,7 +87,7 @@ static Words getSeat(const Words &block, Scalar number) {
 
 static Scalar isSet(Scalar word) { return isNot(isEqual(word, 0)); }
 
-constexpr StringLiteral helperName = "help";
+constexpr StringLiteral helperName = "help", teamsJump = "jump";
 
 namespace {
 /// Builds what the threads of a team do.
@@ -153,8 +155,9 @@ void Roles::work(Scalar number) {
 
 /// What a thread does after so many looks at something that it waits for.
 void Roles::rest(Scalar looks) {
-  when(isEqual(looks % looksPerYield, looksPerYield - 1),
-       [&] { ifGiven(Yield, [](Scalar yield) { callAt(yield, {}); }); });
+  when(isEqual(looks % looksPerYield, looksPerYield - 1), [&] {
+    ifGiven(Yield, [](Scalar yield) { callAt(teamsJump, yield, {}); });
+  });
   if (architecture)
     architecture->buildPause(b);
 }
@@ -168,7 +171,7 @@ void Roles::help(Scalar number) {
     when(isTired & isNot(hasWork), [&] {
       ifGiven(Wait, [&](Scalar wait) {
         seat.publish(State, Asleep);
-        callAt(wait, seat.locate(Semaphore));
+        callAt(teamsJump, wait, seat.locate(Semaphore));
       });
     });
     Scalar more = looks[0] + 1;
@@ -187,16 +190,17 @@ void Roles::wake(Scalar number) {
   auto start = [&](Scalar create) {
     seat.store(OwnBlock, block.locate(0));
     seat.store(OwnNumber, number);
-    Scalar error =
-        callAt(create, {seat.locate(Handle), number.like(0),
-                        getCallbackAddress(b, helperName), seat.locate(0)});
+    Scalar error = callAt(teamsJump, create,
+                          {seat.locate(Handle), number.like(0),
+                           getCallbackAddress(b, helperName), seat.locate(0)});
     when(isSet(error), [&] { seat.store(Handle, 0); });
   };
   when(
       isAbsent, [&] { ifGiven(CreateThread, start); },
       [&] {
-        ifGiven(Post,
-                [&](Scalar post) { callAt(post, seat.locate(Semaphore)); });
+        ifGiven(Post, [&](Scalar post) {
+          callAt(teamsJump, post, seat.locate(Semaphore));
+        });
       });
 }
 
@@ -252,7 +256,8 @@ void Roles::recordTime(Scalar step, int64_t sign) {
   Scalar profile = block.load(Profile);
   when(isSet(profile), [&] {
     ifGiven(ReadClock, [&](Scalar readClock) {
-      callAt(readClock, {step.like(monotonicClock), block.locate(Time)});
+      callAt(teamsJump, readClock,
+             {step.like(monotonicClock), block.locate(Time)});
     });
     Scalar time = block.load(Time) * nanoseconds;
     time = (time + block.load(Time + 1)) * sign;
@@ -278,7 +283,7 @@ void Roles::lead(const Team::Step &step) {
 Team::Team(ModuleOp module, func::FuncOp runKernel,
            const Architecture *architecture) {
   if (architecture)
-    architecture->declareJump(module);
+    architecture->declareJump(module, teamsJump);
   // Both roles are one function, so that one path leads to the kernels.
   SmallVector<Type> types(7, IndexType::get(module.getContext()));
   serve =
@@ -291,7 +296,8 @@ Team::Team(ModuleOp module, func::FuncOp runKernel,
                       return {};
                     });
   if (architecture)
-    buildCallback(module, helperName, [&](Scalar seat) {
+    buildCallback(module, helperName, 1, [&](Scalars x) {
+      Scalar seat = x[0];
       Scalar block = Words(seat).load(OwnBlock);
       help(block, Words(seat).load(OwnNumber));
       return seat;
@@ -302,6 +308,11 @@ Scalar Team::arrive(Scalar block, Scalar workers) {
   Scalar number = Words(block).add(Arrivals, 1);
   when(isEqual(number, 0), [&] { Words(block).store(Threads, workers); });
   return number;
+}
+
+Words Team::getAnnexWord(Scalar block, int64_t annex) {
+  static_assert(Annexes + maxAnnexes <= Seats);
+  return Words(block).from(Annexes + annex - 1);
 }
 
 Scalar Team::getRecord(Scalar block) { return Words(block).load(Record); }

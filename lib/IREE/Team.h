@@ -14,13 +14,14 @@
 #ifndef TFLOWER_LIB_IREE_TEAM_H
 #define TFLOWER_LIB_IREE_TEAM_H
 
+#include "Addresses.h"
 #include "Functions.h"
 
 namespace mlir::tflower {
 
 class Team {
 public:
-  /// Adds its functions to `module`. `runKernel` takes a kernel's number, the
+  /// Adds its functions to `module`. `runKernel` takes a kernel's word, the
   /// address of its arguments, and a workgroup. Without an `architecture`, only
   /// workgroups can be helpers.
   Team(ModuleOp module, func::FuncOp runKernel,
@@ -35,6 +36,8 @@ public:
   static Scalar arrive(Scalar block, Scalar workers);
   /// Lets the helpers of such a block go.
   static void dismiss(Scalar block);
+  /// Where a block keeps what an annex has written, for repeats too.
+  static Words getAnnexWord(Scalar block, int64_t annex);
   /// The address of the record that the runtime wants written, or else 0.
   static Scalar getRecord(Scalar block);
 

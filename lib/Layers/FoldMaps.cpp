@@ -11,6 +11,7 @@
 #include "tflower/Dialect/Layer/LayerOps.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/IR/Matchers.h"
 
@@ -47,9 +48,11 @@ static DenseElementsAttr foldCentring(linalg::GenericOp map, ShapedType type) {
   return DenseElementsAttr::get(type, ArrayRef(centred));
 }
 
-/// Null if something in the body does not fold to a number.
-static Attribute foldElement(linalg::GenericOp map, ArrayRef<int64_t> indices) {
-  DenseMap<Value, Attribute> known;
+/// Null if something in the body does not fold to a number. A reduction has the
+/// `running` value.
+static Attribute foldElement(linalg::GenericOp map, ArrayRef<int64_t> indices,
+                             Attribute running = {}) {
+  DenseMap<Value, Attribute> known{{map.getRegionOutputArgs()[0], running}};
   auto get = [&](Value value) {
     Attribute constant = known.lookup(value);
     if (!constant)
@@ -103,10 +106,68 @@ static DenseElementsAttr foldTable(linalg::GenericOp map, ShapedType type) {
   return DenseElementsAttr::get(type, elements);
 }
 
+/// A reduction to one number, such as the check of constant indices.
+static DenseElementsAttr foldToScalar(linalg::GenericOp op) {
+  auto fill = op.getOutputs()[0].getDefiningOp<linalg::FillOp>();
+  SmallVector<int64_t> ranges = op.getStaticLoopRanges();
+  auto ops = static_cast<int64_t>(op.getBody()->getOperations().size());
+  Attribute running;
+  if (!fill || !matchPattern(fill.value(), m_Constant(&running)) ||
+      fill.value().getType() != getElementTypeOrSelf(op.getType(0)) ||
+      ShapedType::isDynamicShape(ranges) ||
+      llvm::product_of(ranges) > maxFolds / ops)
+    return {};
+  SmallVector<int64_t> strides = computeStrides(ranges);
+  for (int64_t offset = 0; running && offset < llvm::product_of(ranges);
+       ++offset)
+    running = foldElement(op, delinearize(offset, strides), running);
+  return running
+             ? DenseElementsAttr::get(cast<ShapedType>(op.getType(0)), running)
+             : nullptr;
+}
+
+static DenseElementsAttr foldSlice(tensor::ExtractSliceOp slice) {
+  DenseElementsAttr values = readConstant(slice.getSource());
+  if (!values || slice->getNumOperands() > 1 ||
+      slice.getType().getNumElements() > maxFolds)
+    return {};
+  SmallVector<int64_t> strides = computeStrides(slice.getStaticSizes());
+  SmallVector<Attribute> elements;
+  for (int64_t position : llvm::seq(slice.getType().getNumElements())) {
+    int64_t offset = 0;
+    for (auto [size, start, step, index] : llvm::zip_equal(
+             getShape(slice.getSource()), slice.getStaticOffsets(),
+             slice.getStaticStrides(), delinearize(position, strides)))
+      offset = offset * size + start + step * index;
+    elements.push_back(values.getValues<Attribute>()[offset]);
+  }
+  return DenseElementsAttr::get(slice.getType(), elements);
+}
+
+static DenseElementsAttr foldGeneric(linalg::GenericOp map) {
+  if (map.getNumResults() == 1 && map.getNumReductionLoops() > 0 &&
+      getShape(map.getResult(0)).empty())
+    return foldToScalar(map);
+  if (!layer::isMap(map) || !map.getIndexingMapsArray().back().isIdentity())
+    return {};
+  auto type = cast<ShapedType>(map.getType(0));
+  // Narrow weights stay as they are.
+  if (!type.hasStaticShape() || type.getNumElements() == 0 ||
+      map->hasAttr(widensName) || map->hasAttr(unpacksNibblesName))
+    return {};
+  DenseElementsAttr values = foldCentring(map, type);
+  return values ? values : foldTable(map, type);
+}
+
 static void replaceByConstant(Operation *op, DenseElementsAttr values) {
   for (Operation *user : llvm::to_vector(op->getUsers()))
-    if (layer::isReshape(user) &&
-        ShapedType::isStaticShape(getShape(user->getResult(0))))
+    if (isa<tensor::ExtractOp>(user) && values.getType().getRank() == 0) {
+      ImplicitLocOpBuilder b(user->getLoc(), user);
+      user->replaceAllUsesWith(
+          arith::ConstantOp::create(b, values.getSplatValue<TypedAttr>()));
+      user->erase();
+    } else if (layer::isReshape(user) &&
+               ShapedType::isStaticShape(getShape(user->getResult(0))))
       replaceByConstant(
           user, values.reshape(cast<ShapedType>(user->getResultTypes()[0])));
   ImplicitLocOpBuilder b(op->getLoc(), op);
@@ -115,18 +176,13 @@ static void replaceByConstant(Operation *op, DenseElementsAttr values) {
 }
 
 void tflower::foldMaps(func::FuncOp function) {
-  for (auto map : llvm::to_vector(function.getOps<linalg::GenericOp>())) {
-    if (!layer::isMap(map) || !map.getIndexingMapsArray().back().isIdentity())
-      continue;
-    auto type = cast<ShapedType>(map.getType(0));
-    // Narrow weights stay as they are.
-    if (!type.hasStaticShape() || type.getNumElements() == 0 ||
-        map->hasAttr(widensName) || map->hasAttr(unpacksNibblesName))
-      continue;
-    DenseElementsAttr values = foldCentring(map, type);
-    if (!values)
-      values = foldTable(map, type);
-    if (values)
-      replaceByConstant(map, values);
+  for (Operation *op : llvm::filter_to_vector(
+           llvm::make_pointer_range(function.getOps()),
+           llvm::IsaPred<linalg::GenericOp, tensor::ExtractSliceOp>)) {
+    auto map = dyn_cast<linalg::GenericOp>(op);
+    if (DenseElementsAttr values =
+            map ? foldGeneric(map)
+                : foldSlice(cast<tensor::ExtractSliceOp>(op)))
+      replaceByConstant(op, values);
   }
 }

@@ -21,7 +21,7 @@ void normalizeMaps(func::FuncOp function);
 /// Takes away a barrier that was put before a reduction for IREE's sake.
 void removeBarrier(Operation *reduction);
 
-/// Replaces small maps of constants by their values.
+/// Replaces small maps, slices and reductions of constants by their values.
 void foldMaps(func::FuncOp function);
 
 /// Turns the pads and fills that no layer has taken in into concatenations and

@@ -41,3 +41,13 @@ func.func @groups(%x: tensor<1x?x?x8xf32>, %w: tensor<8x3x3x1xf32>) -> tensor<1x
       : (tensor<1x?x?x8xf32>, tensor<8x3x3x1xf32>, none) -> tensor<1x?x?x8xf32>
   return %0 : tensor<1x?x?x8xf32>
 }
+
+// The check of constant indices leaves IREE nothing to compile.
+// CHECK-LABEL: func.func @known_indices
+// CHECK-NOT: "reduction"
+// CHECK: return
+func.func @known_indices(%x: tensor<5x4xf32>) -> tensor<3xf32> {
+  %indices = "tfl.pseudo_const"() {value = dense<[[4, 1], [0, 3], [2, 2]]> : tensor<3x2xi32>} : () -> tensor<3x2xi32>
+  %0 = "tfl.gather_nd"(%x, %indices) : (tensor<5x4xf32>, tensor<3x2xi32>) -> tensor<3xf32>
+  return %0 : tensor<3xf32>
+}

@@ -1,5 +1,9 @@
 """Loops, checks and long runs of kernels, where a CPU runs them without the host."""
 
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -10,6 +14,7 @@ from sample_models import make_array
 from tflower._compiler.driver import lower
 from tflower._compiler.targets import CpuTarget
 from tools.graph_builder import GraphBuilder
+from tools.litert_runner import LiteRT
 
 ROWS = ([None, 4],)
 
@@ -98,6 +103,28 @@ def test_a_deep_model_is_one_dispatch():
     data = g.build(x)
     check(data, (1, 3, 5, 8), (2, 9, 1, 8))
     assert count_host_ops(data)["flow.dispatch"] == 1
+
+
+def test_many_kernels_are_spread_over_executables(tmp_path):
+    g = GraphBuilder()
+    x = g.input([None, None, None, 8])
+    for channels in range(9, 17):
+        x = g.depthwise(g.conv(x, channels, size=2))
+    data = g.build(x)
+    assert count_host_ops(data)["stream.executable"] > 1
+    check(data, (1, 3, 5, 8), (2, 40, 33, 8), routes=["kernels"])
+
+    # Stock IREE links them into one, tries to evaluate constants, and runs the program on its own workers.
+    module = tflower.import_model(data)
+    lower(module, "kernels", target := CpuTarget())
+    (tmp_path / "model.mlirbc").write_bytes(module.to_bytecode())
+    image = make_array(1, 9, 7, 8)
+    np.save(tmp_path / "in.npy", image)
+    flags = [flag for flag in target.flags if "const-eval" not in flag]
+    run = ["--module=model.vmfb", "--function=main", "--input=@in.npy", "--output=@out.npy"]
+    for tool, words in ("iree-compile", ["model.mlirbc", *flags, "-o=model.vmfb"]), ("iree-run-module", run):
+        subprocess.run([Path(sys.executable).with_name(tool), *words], cwd=tmp_path, check=True)
+    assert_same([np.load(tmp_path / "out.npy")], LiteRT(data)(image), operator_tolerance, "on stock IREE")
 
 
 def test_attention_in_bands():

@@ -77,16 +77,15 @@ def measure(name: str, seconds: float, iree_flags: Sequence[str]) -> Result:
     before = time.perf_counter()
     model = tflower.compile(data, iree_flags=iree_flags)
     result = Result(path.stem, classify(data), time.perf_counter() - before)
-    for threads in THREADS:
-        with contextlib.ExitStack() as stack:
-            runners = [stack.enter_context(start(each, calls, threads)) for each in (model, data)]
-            is_large = min(runners[1].time_calls([0], 0.01)) > WORTH_OPENVINO
-            if threads == 1 and is_large and importlib.util.find_spec("openvino"):
-                runners += start_openvino(data, calls, stack)
-            ours, theirs, *other = timing.time_in_turn(runners, [0], seconds)
-        result.ours.append(ours)
-        result.litert.append(theirs)
-        result.openvino = other[0] if other else result.openvino
+    # All take turns, so that the thread counts can be compared too.
+    with contextlib.ExitStack() as stack:
+        runners = [stack.enter_context(start(each, calls, n)) for n in THREADS for each in (model, data)]
+        count = len(runners)
+        if min(runners[1].time_calls([0], 0.01)) > WORTH_OPENVINO and importlib.util.find_spec("openvino"):
+            runners += start_openvino(data, calls, stack)
+        times = timing.time_in_turn(runners, [0], seconds)
+    result.ours, result.litert = times[0:count:2], times[1:count:2]
+    result.openvino = times[count] if len(times) > count else None
     return result
 
 

@@ -7,10 +7,10 @@
 
 namespace mlir::tflower {
 
-/// The function of an exported module that calls each kernel of its programs.
+/// How the name of the function starts that calls an executable's kernels.
 constexpr StringLiteral kernelSwitchName = "run_kernel";
 
-/// Moves the private functions beside it to a new module, and leaves their
+/// Moves the private functions beside those to a new module, and leaves their
 /// declarations. IREE can link them in once it is done with the host's code,
 /// whose many passes would each have visited them. Those that need no expanding
 /// become `llvm.func`, which its passes on kernels skip too. Null if there are

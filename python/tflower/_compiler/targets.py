@@ -103,9 +103,11 @@ class CpuTarget(Target):
 
     def compile(self, module: Module) -> bytes:
         # Verifying after each pass takes a quarter of the time. It is worth that where IREE generates code.
+        # Otherwise the few executables stay apart, so that IREE compiles them at the same time.
         names = {name for name in module._native.count_operations() if name.startswith("linalg.")}
-        flags = ["--verify=false"] if names <= {"linalg.fill", "linalg.yield"} else []
-        return run_compiler(module, (*self.flags, *flags), module._name, module._detach_kernels())
+        is_generated = names <= {"linalg.fill", "linalg.yield"}
+        quick = ["--verify=false", "--iree-hal-link-executables=false"] if is_generated else []
+        return run_compiler(module, _override(quick, self.flags), module._name, module._detach_kernels())
 
     def get_requirements(self, program: bytes) -> dict[str, object]:
         return self._get_cpu().to_json() | ({"cpu": self.cpu} if self.cpu else {})
