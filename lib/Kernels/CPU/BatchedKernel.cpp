@@ -33,8 +33,15 @@ void tflower::computeBatchedRows(Kernel &kernel, const Group &group,
     Scalars starts;
     for (int64_t v = 0; v < vectors; ++v)
       starts.push_back(fit(column + v * width));
+    // The CPU does not foresee loads that are a row apart. A long depth is
+    // fetched some steps ahead, and a short one for the next columns.
+    constexpr int64_t stepsAhead = 16;
+    Scalar ahead = length * stepsAhead;
+    ahead = select(depth > length, ahead, (vectors + 1) * width);
+    ahead = ahead + starts.back();
     auto step = [&](Scalar k, Scalars running) {
       Scalar offset = (matrix * depth + k) * length;
+      kernel.prefetch(right, offset + ahead);
       Scalars columns;
       for (const Scalar &start : starts)
         columns.push_back(kernel.load(right, offset + start, width).to(type));

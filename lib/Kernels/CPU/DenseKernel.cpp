@@ -19,8 +19,8 @@ using namespace mlir::tflower;
 
 /// Weights up to this size stay in L2 while each tile walks them all.
 constexpr int64_t cachedWeightBytes = 192 << 10;
-/// How many tiles share a block of larger weights.
-constexpr int64_t tilesPerBlock = 24;
+/// About how many rows share a block of larger weights.
+constexpr int64_t rowsPerBlock = 192;
 
 namespace {
 class DenseKernel : BlockLayout {
@@ -50,6 +50,7 @@ private:
     return {weights, (block * layer.getTaps() + tap) *
                          (packedDepth * tile.getChannels())};
   }
+  int64_t getTilesPerBlock() const { return rowsPerBlock / tile.rows; }
   Buffer bindPadding();
   Address orPadding(Scalar isInside, const Address &address);
   bool guardsEnds() const;
@@ -130,7 +131,8 @@ Scalars DenseKernel::multiply(const Scalars &sums, ArrayRef<Scalar> rows,
   constexpr int64_t shares = 16;
   int64_t share = llvm::divideCeilSigned(tile.getChannels(), shares);
   Scalar ahead = getWeights(block + 1, zero).offset;
-  Scalar turn = rows.front().apply<arith::DivUIOp>(tile.rows) % tilesPerBlock;
+  Scalar turn =
+      rows.front().apply<arith::DivUIOp>(tile.rows) % getTilesPerBlock();
   ahead = ahead + min(turn, shares - 1) * (share * layer.depth);
   return accumulate(kernel, tile, sums, sources, getWeights(block, zero),
                     layer.depth, [&](Scalar k) {
@@ -353,7 +355,7 @@ static bool mayHaveOneRow(const Layer &layer) {
 DispatchOp DenseKernel::generate() {
   int64_t tileCost = layer.getTaps() * layer.depth * tile.rows * tile.vectors;
   int64_t bandRows =
-      tile.rows * (areWeightsLarge ? tilesPerBlock
+      tile.rows * (areWeightsLarge ? getTilesPerBlock()
                                    : llvm::divideCeilSigned(workgroupCost,
                                                             blocks * tileCost));
   Scalar begin = kernel.getWorkgroup(1) * bandRows;

@@ -20,6 +20,13 @@ public:
     start = kernel.getWorkgroup(0) * kernel.pass(share);
   }
 
+  /// The same memory, for another tensor of the same element type.
+  Lines lendTo(Value other) const {
+    Lines lent = *this;
+    lent.tensor = other;
+    return lent;
+  }
+
   /// Makes them stand for the tensor from element `offset` on.
   void placeAt(Scalar offset) {
     memory.origin = offset - start;

@@ -12,7 +12,7 @@ using namespace mlir;
 using namespace mlir::tflower;
 
 /// About how many scores a band should have for each row of a tile.
-constexpr int64_t scoresPerTileRow = 8192, maxTilesPerBand = 8;
+constexpr int64_t scoresPerTileRow = 12288, maxTilesPerBand = 8;
 /// Several runs of bands for each thread even out the load.
 constexpr int64_t bandRunsPerThread = 8;
 
@@ -34,9 +34,18 @@ DispatchOp tflower::generateRowChainKernel(Kernel &kernel,
       max(divideRoundingUp(runRows, batchedTileRows), 1) * batchedTileRows;
   runs = (rows + runRows - 1) / runRows;
 
-  SmallVector<Lines> inner;
-  for (const Group *group : groups.drop_back())
-    inner.emplace_back(kernel, group->result, runs, bandRows, length);
+  // Between two maps, one row is enough. After that row's first map, its scores
+  // are needed no more, and a later one can write over them.
+  ArrayRef<const Group *> maps = groups.drop_front().drop_back();
+  Value first = groups.front()->result, last = maps.back()->result;
+  Lines scoreLines(kernel, first, runs, bandRows, length);
+  Lines shareLines = maps.size() > 1 && getElementTypeOrSelf(first) ==
+                                            getElementTypeOrSelf(last)
+                         ? scoreLines.lendTo(last)
+                         : Lines(kernel, last, runs, bandRows, length);
+  SmallVector<Lines> between;
+  for (const Group *map : maps.drop_back())
+    between.emplace_back(kernel, map->result, runs, length.like(1), length);
 
   // The two products may cut the rows into matrices in different ways.
   auto getRowsLeft = [&](Value sums, Scalar row) {
@@ -47,18 +56,20 @@ DispatchOp tflower::generateRowChainKernel(Kernel &kernel,
   Scalar end = begin + kernel.pass(runRows);
   end = min(end, kernel.pass(rows));
   auto computeBand = [&](Scalars state) -> Scalars {
-    Scalar first = state[0];
-    Scalar count = min(end - first, kernel.pass(bandRows));
-    count = min(count, getRowsLeft(scores, first));
-    Scalar stop = first + min(count, getRowsLeft(mixed, first));
-    for (Lines &lines : inner)
-      lines.placeAt(first * kernel.pass(length));
-    computeBatchedRows(kernel, *groups.front(), first, stop);
-    buildLoop(first, stop, 1, [&](Scalar row) {
-      for (const Group *group : groups.drop_front().drop_back())
-        normalizeRow(kernel, *group, row, kernel.pass(length));
+    Scalar top = state[0];
+    Scalar count = min(end - top, kernel.pass(bandRows));
+    count = min(count, getRowsLeft(scores, top));
+    Scalar stop = top + min(count, getRowsLeft(mixed, top));
+    scoreLines.placeAt(top * kernel.pass(length));
+    shareLines.placeAt(top * kernel.pass(length));
+    computeBatchedRows(kernel, *groups.front(), top, stop);
+    buildLoop(top, stop, 1, [&](Scalar row) {
+      for (Lines &line : between)
+        line.placeAt(row * kernel.pass(length));
+      for (const Group *map : maps)
+        normalizeRow(kernel, *map, row, kernel.pass(length));
     });
-    computeBatchedRows(kernel, *groups.back(), first, stop);
+    computeBatchedRows(kernel, *groups.back(), top, stop);
     return {stop};
   };
   buildWhile(begin, [&](Scalars state) { return state[0] < end; }, computeBand);

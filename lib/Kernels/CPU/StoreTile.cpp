@@ -6,8 +6,11 @@ using namespace mlir;
 using namespace mlir::tflower;
 
 /// About how many ops of the maps a tile may repeat. More would take long to
-/// compile, and gain little over a trip through the stack.
-constexpr int64_t maxRepeatedOps = 130;
+/// compile, and gain little over a trip through the stack. That trip costs the
+/// small tiles of AVX2 a tenth of their time.
+static int64_t getMaxRepeatedOps(const VectorUnit &unit) {
+  return unit.registers < 32 ? 700 : 130;
+}
 /// A tile that rarely runs repeats its maps only if they are this short.
 constexpr int64_t maxRareOps = 8;
 
@@ -19,9 +22,10 @@ void tflower::storeTile(Kernel &kernel, const Group &group,
   auto count = static_cast<int64_t>(values.size());
   int64_t rows = count / vectors;
   int64_t ops = std::max<int64_t>(group.countInstructions(), 1);
-  int64_t repeats = isRare && ops > maxRareOps
-                        ? 1
-                        : std::max<int64_t>(maxRepeatedOps / ops, 1);
+  int64_t repeats =
+      isRare && ops > maxRareOps
+          ? 1
+          : std::max<int64_t>(getMaxRepeatedOps(kernel.unit) / ops, 1);
 
   // One evaluator reads a column's bias and the like only once.
   auto storeColumn = [&](Scalar v, function_ref<Scalar(int64_t)> getValue) {
