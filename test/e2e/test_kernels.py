@@ -146,6 +146,24 @@ def build_attention():
     return g.build(*outputs), [(1, 1, 35), (3, 7, 35), (1, 19, 35), (2, 83, 35)]
 
 
+def build_row_chains():
+    """One, two and four maps between two products. The scores of 1,700 keys take several bands."""
+    g = GraphBuilder()
+    queries, keys = g.input([None, None, 5]), g.input([None, None, 5])
+
+    def centre(x):
+        return g.op("SUB", x, g.op("MEAN", x, [2], keep_dims=True))
+
+    def softmax(x):
+        return g.op("SOFTMAX", x, beta=0.5)
+
+    outputs = []
+    for factor, normalize in enumerate((centre, softmax, lambda x: softmax(softmax(x))), 2):
+        scores = g.op("BATCH_MATMUL", g.op("MUL", queries, 1 / factor), keys, adj_y=True)
+        outputs.append(g.op("BATCH_MATMUL", normalize(scores), keys))
+    return g.build(*outputs), [[(1, 1, 5), (1, 1, 5)], [(3, 55, 5), (3, 9, 5)], [(2, 50, 5), (2, 1700, 5)]]
+
+
 def build_narrow_weights():
     g = GraphBuilder()
     x = g.input([None, 96])
@@ -210,6 +228,7 @@ def emulate(model, folder, *arrays):
             build_narrow_weights,
             build_chains,
             build_attention,
+            build_row_chains,
             build_transposes,
         )
         for cpu in CPUS
@@ -230,6 +249,11 @@ def test_against_the_plain_route(build, cpu, tmp_path):
                 raise
             pytest.skip(f"compiled, but not run: {error}")
         assert_same(ours, expected, operator_tolerance, call[0].shape)
+
+
+def test_row_chains_are_formed():
+    entries = tflower.inspect(build_row_chains()[0], kernels=True).kernels
+    assert {entry.kernel for entry in entries if entry.work == "matrix product"} == {"attention"}
 
 
 def test_a_stray_access_traps(tmp_path):

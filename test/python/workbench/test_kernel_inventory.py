@@ -16,10 +16,10 @@ CPUS = {
 }
 
 
-def quantized(dtype):
+def quantized(dtype, depth=16):
     def build(g, _):
-        x = g.input([1, None, None, 16], dtype, quantization=(0.02, 0))
-        return g.op("CONV_2D", x, *g.quantized_parameters(x, (16, 3, 3, 16), 0), **get_window_options())
+        x = g.input([1, None, None, depth], dtype, quantization=(0.02, 0))
+        return g.op("CONV_2D", x, *g.quantized_parameters(x, (16, 3, 3, depth), 0), **get_window_options())
 
     return build
 
@@ -35,6 +35,7 @@ LAYERS = {
     "convolution": lambda g, x: g.conv(x, 24, size=3, stride=2),
     "convolution, int8": quantized("int8"),
     "convolution, int16": quantized("int16"),
+    "convolution, sums of 64 bits": quantized("int16", depth=256),
     "winograd": lambda g, x: g.conv(x, 24, size=3),
     "depthwise": lambda g, x: g.depthwise(x),
     "pool": lambda g, x: g.pool("MAX_POOL_2D", x),
@@ -71,7 +72,7 @@ def test_the_generators_of_a_gpu(case):
     others |= {
         "batch_matmul, of one": {"matmul"},
         "transpose": {"threads"},
-        "convolution, int16": {"threads"},
+        "convolution, sums of 64 bits": {"threads"},
     }
     entries = list_kernels(LAYERS[case], target="cuda")
     assert {entry.kernel for entry in entries if entry.work != "map"} == others.get(
