@@ -110,7 +110,8 @@ def report(results: Sequence[Result]) -> dict[str, list[Result]]:
     )
     if behind := [max(map(float.__sub__, e.ours, e.litert)) for e in results if e.litert[0] <= SMALL]:
         print(f"{len(behind)} small models are {min(behind) * 1e6:.0f} to {max(behind) * 1e6:.0f} µs behind")
-    print(f"Two threads take at most {max(e.ours[1] / e.ours[0] for e in results):.2f} of the time of one")
+    share, name = max((each.ours[1] / each.ours[0], each.name) for each in results)
+    print(f"Two threads take at most {share:.2f} of the time of one, for {name}")
     compiles = [each.compile_seconds for each in results]
     print(
         f"Compiling takes {statistics.median(compiles):.1f} s as a median, and at most {max(compiles):.1f} s"
