@@ -149,6 +149,8 @@ class Session:
         self.repeated, self._is_running = None, True
         try:
             return self._repeater(inputs)
+        except MemoryError:
+            raise InputError("there is not enough memory") from None
         finally:
             self.repeated, self._is_running = self._form, False
 

@@ -100,6 +100,15 @@ def test_memory_that_the_system_refuses(route, python, tmp_path):
         with pytest.raises(tflower.InputError, match="not enough memory"):
             model(np.ones((30_000, 1), "f"), np.ones((1, 30_000), "f"))
         assert model([[1]], [[2, 2]])[0].tolist() == [[0.5, 0.5]]
+
+        # Results that are kept use the memory up, in a call that repeats the last.
+        inputs, kept = (np.ones((8192, 1), "f"), np.ones((1, 4096), "f")), []
+        with pytest.raises(tflower.InputError, match="not enough memory"):
+            for _ in range(16):
+                kept.append(model(*inputs))
+        assert len(kept) > 2
+        kept.clear()
+        assert model(*inputs)[0][-1, -1] == 1 / 4096
     """)
 
 
