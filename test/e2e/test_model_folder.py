@@ -85,7 +85,8 @@ def test_unpinned_model(model_path):
     share = DYNAMIC_RANGE_SHARE if entry.get("kind") == "dynamic-range" else 1e-3
     compare = functools.partial(model_tolerance, share=share)
     inputs = make_inputs(litert, shapes)
-    assert_same(model(*inputs), litert(*inputs), compare, "at the exported size")
+    expected = litert(*inputs)
+    assert_same(model(*inputs), expected, compare, "at the exported size")
 
     larger = [
         [1, s[1] * 2, s[2] * 3, s[3]] if is_image else s for s, is_image in zip(shapes, images, strict=True)
@@ -96,8 +97,9 @@ def test_unpinned_model(model_path):
     def run_singly(runner):
         return [np.concatenate(parts) for parts in zip(*(runner(*item) for item in items), strict=True)]
 
-    # The file itself keeps the items apart, which LiteRT's quick kernels can show.
-    quick = LiteRT(unpinned.tflite, reference=False)
+    # The file itself keeps the items apart. LiteRT's quick kernels can show that, unless a rounding could
+    # change an index.
+    quick = LiteRT(unpinned.tflite, reference=any(array.dtype == np.int32 for array in expected))
     assert_same(quick(*batch), run_singly(quick), compare, "LiteRT, in a batch")
     singly = run_singly(LiteRT(unpinned.tflite, reference=b"Convolution2DTransposeBias" not in data))
     # Scores that differ by a rounding may be sorted either way, so their indices are left out.
