@@ -85,23 +85,16 @@ def test_unpinned_model(model_path):
     share = DYNAMIC_RANGE_SHARE if entry.get("kind") == "dynamic-range" else 1e-3
     compare = functools.partial(model_tolerance, share=share)
     inputs = make_inputs(litert, shapes)
-    expected = litert(*inputs)
-    assert_same(model(*inputs), expected, compare, "at the exported size")
+    assert_same(model(*inputs), litert(*inputs), compare, "at the exported size")
 
     larger = [
         [1, s[1] * 2, s[2] * 3, s[3]] if is_image else s for s, is_image in zip(shapes, images, strict=True)
     ]
     items = [make_inputs(litert, larger, seed) for seed in range(2)]
+    resized = LiteRT(unpinned.tflite, reference=b"Convolution2DTransposeBias" not in data)
+    singly = [np.concatenate(parts) for parts in zip(*(resized(*item) for item in items), strict=True)]
     batch = [np.concatenate(parts) for parts in zip(*items, strict=True)]
-
-    def run_singly(runner):
-        return [np.concatenate(parts) for parts in zip(*(runner(*item) for item in items), strict=True)]
-
-    # The file itself keeps the items apart. LiteRT's quick kernels can show that, unless a rounding could
-    # change an index.
-    quick = LiteRT(unpinned.tflite, reference=any(array.dtype == np.int32 for array in expected))
-    assert_same(quick(*batch), run_singly(quick), compare, "LiteRT, in a batch")
-    singly = run_singly(LiteRT(unpinned.tflite, reference=b"Convolution2DTransposeBias" not in data))
+    assert_same(resized(*batch), singly, compare, "LiteRT, in a batch")
     # Scores that differ by a rounding may be sorted either way, so their indices are left out.
     pairs = [pair for pair in zip(model(*batch), singly, strict=True) if pair[1].dtype != np.int32]
     assert_same(*zip(*pairs, strict=True), compare, "in a batch")
