@@ -66,7 +66,7 @@ class Signature:
         if stays or not form or kwargs or len(args) != len(form.inputs) or get_layout(args) != form.inputs:
             arrays = bind(self.inputs, args, kwargs, self._id_inputs, self._adopt)
             layout = get_layout(arrays)
-            if stays or not form or layout != form.inputs or len(layout) != len(arrays):
+            if stays or not form or layout != form.inputs:
                 form = Form(self._function, layout, self._results, stays, self._plan)
             self._last_form = None if stays or len(form.inputs) != len(arrays) else form
         try:

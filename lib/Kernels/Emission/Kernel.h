@@ -145,10 +145,10 @@ inline Scalar divideRoundingUp(const Scalar &a, int64_t b) {
 }
 
 /// `0 <= index < size`, in one comparison.
-inline Scalar isWithin(const Scalar &index, const Scalar &size) {
+inline Scalar isWithin(const Scalar &index, const Operand &size) {
   ImplicitLocOpBuilder &b = index.getBuilder();
-  return {
-      b, b.createOrFold<arith::CmpIOp>(arith::CmpIPredicate::ult, index, size)};
+  return {b, b.createOrFold<arith::CmpIOp>(arith::CmpIPredicate::ult, index,
+                                           index.like(size))};
 }
 
 } // namespace mlir::tflower

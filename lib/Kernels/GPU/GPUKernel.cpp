@@ -106,12 +106,6 @@ std::pair<Scalar, Scalar> tflower::divide(const Scalar &a, const Operand &b) {
   return {quotient, a - quotient * divisor};
 }
 
-Scalar tflower::isWithin(const Scalar &index, const Operand &size) {
-  ImplicitLocOpBuilder &b = index.getBuilder();
-  return {b, b.createOrFold<arith::CmpIOp>(arith::CmpIPredicate::ult, index,
-                                           index.like(size))};
-}
-
 int64_t tflower::getQuadWidth(const Group &group, int64_t length) {
   return length > 0 && length % quad == 0 && !group.hasControlFlow() ? quad : 1;
 }

@@ -47,8 +47,6 @@ public:
 
 /// The quotient and the remainder of indices that are not negative.
 std::pair<Scalar, Scalar> divide(const Scalar &a, const Operand &b);
-/// `0 <= index < size`, in one comparison.
-Scalar isWithin(const Scalar &index, const Operand &size);
 
 /// How many elements of a row of `length` a thread of `group` takes at a time.
 int64_t getQuadWidth(const Group &group, int64_t length);

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._errors import InputError
 from .._interface import Array
-from .._system.files import ALIGNMENT
+from .._system.files import allocate_aligned
 from .formulas import fill_in
 
 # Asking NumPy for an array's address takes longer than copying fewer bytes than this.
@@ -66,8 +66,8 @@ class Repeater:
         ]
         if plan.memory:
             word, size = plan.memory
-            self._memory = np.empty(size + ALIGNMENT, np.uint8)
-            self._words[word] = -(-self._memory.ctypes.data // ALIGNMENT) * ALIGNMENT
+            self._memory = np.asarray(allocate_aligned(size))
+            self._words[word] = self._memory.ctypes.data
 
     def _lend(self, words: Sequence[int], shape: Sequence[int], dtype: np.dtype[Any]) -> Array:
         array = np.empty(shape, dtype)

@@ -23,7 +23,7 @@ def read_file(path: PathLike) -> bytes:
 
 
 def allocate_aligned(size: int) -> memoryview:
-    """For a model that IREE is to use in place. NumPy asks for huge pages, which fill faster."""
+    """For a model that is used in place, or its tensors. NumPy asks for huge pages, which fill faster."""
     memory = np.empty(size + ALIGNMENT, np.uint8)
     start = -memory.ctypes.data % ALIGNMENT
     return memory[start : start + size].data
