@@ -148,8 +148,7 @@ Value BlockPacker::buildPacking(ImplicitLocOpBuilder &b) const {
 static TypedAttr packForWinograd(const Layer &layer, const Tile &tile) {
   constexpr std::array<std::array<double, 3>, 4> factors{
       {{1, 0, 0}, {0.5, 0.5, 0.5}, {0.5, -0.5, 0.5}, {0, 0, 1}}};
-  constexpr int64_t points = WinogradLayout::points;
-  WinogradLayout layout(layer, tile);
+  BlockLayout layout(layer, tile);
   auto values = layer.getConstantWeights().getValues<float>();
   std::array<int64_t, 2> strides = layer.getWeightStrides();
   auto transform = [&](int64_t point, int64_t channel, int64_t k) {
@@ -164,24 +163,15 @@ static TypedAttr packForWinograd(const Layer &layer, const Tile &tile) {
     return static_cast<float>(total);
   };
 
-  int64_t columns = tile.getChannels();
-  int64_t runs = layout.panels * layout.parts * points;
-  int64_t runLength = layout.panelChannels * layout.partDepth;
-  return makeBlob(runs * runLength, layer.getSumType(), [&](char *bytes) {
+  int64_t runs = layout.blocks * winograd::points;
+  int64_t count = runs * layer.depth * layout.blockChannels;
+  return makeBlob(count, layer.getSumType(), [&](char *bytes) {
     auto *packed = reinterpret_cast<float *>(bytes);
     for (int64_t run : llvm::seq(runs)) {
-      int64_t firstChannel =
-          std::min(run / (layout.parts * points) * layout.panelChannels,
-                   layer.channels - layout.panelChannels);
-      int64_t fresh = run / points % layout.parts * layout.partDepth;
-      for (int64_t i : llvm::seq(runLength)) {
-        int64_t k = std::min(fresh, layer.depth - layout.partDepth) +
-                    i / columns % layout.partDepth;
-        int64_t channel = firstChannel +
-                          i / (columns * layout.partDepth) * columns +
-                          i % columns;
-        *packed++ = k < fresh ? 0 : transform(run % points, channel, k);
-      }
+      int64_t first = layout.getFirstChannel(run / winograd::points);
+      for (int64_t k : llvm::seq(layer.depth))
+        for (int64_t i : llvm::seq(layout.blockChannels))
+          *packed++ = transform(run % winograd::points, first + i, k);
     }
   });
 }
@@ -228,10 +218,9 @@ static void pack(ArrayRef<layer::ContractionOp> users, const VectorUnit &unit,
         return a.countRows().value_or(INT64_MAX) <
                b.countRows().value_or(INT64_MAX);
       });
-  bool isWinograd = llvm::all_of(layers, [&](const Layer &layer) {
-    return WinogradLayout::suits(layer, unit);
-  });
-  Tile tile = isWinograd ? WinogradLayout::chooseTile(largest, unit)
+  bool isWinograd = llvm::all_of(
+      layers, [&](const Layer &layer) { return winograd::suits(layer, unit); });
+  Tile tile = isWinograd ? winograd::chooseTile(largest, unit)
                          : Tile::choose(largest, largest.countRows(), unit);
   TypedAttr blob;
   if (largest.getConstantWeights())

@@ -5,6 +5,9 @@
 using namespace mlir;
 using namespace mlir::tflower;
 
+/// The rows of a tile in Winograd's algorithm.
+constexpr int64_t squaresAtOnce = 6;
+
 /// How many rows of `vectors` each the registers hold.
 static int64_t fitRows(const Layer &layer, int64_t vectors,
                        std::optional<int64_t> rowCount,
@@ -87,7 +90,7 @@ Tile Tile::get(const Layer &layer, const VectorUnit &unit) {
   layer::TileAttr packed = layer.tile;
   int64_t rows =
       layer.encoding == layer::Encoding::Winograd
-          ? WinogradLayout::squaresAtOnce
+          ? squaresAtOnce
           : fitRows(layer, packed.getVectors(), layer.countRows(), unit);
   return {std::max<int64_t>(rows, 1), packed.getVectors(),
           packed.getWidth(),          packed.getStepDepth(),
@@ -102,7 +105,7 @@ BlockLayout::BlockLayout(const Layer &layer, const Tile &tile)
       packedDepth(llvm::divideCeilSigned(layer.depth, tile.stepDepth) *
                   tile.stepDepth) {}
 
-bool WinogradLayout::suits(const Layer &layer, const VectorUnit &unit) {
+bool winograd::suits(const Layer &layer, const VectorUnit &unit) {
   auto fits = [](const Layer::Axis &axis) {
     return axis.size == 3 && axis.stride == 1 && axis.dilation == 1;
   };
@@ -117,22 +120,8 @@ bool WinogradLayout::suits(const Layer &layer, const VectorUnit &unit) {
          getElementTypeOrSelf(layer.weights).isF32();
 }
 
-Tile WinogradLayout::chooseTile(const Layer &layer, const VectorUnit &unit) {
+Tile winograd::chooseTile(const Layer &layer, const VectorUnit &unit) {
   int64_t lanes = unit.getLanes();
   int64_t vectors = unit.registers >= 32 && lanes < 8 ? 4 : 2;
   return {squaresAtOnce, std::min(vectors, layer.channels / lanes), lanes};
-}
-
-WinogradLayout::WinogradLayout(const Layer &layer, const Tile &tile)
-    : panelChannels(tile.getChannels()) {
-  // How many inputs and sums of each point and square fit on the stack.
-  constexpr int64_t stackChannels = stackBytes / (points * squaresAtOnce * 4);
-  constexpr int64_t maxPanelChannels = 32;
-  if (layer.channels % maxPanelChannels == 0 ||
-      layer.channels > 3 * maxPanelChannels)
-    panelChannels = maxPanelChannels;
-  panels = llvm::divideCeilSigned(layer.channels, panelChannels);
-  parts = llvm::divideCeilSigned(layer.depth,
-                                 (stackChannels - panelChannels) / 16 * 16);
-  partDepth = llvm::divideCeilSigned(layer.depth, parts);
 }

@@ -7,9 +7,6 @@
 
 namespace mlir::tflower {
 
-/// The most that IREE allows a kernel by default.
-constexpr int64_t stackBytes = 32 << 10;
-
 /// A few rows by a few vectors of channels, which stay in registers. See
 /// `#layer.tile`, which is all of this but the rows.
 struct Tile {
@@ -60,22 +57,14 @@ struct BlockLayout {
   int64_t packedDepth;
 };
 
-/// Weights as [panel][part][point][block][depth in part][channel in block]. The
-/// last panel overlaps the one before it, and so does the last part of the
-/// depth, whose weights are zero there.
-struct WinogradLayout {
-  /// Whether a dense layer is quicker with Winograd's algorithm.
-  static bool suits(const Layer &layer, const VectorUnit &unit);
-  static Tile chooseTile(const Layer &layer, const VectorUnit &unit);
+/// Its weights are in blocks too, with a point in the place of each tap.
+namespace winograd {
+/// Whether a dense layer is quicker with Winograd's algorithm.
+bool suits(const Layer &layer, const VectorUnit &unit);
+Tile chooseTile(const Layer &layer, const VectorUnit &unit);
 
-  WinogradLayout(const Layer &layer, const Tile &tile);
-
-  static constexpr int64_t points = 16;
-  /// The rows of its tile.
-  static constexpr int64_t squaresAtOnce = 6;
-
-  int64_t panelChannels, panels, parts, partDepth;
-};
+constexpr int64_t points = 16;
+} // namespace winograd
 
 } // namespace mlir::tflower
 

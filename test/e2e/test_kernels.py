@@ -61,6 +61,8 @@ def build_float_layers():
     outputs.append(g.op("LOGISTIC", g.op("CONCATENATION", x, mixed, axis=1)))
     # So few channels that the lanes run along the depth.
     outputs.append(g.conv(g.conv(x, 24), 3, size=(2, 3)))
+    # So many weights that a band of Winograd's has several tiles.
+    outputs.append(g.conv(g.conv(x, 101), 90, size=3))
     return g.build(*outputs), [(*size, 3) for size in IMAGE_SIZES]
 
 

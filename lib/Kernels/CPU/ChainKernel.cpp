@@ -101,7 +101,7 @@ DispatchOp ChainKernel::generate(Value hostThreads) {
   const Layer::Axis &down = layer.window[0];
   Scalar lines = kernel.getHostElementCount(layer.sums, 0, 2);
   Scalar runs = clamp(lines / (threads * minRunLines), 1, maxRunsPerThread);
-  runs = select(threads > 1, runs * threads, 1);
+  runs = countShares(threads, runs);
   Scalar runLines = max((lines + runs - 1) / runs, 1);
   runs = (lines + runLines - 1) / runLines;
 

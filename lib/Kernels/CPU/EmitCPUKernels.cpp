@@ -28,11 +28,12 @@ using namespace mlir::tflower;
 namespace {
 struct Generator {
   StringRef name;
-  DispatchOp (*generate)(Kernel &, const Group &);
+  std::function<DispatchOp(Kernel &, const Group &)> generate;
 };
 } // namespace
 
-static Generator chooseGenerator(const Group &group, const VectorUnit &unit) {
+static Generator chooseGenerator(const Group &group, const VectorUnit &unit,
+                                 Value threads) {
   if (group.reduction)
     return {"reduce", generateReductionKernel};
   if (!group.rowReductions.empty())
@@ -47,7 +48,9 @@ static Generator chooseGenerator(const Group &group, const VectorUnit &unit) {
   if (layer.kind != Layer::Kind::Dense)
     return {layer.weights ? "depthwise" : "pool", generateChannelwiseKernel};
   if (layer.encoding == layer::Encoding::Winograd)
-    return {"winograd", generateWinogradKernel};
+    return {"winograd", [=](Kernel &kernel, const Group &same) {
+              return generateWinogradKernel(kernel, same, threads);
+            }};
   return {layer.window.empty() ? "matmul" : "convolution", generateDenseKernel};
 }
 
@@ -88,8 +91,8 @@ static void nameLayer(DispatchOp dispatch, StringRef work, Operation *op) {
       b.getArrayAttr(b.getStrArrayAttr({work, getLayerName(op)})));
 }
 
-static void emitGroup(const Group &group, const Device &device) {
-  Generator generator = chooseGenerator(group, device.unit);
+static void emitGroup(const Group &group, const Device &device, Value threads) {
+  Generator generator = chooseGenerator(group, device.unit, threads);
   Kernel kernel(generator.name, group.result, device);
   finish(generator.generate(kernel, group), &group, device.unit);
 }
@@ -130,7 +133,7 @@ static void emitChain(layer::ChainOp op, const Device &device, Value threads) {
   if (countWords(dispatch.getBody().getArgumentTypes()) <= device.argumentWords)
     return finish(dispatch, groups, device.unit);
   for (const Group *group : llvm::reverse(groups))
-    emitGroup(*group, device);
+    emitGroup(*group, device, threads);
 }
 
 /// Whether only kernels read a tensor, perhaps through views.
@@ -233,7 +236,7 @@ struct EmitCPUKernelsPass
       else if (auto sort = dyn_cast<layer::SortOp>(op))
         emitSort(sort, device);
       else
-        emitGroup(Group(op), device);
+        emitGroup(Group(op), device, threads);
       return success();
     };
     if (failed(emitLayers(function, emit)))

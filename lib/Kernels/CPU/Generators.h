@@ -17,13 +17,22 @@ namespace mlir::tflower {
 constexpr int64_t workgroupCost = 1 << 15;
 constexpr int64_t cacheLineBytes = 64;
 
+/// How many workgroups give each thread several, to even out the load. A lone
+/// thread needs one.
+inline Scalar countShares(Scalar threads, const Operand &perThread) {
+  Scalar count = threads * perThread;
+  return select(threads > 1, count, 1);
+}
+
 /// For matrix products and dense convolutions.
 DispatchOp generateDenseKernel(Kernel &kernel, const Group &group);
 /// Some rows of such a layer, which has one for each pixel.
 void computeDenseRows(Kernel &kernel, const Group &group, Scalar begin,
                       Scalar end);
 
-DispatchOp generateWinogradKernel(Kernel &kernel, const Group &group);
+/// `threads` is how many the device has, on the host.
+DispatchOp generateWinogradKernel(Kernel &kernel, const Group &group,
+                                  Value threads);
 
 /// For depthwise convolutions and pools.
 DispatchOp generateChannelwiseKernel(Kernel &kernel, const Group &group);
@@ -39,7 +48,6 @@ struct Chain {
   const Group *middle = nullptr;
   const Group *after = nullptr;
 };
-/// `threads` is how many the device has, on the host.
 DispatchOp generateChainKernel(Kernel &kernel, const Chain &chain,
                                Value threads);
 

@@ -26,9 +26,7 @@ DispatchOp tflower::generateRowChainKernel(Kernel &kernel,
   Scalar bandRows =
       clamp(scoresPerTileRow / max(length, 1), 1, maxTilesPerBand) *
       batchedTileRows;
-  Scalar threads(kernel.host, hostThreads);
-  Scalar runs = threads * bandRunsPerThread;
-  runs = select(threads > 1, runs, 1);
+  Scalar runs = countShares({kernel.host, hostThreads}, bandRunsPerThread);
   Scalar runRows = (rows + runs - 1) / runs;
   runRows =
       max(divideRoundingUp(runRows, batchedTileRows), 1) * batchedTileRows;

@@ -3,9 +3,9 @@
 // Winograd's F(2x2, 3x3) gives a square of four outputs for 16 products where
 // the direct way takes 36. Its transforms only add, so it is as accurate.
 //
-// A few squares go together. Their 4x4 inputs are transformed onto the stack,
-// a part of the depth at a time. Each of the 16 points is then a matrix product
-// with a row for each square, and the sums are transformed into the outputs.
+// The 4x4 inputs of a band of squares are transformed once. For each block of
+// channels, each of the 16 points is then a matrix product with a row for each
+// square, and the sums are transformed into the outputs.
 //
 //===----------------------------------------------------------------------===//
 
@@ -15,11 +15,17 @@
 using namespace mlir;
 using namespace mlir::tflower;
 
+using winograd::points;
+
+constexpr int64_t lineElements = cacheLineBytes / sizeof(float);
+/// Weights of more bytes do not stay in L2, so a band has several tiles then.
+constexpr int64_t cachedPointBytes = 512 << 10, tilesPerLargeBand = 4;
+
 namespace {
-class WinogradKernel : WinogradLayout {
+class WinogradKernel : BlockLayout {
 public:
   WinogradKernel(Kernel &kernel, const Group &group);
-  DispatchOp generate();
+  DispatchOp generate(Value hostThreads);
 
 private:
   /// A square's image, and its first output.
@@ -27,35 +33,40 @@ private:
     Scalar image, y, x;
   };
 
-  /// Visits up to `squaresAtOnce` squares from `first` on, and returns the
-  /// next.
+  /// Visits `count` squares from `first` on, and returns the next.
   Scalars forEachSquare(const Scalars &first, Scalar count,
                         function_ref<void(Scalar, const Square &)> visit);
-  void transformInputs(Scalar slot, const Square &square, Scalar firstDepth);
   Scalar locateCorner(const Square &square);
-  void prefetchNext(const Square &first, Scalar turn);
-  void multiply(Scalar part, const Square &first);
-  void transformSums(Scalar slot, const Square &square);
+  void prefetch(const Square &first, Scalar turn);
+  void transformInputs(Scalar slot, const Square &square);
+  void multiply(Scalar block, Scalar point, Scalar count);
+  void transformSums(Scalar slot, const Square &square, Scalar block);
+  Scalars computeBand(const Scalars &first, Scalar count);
 
   const Group &group;
   const Layer &layer;
   Kernel &kernel;
   WindowAxis down, across;
   Tile tile;
-  Buffer input, weights, inputs, sums;
-  Scalar panel;
+  Buffer input, weights;
+  int64_t bandSquares, inputPitch, sumPitch;
+  /// A workgroup's own memory. Both are [point][square][channel].
+  Address inputs, sums;
+  Scalar firstBlock, endBlock;
 };
 } // namespace
 
 WinogradKernel::WinogradKernel(Kernel &kernel, const Group &group)
-    : WinogradLayout(*group.layer, Tile::get(*group.layer, kernel.unit)),
+    : BlockLayout(*group.layer, Tile::get(*group.layer, kernel.unit)),
       group(group), layer(*group.layer), kernel(kernel), down(kernel, layer, 0),
       across(kernel, layer, 1), tile(Tile::get(layer, kernel.unit)),
       input(kernel.bind(layer.input)), weights(kernel.bind(layer.weights)) {
-  inputs =
-      kernel.allocate(points * squaresAtOnce * partDepth, kernel.getF32Type());
-  sums = kernel.allocate(points * squaresAtOnce * panelChannels,
-                         kernel.getF32Type());
+  bool areWeightsLarge =
+      points * layer.depth * layer.channels * 4 > cachedPointBytes;
+  bandSquares = tile.rows * (areWeightsLarge ? tilesPerLargeBand : 1);
+  // Another cache line puts the points into different sets of the cache.
+  inputPitch = bandSquares * layer.depth + lineElements;
+  sumPitch = bandSquares * blockChannels + lineElements;
 }
 
 Scalars WinogradKernel::forEachSquare(
@@ -92,26 +103,32 @@ Scalar WinogradKernel::locateCorner(const Square &square) {
   return (row + across.getStart(square.x)) * layer.depth;
 }
 
-/// The next squares' two lower rows are new, and come from main memory. Each
-/// turn of the products asks for a share of them.
-void WinogradKernel::prefetchNext(const Square &first, Scalar turn) {
-  constexpr int64_t lineElements = cacheLineBytes / sizeof(float);
-  int64_t length = 2 * squaresAtOnce * layer.depth;
-  int64_t share = llvm::divideCeilSigned(length, parts * points);
-  Scalar offset = locateCorner(first) + (length + 2 * layer.depth);
-  offset = offset + turn * share;
-  for (int64_t row : {2, 3})
-    for (int64_t i = 0; i < share; i += lineElements)
-      kernel.prefetch(input,
-                      offset + across.inputSize * (row * layer.depth) + i);
+/// The next band's two lower rows are new, and so are this one's outputs. Both
+/// come from main memory, and each turn of the products asks for a share.
+void WinogradKernel::prefetch(const Square &first, Scalar turn) {
+  auto fetchRows = [&](const Buffer &image, Scalar start, Scalar width,
+                       int64_t channels) {
+    int64_t share =
+        llvm::divideCeilSigned(2 * bandSquares * channels, blocks * points);
+    start = start + turn * share;
+    buildLoop(0, kernel.getIndex(share), lineElements, [&](Scalar i) {
+      kernel.prefetch(image, start + i);
+      kernel.prefetch(image, start + i + width * channels);
+    });
+  };
+  Scalar next = (across.inputSize + bandSquares + 1) * (2 * layer.depth);
+  fetchRows(input, next + locateCorner(first), across.inputSize, layer.depth);
+  Scalar pixel =
+      (first.image * down.outputSize + first.y) * across.outputSize + first.x;
+  fetchRows(kernel.bind(group.result), pixel * layer.channels,
+            across.outputSize, layer.channels);
 }
 
-void WinogradKernel::transformInputs(Scalar slot, const Square &square,
-                                     Scalar firstDepth) {
-  int64_t width = std::min(tile.width, partDepth);
+void WinogradKernel::transformInputs(Scalar slot, const Square &square) {
+  int64_t width = tile.width;
   Scalar top = down.getStart(square.y);
   Scalar left = across.getStart(square.x);
-  Scalar corner = locateCorner(square) + firstDepth;
+  Scalar corner = locateCorner(square);
   Scalar pitch = across.inputSize * layer.depth;
   auto fits = [&](int64_t firstY, int64_t firstX, int64_t size) {
     Scalar within = top + firstY >= 0;
@@ -121,8 +138,8 @@ void WinogradKernel::transformInputs(Scalar slot, const Square &square,
   };
 
   auto transform = [&](bool isInside) {
-    buildLoop(0, kernel.getIndex(partDepth), width, [&](Scalar k) {
-      k = partDepth % width ? min(k, partDepth - width) : k;
+    buildLoop(0, kernel.getIndex(layer.depth), width, [&](Scalar k) {
+      k = layer.depth % width ? min(k, layer.depth - width) : k;
       Scalars patch;
       for (int64_t i = 0; i < points; ++i) {
         auto load = [&]() -> Scalars {
@@ -141,9 +158,9 @@ void WinogradKernel::transformInputs(Scalar slot, const Square &square,
       patch = transformBothWays(patch, [](ArrayRef<Scalar> d) -> Scalars {
         return {d[0] - d[2], d[1] + d[2], d[2] - d[1], d[1] - d[3]};
       });
-      Scalar offset = slot * partDepth + k;
+      Scalar offset = inputs.offset + slot * layer.depth + k;
       for (int64_t i = 0; i < points; ++i)
-        kernel.store(inputs, offset + i * squaresAtOnce * partDepth,
+        kernel.store(inputs.buffer, offset + i * inputPitch,
                      patch[i % 4 * 4 + i / 4]);
     });
   };
@@ -151,56 +168,39 @@ void WinogradKernel::transformInputs(Scalar slot, const Square &square,
       fits(0, 0, 4), [&] { transform(true); }, [&] { transform(false); });
 }
 
-void WinogradKernel::multiply(Scalar part, const Square &first) {
-  int64_t columns = tile.getChannels();
-  buildLoop(0, kernel.getIndex(points), 1, [&](Scalar point) {
-    prefetchNext(first, part * points + point);
-    SmallVector<Address> rows;
-    Scalar firstInput = point * (squaresAtOnce * partDepth);
-    for (int64_t row = 0; row < squaresAtOnce; ++row)
-      rows.push_back({inputs, firstInput + row * partDepth});
-    Scalar run = ((panel * parts + part) * points + point) * panelChannels;
-
-    buildLoop(0, kernel.getIndex(panelChannels), columns, [&](Scalar column) {
-      Scalar firstSum = point * (squaresAtOnce * panelChannels) + column;
-      auto locate = [&](int64_t i) {
-        return firstSum + (i / tile.vectors * panelChannels +
-                           i % tile.vectors * tile.width);
-      };
-      int64_t count = tile.rows * tile.vectors;
-      Scalars running = kernel.buildChoice(
-          isEqual(part, 0),
-          [&] {
-            return Scalars(
-                count,
-                kernel.spread(Scalar::get(kernel, kernel.getF32Type(), 0),
-                              tile.width));
-          },
-          [&] {
-            return llvm::map_to_vector<4>(llvm::seq(count), [&](int64_t i) {
-              return kernel.load(sums, locate(i), tile.width);
+void WinogradKernel::multiply(Scalar block, Scalar point, Scalar count) {
+  Address factors{weights,
+                  (block * points + point) * (layer.depth * blockChannels)};
+  Scalars zeros(
+      tile.rows * tile.vectors,
+      kernel.spread(Scalar::get(kernel, kernel.getF32Type(), 0), tile.width));
+  buildLoop(0, bandSquares == tile.rows ? kernel.getIndex(1) : count, tile.rows,
+            [&](Scalar slot) {
+              Scalar from =
+                  inputs.offset + point * inputPitch + slot * layer.depth;
+              SmallVector<Address> rows;
+              for (int64_t row : llvm::seq(tile.rows))
+                rows.push_back({inputs.buffer, from + row * layer.depth});
+              Scalars products =
+                  accumulate(kernel, tile, zeros, rows, factors, layer.depth);
+              Scalar to = sums.offset + point * sumPitch + slot * blockChannels;
+              for (int64_t i : llvm::seq(tile.rows * tile.vectors))
+                kernel.store(sums.buffer, to + i * tile.width, products[i]);
             });
-          });
-      running = accumulate(kernel, tile, running, rows,
-                           {weights, (run + column) * partDepth}, partDepth);
-      for (int64_t i : llvm::seq(count))
-        kernel.store(sums, locate(i), running[i]);
-    });
-  });
 }
 
-void WinogradKernel::transformSums(Scalar slot, const Square &square) {
-  Scalar firstChannel =
-      min(panel * panelChannels, layer.channels - panelChannels);
+void WinogradKernel::transformSums(Scalar slot, const Square &square,
+                                   Scalar block) {
+  Scalar firstChannel = getFirstChannel(block);
   // An output past the edge goes first, to the place of one that follows.
   Scalar right = min(square.x + 1, across.outputSize - 1);
   Scalar below = min(square.y + 1, down.outputSize - 1);
-  buildLoop(0, kernel.getIndex(panelChannels), tile.width, [&](Scalar column) {
-    Scalar offset = slot * panelChannels + column;
+  buildLoop(0, kernel.getIndex(blockChannels), tile.width, [&](Scalar column) {
+    Scalar offset = sums.offset + slot * blockChannels + column;
     Scalars matrix;
     for (int64_t i = 0; i < points; ++i)
-      matrix.push_back(kernel.load(
-          sums, offset + i * squaresAtOnce * panelChannels, tile.width));
+      matrix.push_back(
+          kernel.load(sums.buffer, offset + i * sumPitch, tile.width));
     matrix = transformBothWays(matrix, [](ArrayRef<Scalar> m) -> Scalars {
       return {m[1] - m[2] - m[3], m[0] + m[1] + m[2]};
     });
@@ -213,45 +213,63 @@ void WinogradKernel::transformSums(Scalar slot, const Square &square) {
   });
 }
 
-DispatchOp WinogradKernel::generate() {
+Scalars WinogradKernel::computeBand(const Scalars &first, Scalar count) {
+  Scalars next =
+      forEachSquare(first, count, [&](Scalar slot, const Square &square) {
+        transformInputs(slot, square);
+      });
+  // The last rows of a short tile are never stored, but should not be slow.
+  Scalar rows = divideRoundingUp(count, tile.rows) * tile.rows;
+  buildLoop(count * layer.depth, rows * layer.depth, 1, [&](Scalar k) {
+    buildLoop(0, kernel.getIndex(points), 1, [&](Scalar point) {
+      kernel.store(inputs.buffer, inputs.offset + point * inputPitch + k,
+                   Scalar::get(kernel, kernel.getF32Type(), 0));
+    });
+  });
+  buildLoop(firstBlock, endBlock, 1, [&](Scalar block) {
+    buildLoop(0, kernel.getIndex(points), 1, [&](Scalar point) {
+      prefetch({first[0], first[1], first[2]}, block * points + point);
+      multiply(block, point, count);
+    });
+    forEachSquare(first, count, [&](Scalar slot, const Square &square) {
+      transformSums(slot, square, block);
+    });
+  });
+  return next;
+}
+
+DispatchOp WinogradKernel::generate(Value hostThreads) {
   Scalar height = divideRoundingUp(kernel.getHostSize(layer.sums, 1), 2);
   Scalar length = divideRoundingUp(kernel.getHostSize(layer.sums, 2), 2);
   Scalar squares = kernel.getHostSize(layer.sums, 0) * height * length;
-  int64_t cost =
-      points * squaresAtOnce * layer.depth * panelChannels / tile.width;
-  int64_t band = squaresAtOnce * llvm::divideCeilSigned(workgroupCost, cost);
+  // A workgroup takes a run of bands. With too few, they share the blocks too.
+  Scalar wanted = countShares({kernel.host, hostThreads}, 4);
+  Scalar bands = max(divideRoundingUp(squares, bandSquares), 1);
+  Scalar runSquares = (bands + wanted - 1) / wanted * bandSquares;
+  Scalar runs = (squares + runSquares - 1) / runSquares;
+  Scalar parts = clamp(wanted / bands, 1, blocks);
 
-  panel = panels == 1 ? kernel.getIndex(0) : kernel.getWorkgroup(1);
-  Scalar begin = kernel.getWorkgroup(0) * band;
-  Scalar end = min(begin + band, kernel.pass(squares));
+  int64_t share = points * (inputPitch + sumPitch);
+  Buffer memory =
+      kernel.allocateShared(runs * parts * share, kernel.getF32Type());
+  Scalar run = kernel.getWorkgroup(0), part = kernel.getWorkgroup(1);
+  sums = {memory, (run * kernel.pass(parts) + part) * share};
+  inputs = {memory, sums.offset + points * sumPitch};
+  firstBlock = part * blocks / kernel.pass(parts);
+  endBlock = (part + 1) * blocks / kernel.pass(parts);
+
+  Scalar begin = run * kernel.pass(runSquares);
+  Scalar end = min(begin + kernel.pass(runSquares), kernel.pass(squares));
   Scalar line = begin / kernel.pass(length);
   Scalars first{line / kernel.pass(height), line % kernel.pass(height) * 2,
                 begin % kernel.pass(length) * 2};
-  // The rows of a last, short tile are never stored, but should not be slow.
-  kernel.buildIf(end - begin < squaresAtOnce, [&] {
-    buildLoop(0, kernel.getIndex(points * squaresAtOnce * partDepth), 1,
-              [&](Scalar i) {
-                kernel.store(inputs, i,
-                             Scalar::get(kernel, kernel.getF32Type(), 0));
-              });
+  buildLoop(begin, end, bandSquares, first, [&](Scalar i, const Scalars &at) {
+    return computeBand(at, min(end - i, bandSquares));
   });
-  buildLoop(begin, end, squaresAtOnce, first, [&](Scalar i, const Scalars &at) {
-    Scalar count = min(end - i, squaresAtOnce);
-    buildLoop(0, kernel.getIndex(parts), 1, [&](Scalar part) {
-      Scalar firstDepth = min(part * partDepth, layer.depth - partDepth);
-      forEachSquare(at, count, [&](Scalar slot, const Square &square) {
-        transformInputs(slot, square, firstDepth);
-      });
-      multiply(part, {at[0], at[1], at[2]});
-    });
-    return forEachSquare(at, count, [&](Scalar slot, const Square &square) {
-      transformSums(slot, square);
-    });
-  });
-  return kernel.dispatch(
-      {divideRoundingUp(squares, band), Scalar::getIndex(kernel.host, panels)});
+  return kernel.dispatch({runs, parts});
 }
 
-DispatchOp tflower::generateWinogradKernel(Kernel &kernel, const Group &group) {
-  return WinogradKernel(kernel, group).generate();
+DispatchOp tflower::generateWinogradKernel(Kernel &kernel, const Group &group,
+                                           Value threads) {
+  return WinogradKernel(kernel, group).generate(threads);
 }

@@ -73,7 +73,7 @@ public:
   void place(Value tensor, const Buffer &buffer) { buffers[tensor] = buffer; }
   /// Memory that lives as long as the dispatch. All workgroups get the same.
   Buffer allocateShared(Scalar hostCount, Type elementType);
-  /// Elements on the stack, of which a kernel has `stackBytes`.
+  /// Elements on the stack, of which IREE allows a kernel 32 KiB.
   Buffer allocate(int64_t count, Type elementType);
   Buffer choose(Scalar condition, const Buffer &a, const Buffer &b);
   Scalar getWorkgroup(int64_t dimension);
