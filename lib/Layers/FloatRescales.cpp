@@ -1,8 +1,12 @@
 //===- FloatRescales.cpp - Requantises exactly in floats ------------------===//
 //
 // LiteRT's two roundings come to floor(x * multiplier + offset), with a lower
-// offset for a negative x. Where a multiply-add can round down, two of them
-// compute that in half the instructions that 64-bit integers take.
+// offset for a negative x. Two multiply-adds compute that in half the
+// instructions that 64-bit integers take, each with a part of the multiplier.
+//
+// The second must not round up to a whole number. AVX-512 can make it round
+// down. Elsewhere it has nothing to round, since both of its terms are
+// multiples of `grid` and their sum is below 256.
 //
 // Both ways only ever rise with x, and a clamped result has at most 255 steps.
 // So they are equal everywhere if they are at the two sides of each step, and
@@ -21,6 +25,9 @@
 
 using namespace mlir;
 using namespace mlir::tflower;
+
+/// From 128 to 256, floats are the multiples of the grid.
+constexpr int64_t gridsPerOne = 1 << 16;
 
 namespace {
 /// A channel's requantisation as LiteRT has it. Its `x` includes the bias.
@@ -45,68 +52,130 @@ struct IntegerForm {
   }
 };
 
-/// The whole part of the offset, in units of `x`, is the `lead`. It is added
-/// with the bias, and leaves so little that a float holds it closely enough.
+/// Most of the offset, in units of `x`, is the `lead`. It is added with the
+/// bias, and leaves what a float holds closely enough.
 struct FloatForm {
   int64_t lead = 0;
   /// The multiplier is their sum.
   float upper = 0, lower = 0;
   float offset = 0, negativeOffset = 0;
-
-  /// Takes `x` to be negative if it is below `turn` with its lead. None if the
-  /// result depends on how `layer.floor_fma` is computed.
-  std::optional<int64_t> apply(int64_t x, int64_t turn) const {
-    auto led = static_cast<float>(x + lead);
-    double rest =
-        std::fma(led, lower, x + lead < turn ? negativeOffset : offset);
-    double product = static_cast<double>(led) * upper;
-    double sum = product + rest;
-    if (sum == std::floor(sum) && sum - product != rest)
-      return std::nullopt;
-    return static_cast<int64_t>(std::floor(sum));
-  }
 };
 
 /// The rows of the map's table.
-enum TableRow : uint8_t { Addend, Upper, Lower, Offset, NegativeOffset };
+enum TableRow : uint8_t { Addend, Upper, Lower, Offset, NegativeOffset, Lead };
+
+/// Finds the float form of one channel.
+class Channel {
+public:
+  /// No sum is further from 0 than `bound`.
+  Channel(const IntegerForm &exact, int64_t bound, bool roundsDown)
+      : exact(exact), first(exact.bias - bound), last(exact.bias + bound),
+        least(exact.apply(first)), greatest(exact.apply(last)),
+        roundsDown(roundsDown), base(roundsDown ? 0 : exact.lowest) {}
+
+  std::optional<FloatForm> findForm() const;
+
+private:
+  FloatForm makeForm(int64_t mantissa, int64_t upper, int64_t lead,
+                     int64_t raise) const;
+  std::optional<FloatForm> searchGrid() const;
+  bool gives(const FloatForm &form, int64_t x, int64_t expected) const;
+  bool agrees(const FloatForm &form) const;
+
+  IntegerForm exact;
+  int64_t first, last, least, greatest;
+  bool roundsDown;
+  /// The result that a float of 0 stands for.
+  int64_t base;
+};
 } // namespace
 
-/// None if the shift is too long for the arithmetic here.
-static std::optional<FloatForm> toFloats(const IntegerForm &exact,
-                                         int64_t bound) {
-  constexpr int64_t maxShift = 22, lowerBits = 127;
-  int64_t least = exact.apply(exact.bias - bound);
-  if (least == exact.apply(exact.bias + bound))
-    return FloatForm{0, 0, 0, static_cast<float>(least),
-                     static_cast<float>(least)};
-  if (exact.shift > maxShift)
-    return std::nullopt;
+/// `upper` is the part of `mantissa` for the second multiply-add, and both
+/// offsets are raised by `raise`.
+FloatForm Channel::makeForm(int64_t mantissa, int64_t upper, int64_t lead,
+                            int64_t raise) const {
   auto scale = [&](int64_t units) {
     return std::ldexp(static_cast<float>(units),
                       static_cast<int>(-31 - exact.shift));
   };
-  int64_t lead = exact.getOffset(false) / exact.mantissa;
-  return FloatForm{lead, scale(exact.mantissa & ~lowerBits),
-                   scale(exact.mantissa & lowerBits),
-                   scale(exact.getOffset(false) - lead * exact.mantissa),
-                   scale(exact.getOffset(true) - lead * exact.mantissa)};
+  raise -= lead * mantissa;
+  return {lead, scale(upper), scale(mantissa - upper),
+          scale(exact.getOffset(false) + raise),
+          scale(exact.getOffset(true) + raise)};
 }
 
-static bool agree(const IntegerForm &exact, const FloatForm &quick,
-                  int64_t bound, int64_t turn) {
-  auto gives = [&](int64_t x, int64_t expected) {
-    std::optional<int64_t> result = quick.apply(x, turn);
-    return result &&
-           std::clamp(*result, exact.lowest, exact.highest) == expected;
-  };
-  int64_t first = exact.bias - bound, last = exact.bias + bound;
-  int64_t least = exact.apply(first), greatest = exact.apply(last);
-  return llvm::isInt<32>(last + quick.lead) && gives(first, least) &&
-         gives(last, greatest) &&
+/// The lead leaves an offset of about 200. Floats near that are multiples of
+/// the grid, which is how the first multiply-add gets to be one. Each lead
+/// leaves another rounding error there, so ever better ones are tried.
+std::optional<FloatForm> Channel::searchGrid() const {
+  constexpr int64_t leastRest = 160, restSpan = 64, maxTries = 1 << 12;
+  int64_t one = int64_t{1} << (31 + exact.shift), grid = one / gridsPerOne;
+  int64_t upper = exact.mantissa & -grid;
+  int64_t mantissa =
+      upper + static_cast<int64_t>(static_cast<float>(exact.mantissa - upper));
+  // With a rounded mantissa, the two forms meet in the middle of the steps.
+  int64_t raise =
+      exact.findStep((least + greatest + 1) / 2) * (exact.mantissa - mantissa);
+  // The nearest multiple is the one below what is half of one higher.
+  raise -= base * one + grid / 2;
+  int64_t offset = exact.getOffset(false) + raise;
+  int64_t highest = (offset - leastRest * one) / mantissa;
+  auto leads = static_cast<double>(restSpan * one / mantissa);
+  int64_t leastError = grid;
+  double share = 0;
+  for (int64_t tries = 0; tries < maxTries; ++tries) {
+    share += share < 2 - llvm::numbers::phi ? llvm::numbers::phi - 1
+                                            : llvm::numbers::phi - 2;
+    int64_t lead = highest - static_cast<int64_t>(share * leads);
+    int64_t error = std::abs(
+        ((offset - lead * mantissa + grid / 2) & (grid - 1)) - grid / 2);
+    if (error >= leastError)
+      continue;
+    leastError = error;
+    if (FloatForm form = makeForm(mantissa, upper, lead, raise); agrees(form))
+      return form;
+  }
+  return std::nullopt;
+}
+
+bool Channel::gives(const FloatForm &form, int64_t x, int64_t expected) const {
+  auto led = static_cast<float>(x + form.lead);
+  bool isNegative = x < 0 && exact.lowest < 0;
+  float rest =
+      std::fma(led, form.lower, isNegative ? form.negativeOffset : form.offset);
+  double product = static_cast<double>(led) * form.upper;
+  double sum = roundsDown ? product + rest : std::fma(led, form.upper, rest);
+  // The result may not depend on how `layer.floor_fma` is computed.
+  if (roundsDown && sum == std::floor(sum) && sum - product != rest)
+    return false;
+  return std::clamp(static_cast<int64_t>(std::floor(sum)) + base, exact.lowest,
+                    exact.highest) == expected;
+}
+
+bool Channel::agrees(const FloatForm &form) const {
+  return llvm::isInt<32>(form.lead) && llvm::isInt<32>(first + form.lead) &&
+         llvm::isInt<32>(last + form.lead) && gives(form, first, least) &&
+         gives(form, last, greatest) &&
          llvm::all_of(llvm::seq(least, greatest), [&](int64_t result) {
            int64_t step = exact.findStep(result + 1);
-           return gives(step - 1, result) && gives(step, result + 1);
+           return gives(form, step - 1, result) &&
+                  gives(form, step, result + 1);
          });
+}
+
+std::optional<FloatForm> Channel::findForm() const {
+  constexpr int64_t maxShift = 22, lowerBits = 127;
+  if (least == greatest) {
+    auto result = static_cast<float>(least - base);
+    return FloatForm{0, 0, 0, result, result};
+  }
+  if (exact.shift > maxShift)
+    return std::nullopt;
+  if (!roundsDown)
+    return searchGrid();
+  FloatForm form = makeForm(exact.mantissa, exact.mantissa & ~lowerBits,
+                            exact.getOffset(false) / exact.mantissa, 0);
+  return agrees(form) ? std::optional(form) : std::nullopt;
 }
 
 /// The op that a map applies to each element of `tensor`, if that is all the
@@ -149,11 +218,11 @@ static SmallVector<int64_t> readChannels(Value operand, size_t channels) {
 
 /// The rows of `table` are the inputs after `sums`.
 static Value buildFloatMap(linalg::GenericOp replaced, Value sums,
-                           ArrayRef<int32_t> table,
-                           std::optional<int64_t> turn) {
+                           ArrayRef<int32_t> table, int64_t lowest,
+                           int64_t highest, bool roundsDown) {
   ImplicitLocOpBuilder b(replaced.getLoc(), replaced);
   int64_t channels = getShape(sums).back();
-  int64_t rows = turn ? NegativeOffset + 1 : Offset + 1;
+  int64_t rows = lowest < 0 ? Lead + 1 : Offset + 1;
   Value constant = arith::ConstantOp::create(
       b, DenseElementsAttr::get(
              RankedTensorType::get({rows, channels}, b.getI32Type()),
@@ -175,15 +244,21 @@ static Value buildFloatMap(linalg::GenericOp replaced, Value sums,
     };
     Scalar led = Scalar(body, x[0]) + Scalar(body, x[Addend + 1]);
     Scalar offset = get(Offset);
-    if (turn) {
-      Scalar isNegative = led < *turn;
+    if (lowest < 0) {
+      Scalar isNegative = led < Scalar(body, x[Lead + 1]);
       offset = select(isNegative, get(NegativeOffset), offset);
     }
     led = led.toFloat();
     Scalar rest = led.apply<math::FmaOp>(get(Lower), offset);
-    Value result = layer::FloorFmaOp::create(body, body.getI32Type(), led,
-                                             get(Upper), rest);
-    linalg::YieldOp::create(body, result);
+    Type i32 = body.getI32Type();
+    Scalar result =
+        roundsDown ? Scalar(body, layer::FloorFmaOp::create(body, i32, led,
+                                                            get(Upper), rest))
+                   : led.apply<math::FmaOp>(get(Upper), rest).to(i32);
+    int64_t base = roundsDown ? 0 : lowest;
+    result = result.apply<arith::MaxSIOp>(lowest - base)
+                 .apply<arith::MinSIOp>(highest - base);
+    linalg::YieldOp::create(body, Value(result + base));
   };
   return linalg::GenericOp::create(b, replaced.getResultTypes(), inputs,
                                    replaced.getOutputs(), maps,
@@ -219,8 +294,8 @@ SmallVector<int64_t> tflower::boundSums(const Layer &layer) {
   return {};
 }
 
-void tflower::rescaleInFloats(Value sums, const Layer &layer) {
-  if (!layer.getSumType().isInteger(32))
+void tflower::rescaleInFloats(Value sums, const Layer &layer, bool roundsDown) {
+  if (!layer.getSumType().isInteger(32) || layer.kind == Layer::Kind::Batched)
     return;
   while (sums.hasOneUse() && layer::isReshape(*sums.user_begin()) &&
          keepsLastAxis(*sums.user_begin()))
@@ -250,34 +325,27 @@ void tflower::rescaleInFloats(Value sums, const Layer &layer) {
                         mantissas.size(), shifts.size()}))
     return;
 
-  SmallVector<std::pair<IntegerForm, FloatForm>> forms;
-  int64_t turn = INT32_MAX;
-  for (auto [bias, mantissa, shift, bound] :
-       llvm::zip_equal(biases, mantissas, shifts, bounds)) {
+  SmallVector<int32_t> table((Lead + 1) * channels);
+  for (auto [channel, bias, mantissa, shift, bound] :
+       llvm::enumerate(biases, mantissas, shifts, bounds)) {
     if (mantissa < 0 || !llvm::isUInt<5>(shift) ||
         std::abs(bias) + bound > INT32_MAX)
       return;
     IntegerForm exact{bias, mantissa, shift + 1, *lowest, *highest};
-    std::optional<FloatForm> quick = toFloats(exact, bound);
-    if (!quick)
+    std::optional<FloatForm> form =
+        Channel(exact, bound, roundsDown).findForm();
+    if (!form)
       return;
-    forms.emplace_back(exact, *quick);
-    turn = quick->lead > 0 ? std::min(turn, quick->lead) : turn;
-  }
-  bool hasNegatives = *lowest < 0;
-  SmallVector<int32_t> table((NegativeOffset + 1) * channels);
-  for (auto [channel, form] : llvm::enumerate(forms)) {
-    const auto &[exact, quick] = form;
-    if (!agree(exact, quick, bounds[channel], hasNegatives ? turn : INT64_MIN))
-      return;
-    table[channel] = static_cast<int32_t>(exact.bias + quick.lead);
-    for (auto [row, number] : {std::pair(Upper, quick.upper),
-                               {Lower, quick.lower},
-                               {Offset, quick.offset},
-                               {NegativeOffset, quick.negativeOffset}})
+    table[Addend * channels + channel] =
+        static_cast<int32_t>(bias + form->lead);
+    table[Lead * channels + channel] = static_cast<int32_t>(form->lead);
+    for (auto [row, number] : {std::pair(Upper, form->upper),
+                               {Lower, form->lower},
+                               {Offset, form->offset},
+                               {NegativeOffset, form->negativeOffset}})
       table[row * channels + channel] = llvm::bit_cast<int32_t>(number);
   }
-  getMapped(rescale).replaceAllUsesWith(
-      buildFloatMap(cast<linalg::GenericOp>(rescale->getParentOp()), sums,
-                    table, hasNegatives ? std::optional(turn) : std::nullopt));
+  getMapped(ceiling).replaceAllUsesWith(
+      buildFloatMap(cast<linalg::GenericOp>(ceiling->getParentOp()), sums,
+                    table, *lowest, *highest, roundsDown));
 }

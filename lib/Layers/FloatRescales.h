@@ -12,9 +12,10 @@ namespace mlir::tflower {
 /// weights.
 SmallVector<int64_t> boundSums(const Layer &layer);
 
-/// Replaces the bias and the rescale after the layer's `sums` by one map on
-/// floats, if that gives the same after the clamp that follows.
-void rescaleInFloats(Value sums, const Layer &layer);
+/// Replaces the bias, the rescale and the clamp after the layer's `sums` by one
+/// map on floats, if that gives the same. With `roundsDown`, it may use
+/// `layer.floor_fma`.
+void rescaleInFloats(Value sums, const Layer &layer, bool roundsDown);
 
 } // namespace mlir::tflower
 

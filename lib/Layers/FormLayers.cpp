@@ -266,8 +266,9 @@ static Obstacle formLayer(linalg::LinalgOp op, const VectorUnit &unit,
     result = buildMap(b, sizes, b.getI64Type(), result,
                       [&](Scalars x) { return x[0].to(b.getI64Type()); });
   Value(original.sums).replaceAllUsesWith(result);
-  if (unit.isAVX512() && layer.channels >= unit.getLanes())
-    rescaleInFloats(result, original);
+  if (unit.hasFma && unit.getLanes() > 1)
+    rescaleInFloats(result, original,
+                    unit.isAVX512() && layer.channels >= unit.getLanes());
   return nullptr;
 }
 

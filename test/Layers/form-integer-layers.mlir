@@ -19,7 +19,8 @@
 // VNNI-NOT: arith.xori
 // VNNI: layer.window sum {{.*}}zero_point = 137{{.*}} : tensor<1x?x?x16xi8>
 // AVX2: layer.contraction {{.*}}depth = 4 {{.*}}window = array<i64: 3, 1>}
-// AVX2: layer.rescale down
+// AVX2-COUNT-2: math.fma
+// AVX2-NEXT: arith.fptosi
 // AVX2: layer.window sum {{.*}} : tensor<1x?x?x16xi16>
 func.func @thin(%x: tensor<1x?x?x1x!pixel>) -> !image {
   %none = "tfl.no_value"() {value} : () -> none

@@ -1,7 +1,7 @@
 // RUN: tflower-opt %s --tfl-to-tosa-pipeline --tosa-to-linalg-pipeline \
 // RUN:     --tflower-generate-kernels='vector-bits=512 registers=32 pmaddwd=true' -o %t
 // RUN: FileCheck %s < %t
-// RUN: tflower-opt %s --tfl-to-tosa-pipeline --tosa-to-linalg-pipeline --tflower-set-vector-unit=pmaddwd \
+// RUN: tflower-opt %s --tfl-to-tosa-pipeline --tosa-to-linalg-pipeline --tflower-set-vector-unit='pmaddwd fma=false' \
 // RUN:     --tflower-form-layers --tflower-fuse-layers --tflower-pack-weights --tflower-chain-layers \
 // RUN:     --tflower-emit-cpu-kernels | FileCheck %s --check-prefix=HOST
 
@@ -14,7 +14,7 @@
 // A join leaves each layer its requantisation, so no sums are stored.
 // HOST-NOT: -> tensor<1x4x8x16xi32>
 // HOST-COUNT-2: layer.dispatch "depthwise"{{.*}} -> tensor<1x4x8x16xi8>
-// Without AVX-512, even and odd lanes are scaled apart.
+// Without multiply-adds, even and odd lanes are scaled apart.
 // HOST: vector.shuffle {{.*}} [1, 9, 3, 11,
 // HOST-NOT: -> tensor<1x4x8x16xi32>
 

@@ -77,6 +77,7 @@ def test_each_sum_near_a_step_of_the_result():
         return g.op("CONV_2D", x, *operands, quantization=(1, zero), **options)
 
     kinds = [(-1, "NONE", 0), (-7, "NONE", 40), (-7, "RELU", -128), (-13, "NONE", 127), (-20, "RELU", -128)]
+    kinds += [(-3, "RELU", 5), (-6, "RELU6", 0), (-8, "NONE", -128), (-9, "NONE", 3), (-10, "RELU", -128)]
     pairs = np.moveaxis(np.mgrid[-128:128, -128:128], 0, -1)[None].astype("int8")
     check(g.build(*(layer(*kind) for kind in kinds)), [pairs], (1, 1, 3, 2))
 
