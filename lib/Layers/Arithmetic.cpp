@@ -102,6 +102,7 @@ int64_t tflower::countInstructions(Operation *op) {
       .Case<arith::BitcastOp, arith::ConstantOp>([](auto) { return 0; })
       .Case<layer::AddZeroPointOp, layer::FloorFmaOp,
             layer::SubtractZeroPointOp>([](auto) { return 2; })
+      .Case<math::ErfOp, math::ExpOp, math::TanhOp>([](auto) { return 16; })
       .Case([](layer::RescaleOp rescale) {
         return rescale.getForm() == layer::Rescaling::Any ? 20 : 10;
       })

@@ -11,6 +11,8 @@ using namespace mlir::tflower;
 static int64_t getMaxRepeatedOps(const VectorUnit &unit) {
   return unit.registers < 32 ? 700 : 130;
 }
+/// Longer maps need the registers that the tile's other columns are in.
+constexpr int64_t maxOpsBesideTile = 16;
 /// A tile that rarely runs repeats its maps only if they are this short.
 constexpr int64_t maxRareOps = 8;
 
@@ -30,11 +32,15 @@ void tflower::storeTile(Kernel &kernel, const Group &group,
   // One evaluator reads a column's bias and the like only once.
   auto storeColumn = [&](Scalar v, function_ref<Scalar(int64_t)> getValue) {
     Lanes column{firstColumn + v * width, width > 1};
-    Evaluator evaluator(kernel, group, width);
-    for (int64_t row : llvm::seq(rows))
-      evaluator.store(locate(kernel.getIndex(row), column), getValue(row));
+    SmallVector<Position> positions;
+    Scalars sums;
+    for (int64_t row : llvm::seq(rows)) {
+      positions.push_back(locate(kernel.getIndex(row), column));
+      sums.push_back(getValue(row));
+    }
+    Evaluator(kernel, group, width).storeAll(positions, sums);
   };
-  if (count <= repeats) {
+  if (count <= repeats && (vectors == 1 || ops <= maxOpsBesideTile)) {
     for (int64_t v : llvm::seq(vectors))
       storeColumn(kernel.getIndex(v),
                   [&](int64_t row) { return values[row * vectors + v]; });

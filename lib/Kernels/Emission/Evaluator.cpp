@@ -289,7 +289,7 @@ Scalar Evaluator::evaluate(Value tensor, const Position &position) {
   return value;
 }
 
-void Evaluator::store(const Position &position, Scalar fromLayer) {
+Scalar Evaluator::compute(const Position &position, Scalar fromLayer) {
   // What was read from memory stays valid.
   for (auto entry = evaluated.begin(); entry != evaluated.end();) {
     Operation *op =
@@ -299,7 +299,42 @@ void Evaluator::store(const Position &position, Scalar fromLayer) {
   if (group->layer || group->join)
     known[group->layer ? group->layer->sums : group->join->getResult(0)] =
         fromLayer;
-  Scalar value = kernel.spread(evaluate(group->yielded, position), width);
+  return kernel.spread(evaluate(group->yielded, position), width);
+}
+
+/// Orders the ops of independent chains by how far they are from their ends.
+static void interleave(Block::iterator begin, Block::iterator end) {
+  auto ops =
+      llvm::to_vector(llvm::make_pointer_range(llvm::make_range(begin, end)));
+  if (llvm::any_of(ops, std::mem_fn(&Operation::getNumRegions)))
+    return;
+  DenseMap<Operation *, int64_t> distances;
+  for (Operation *op : llvm::reverse(ops)) {
+    int64_t distance = 0;
+    for (Operation *user : op->getUsers())
+      distance = std::max(distance, distances.lookup(user) + 1);
+    distances[op] = distance;
+  }
+  llvm::stable_sort(ops, [&](Operation *a, Operation *b) {
+    return distances.lookup(a) > distances.lookup(b);
+  });
+  for (Operation *op : ops)
+    op->moveBefore(op->getBlock(), end);
+}
+
+void Evaluator::write(const Position &position, Scalar value) {
   Scalar offset = getOffset(group->yielded, position).value;
   kernel.store(kernel.bind(group->result), offset, value);
+}
+
+void Evaluator::storeAll(ArrayRef<Position> positions,
+                         ArrayRef<Scalar> fromLayer) {
+  Operation *mark = arith::ConstantIndexOp::create(kernel, 0);
+  Scalars values;
+  for (auto [i, position] : llvm::enumerate(positions))
+    values.push_back(
+        compute(position, fromLayer.empty() ? Scalar() : fromLayer[i]));
+  interleave(std::next(mark->getIterator()), kernel.getInsertionPoint());
+  for (auto [position, value] : llvm::zip_equal(positions, values))
+    write(position, value);
 }

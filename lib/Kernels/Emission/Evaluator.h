@@ -43,7 +43,12 @@ public:
 
   /// Computes the group's result at `position`, and stores it. `fromLayer` is
   /// what the group's layer or join gives there.
-  void store(const Position &position, Scalar fromLayer = {});
+  void store(const Position &position, Scalar fromLayer = {}) {
+    write(position, compute(position, fromLayer));
+  }
+  /// The same for several positions. Their instructions take turns, since a CPU
+  /// does not look far enough ahead to overlap long chains of them.
+  void storeAll(ArrayRef<Position> positions, ArrayRef<Scalar> fromLayer = {});
   /// A tensor that the group reads or computes. The result is a scalar if it is
   /// the same in every lane.
   Scalar evaluate(Value tensor, const Position &position);
@@ -58,6 +63,8 @@ public:
   }
 
 private:
+  Scalar compute(const Position &position, Scalar fromLayer);
+  void write(const Position &position, Scalar value);
   Scalar evaluateOnce(Value tensor, Position position);
   Scalar evaluateMap(linalg::LinalgOp map, Position position);
   Lanes evaluateScalarOp(Operation *op, ArrayRef<Lanes> operands);
