@@ -8,6 +8,7 @@
 #include "NarrowWeights.h"
 #include "Normalization.h"
 #include "Sorts.h"
+#include "Transposes.h"
 #include "tflower/Passes.h"
 #include "tflower/Transforms/DeadOps.h"
 #include "tflower/Transforms/ResolveDims.h"
@@ -356,6 +357,8 @@ struct FormLayersPass : tflower::impl::FormLayersPassBase<FormLayersPass> {
       NarrowInputs::dropSignedForms(function);
       resolveDims(function);
     }
+    if (isForCpu)
+      markUndoneTransposes(function, unit);
   }
 };
 } // namespace

@@ -211,7 +211,9 @@ Access Planner::getAccess(OpOperand &use) const {
     else if (isAligned(use))
       access = Access::Aligned;
   } else if (isReshape(user)) {
-    access = keepsLastAxis(user) ? Access::Aligned : Access::Regrouped;
+    access = keepsLastAxis(user) ? Access::Aligned
+             : matchAxes(user)   ? Access::Once
+                                 : Access::Regrouped;
   }
   return found->second == Access::PerRow ? Access::Repeated
                                          : std::max(access, found->second);

@@ -55,22 +55,50 @@ bool tflower::keepsLastAxis(Operation *reshape) {
                      cast<ArrayAttr>(groups.getValue().back()).size() == 1);
 }
 
+std::optional<SmallVector<std::pair<int64_t, int64_t>>>
+tflower::matchAxes(Operation *reshape) {
+  auto listAxes = [](Value tensor) {
+    return llvm::filter_to_vector(
+        llvm::seq<int64_t>(getShape(tensor).size()),
+        [&](int64_t axis) { return getShape(tensor)[axis] != 1; });
+  };
+  auto from = listAxes(reshape->getOperand(0)),
+       to = listAxes(reshape->getResult(0));
+  // Each op only splits or only merges, so equal counts mean that it does
+  // neither.
+  if (!isa<tensor::CollapseShapeOp, tensor::ExpandShapeOp>(reshape) ||
+      from.size() != to.size())
+    return std::nullopt;
+  return llvm::map_to_vector(llvm::seq(from.size()), [&](size_t i) {
+    return std::pair(from[i], to[i]);
+  });
+}
+
 bool tflower::isAligned(OpOperand &use) {
   auto map = dyn_cast<linalg::LinalgOp>(use.getOwner());
   return map &&
          map.getMatchingIndexingMap(&use) == map.getIndexingMapsArray().back();
 }
 
+int64_t tflower::getInnerAxis(Value tensor) {
+  ArrayRef<int64_t> shape = getShape(tensor);
+  while (shape.size() > 1 && shape.back() == 1)
+    shape = shape.drop_back();
+  return static_cast<int64_t>(shape.size()) - 1;
+}
+
 int64_t tflower::getBlockSide(Operation *op, const VectorUnit &unit) {
   auto transpose = dyn_cast_if_present<linalg::TransposeOp>(op);
-  if (!transpose || transpose.getPermutation().empty() ||
-      transpose.getPermutation().back() ==
-          static_cast<int64_t>(transpose.getPermutation().size()) - 1)
+  if (!transpose || op->hasAttr(undoneName) ||
+      transpose.getPermutation().empty() ||
+      transpose.getPermutation()[getInnerAxis(transpose.getInit())] ==
+          getInnerAxis(transpose.getInput()))
     return 0;
   int64_t side = unit.getLanes();
   for (Value tensor : op->getOperands())
-    if (ShapedType::isStatic(getShape(tensor).back()))
-      side = std::min(side, getShape(tensor).back());
+    if (int64_t size = getShape(tensor)[getInnerAxis(tensor)];
+        ShapedType::isStatic(size))
+      side = std::min(side, size);
   return unit.getFilledLanes(side);
 }
 

@@ -45,8 +45,20 @@ struct Group {
 bool ignoresIndices(Operation *op);
 
 bool keepsLastAxis(Operation *reshape);
+/// If a reshape only adds or drops axes of size 1: where each other axis is in
+/// its operand, and where in its result.
+std::optional<SmallVector<std::pair<int64_t, int64_t>>>
+matchAxes(Operation *reshape);
 /// Whether a map reads each element of an operand for the same of its result.
 bool isAligned(OpOperand &use);
+
+/// The last axis whose size may be more than 1, or else the first. Vectors run
+/// along it.
+int64_t getInnerAxis(Value tensor);
+
+/// On a transpose that another undoes, as far as the last axis goes. Together
+/// they read whole vectors, like any map.
+constexpr StringLiteral undoneName = "tflower.undone";
 
 /// If `op` is a transpose that is best done in square blocks, their side, or
 /// else 0. Such an op is the last of its group.

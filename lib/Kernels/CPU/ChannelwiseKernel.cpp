@@ -23,10 +23,7 @@ public:
   ChannelwiseKernel(Kernel &kernel, const Group &group, LineFinder findLine)
       : group(group), layer(*group.layer), kernel(kernel), findLine(findLine),
         down(kernel, layer, 0), across(kernel, layer, 1),
-        input(kernel.bind(layer.input)),
-        width(stacksRows() ? kernel.unit.getFilledLanes(layer.channels)
-                           : std::min(layer.channels, kernel.unit.getLanes())) {
-  }
+        input(kernel.bind(layer.input)), width(chooseWidth()) {}
 
   void computeLine(Scalar lineImage, Scalar lineY);
 
@@ -35,6 +32,7 @@ private:
   /// the offsets of the row's first input and first weight.
   using RowFolder = function_ref<Scalars(Scalars, Scalar, Scalar)>;
 
+  int64_t chooseWidth() const;
   Scalar locateRow(Scalar row, Scalar x);
   /// `fold` gives the values of the pixels, for a vector of channels.
   void storePixels(Scalar x, int64_t count, bool mayOverhang, bool isRare,
@@ -69,6 +67,19 @@ private:
   Scalar image, y;
 };
 } // namespace
+
+int64_t ChannelwiseKernel::chooseWidth() const {
+  if (stacksRows())
+    return kernel.unit.getFilledLanes(layer.channels);
+  // With one pixel at a time, each float sum would wait for its last step.
+  constexpr int64_t registersForOnePixel = 4;
+  int64_t lanes = kernel.unit.getLanes();
+  if (layer.getSumType().isF32() &&
+      (across.size > maxUnrolledTaps || getShape(layer.sums)[2] == 1))
+    lanes *=
+        std::clamp<int64_t>(layer.channels / lanes, 1, registersForOnePixel);
+  return std::min(layer.channels, lanes);
+}
 
 Scalar ChannelwiseKernel::loadWeight(Scalar offset) {
   if (layer.kind != Layer::Kind::Depthwise)

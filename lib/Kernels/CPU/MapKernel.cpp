@@ -16,7 +16,7 @@ constexpr int64_t chunk = 1 << 13;
 static bool onlyLooksUp(const Group &group, const VectorUnit &unit) {
   constexpr int64_t fewOps = 8;
   auto readsMemory = [&](tensor::ExtractOp read) {
-    return !fitsRegisters(read.getTensor(), unit);
+    return !fitsRegisters(read.getTensor(), unit.getLanes(), unit);
   };
   return group.countInstructions() <= fewOps &&
          llvm::any_of(group.getInlined(), [&](Operation *op) {
@@ -26,11 +26,27 @@ static bool onlyLooksUp(const Group &group, const VectorUnit &unit) {
          });
 }
 
+static int64_t chooseWidth(const Group &group, const VectorUnit &unit,
+                           std::optional<int64_t> length) {
+  if (group.hasControlFlow())
+    return 1;
+  if (!onlyLooksUp(group, unit))
+    return unit.getLanes();
+  int64_t bytes = unit.bits / 8;
+  bool fit = !group.op
+                  ->walk([&](tensor::ExtractOp read) {
+                    return fitsRegisters(read.getTensor(), bytes, unit)
+                               ? WalkResult::advance()
+                               : WalkResult::interrupt();
+                  })
+                  .wasInterrupted();
+  return fit && length.value_or(bytes) >= bytes ? bytes : 1;
+}
+
 void tflower::coverRun(Kernel &kernel, const Group &group, Scalar begin,
                        Scalar end, function_ref<void(Scalar, int64_t)> store) {
-  int64_t lanes = group.hasControlFlow() || onlyLooksUp(group, kernel.unit)
-                      ? 1
-                      : kernel.unit.getLanes();
+  int64_t lanes =
+      chooseWidth(group, kernel.unit, getConstantIntValue(Value(end - begin)));
   Scalar rest = (end - begin) % lanes;
   std::optional<int64_t> length = getConstantIntValue(Value(end - begin));
   if (length.value_or(lanes) >= lanes)
@@ -138,10 +154,7 @@ static DispatchOp generateFlat(Kernel &kernel, const Group &group) {
 static DispatchOp generateByRows(Kernel &kernel, const Group &group) {
   Value result = group.result;
   auto rank = static_cast<int64_t>(getShape(result).size());
-  // Trailing axes of size 1 would leave one lane to each vector.
-  int64_t last = rank - 1;
-  while (last > 0 && getShape(result)[last] == 1)
-    --last;
+  int64_t last = getInnerAxis(result);
   auto getHostSize = [&](int64_t axis) {
     return axis < 0 ? Scalar::getIndex(kernel.host, 1)
                     : kernel.getHostSize(result, axis);

@@ -38,9 +38,10 @@ DispatchOp tflower::generateTransposeKernel(Kernel &kernel,
                                             const Group &group) {
   auto op = group.yielded.getDefiningOp<linalg::TransposeOp>();
   ArrayRef<int64_t> order = op.getPermutation();
-  auto last = static_cast<int64_t>(order.size()) - 1;
+  int64_t last = getInnerAxis(group.result);
+  int64_t inner = getInnerAxis(op.getInput());
   // The result's axis that is the last of the input.
-  int64_t down = llvm::find(order, last) - order.begin();
+  int64_t down = llvm::find(order, inner) - order.begin();
   int64_t side = getBlockSide(op, kernel.unit);
   Scalar height = kernel.getSize(group.result, down);
   Scalar length = kernel.getSize(group.result, last);
@@ -52,8 +53,8 @@ DispatchOp tflower::generateTransposeKernel(Kernel &kernel,
     buildLoop(0, kernel.getIndex(size), 1, [&](Scalar column) {
       Position source{{}, SmallVector<Lanes, 4>(order.size())};
       for (auto [axis, index] : llvm::zip_equal(order, first))
-        source.trailing[axis] = {index, axis == last && size > 1};
-      source.trailing[order.back()] = {first[last] + column};
+        source.trailing[axis] = {index, axis == inner && size > 1};
+      source.trailing[order[last]] = {first[last] + column};
       Scalar value =
           Evaluator(kernel, group, size).evaluate(op.getInput(), source);
       kernel.store(block, column * size, kernel.spread(value, size));
@@ -78,7 +79,7 @@ DispatchOp tflower::generateTransposeKernel(Kernel &kernel,
   };
 
   auto moveStrip = [&](Scalar rest) {
-    Scalars first(order.size());
+    Scalars first(order.size(), kernel.getIndex(0));
     auto takeIndex = [&](Scalar count) {
       Scalar index = rest.apply<arith::RemUIOp>(count);
       rest = rest.apply<arith::DivUIOp>(count);

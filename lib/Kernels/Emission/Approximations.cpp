@@ -26,14 +26,11 @@ static Scalar evaluatePolynomial(Kernel &kernel, Scalar x,
 Scalar tflower::approximateExp(Kernel &kernel, Scalar x) {
   // Adding this leaves the biased exponent of 2^(n-1) in the last bits.
   constexpr double rounder = 0x1.8p23 + 126;
-  // Its multiples are exact.
-  constexpr double roughLn2 = 0x1.63p-1;
   x = clamp(x, -87.4, 89.0);
   Scalar rounded =
       kernel.multiplyAdd(x, x.like(llvm::numbers::log2e), x.like(rounder));
   Scalar n = rounded - rounder;
-  Scalar rest = kernel.multiplyAdd(n, x.like(-roughLn2), x);
-  rest = kernel.multiplyAdd(n, x.like(roughLn2 - llvm::numbers::ln2), rest);
+  Scalar rest = kernel.multiplyAdd(n, x.like(-llvm::numbers::ln2), x);
 
   Type integers = kernel.getI32Type();
   if (auto vector = dyn_cast<VectorType>(x.getType()))
@@ -41,11 +38,10 @@ Scalar tflower::approximateExp(Kernel &kernel, Scalar x) {
   Scalar bits(kernel, arith::BitcastOp::create(kernel, integers, rounded));
   Scalar power(kernel,
                arith::BitcastOp::create(kernel, x.getType(), bits << 23));
-  return power *
-         evaluatePolynomial(kernel, rest,
-                            {1, 1, 0.499999934, 0.166665203, 0.0416683918,
-                             0.00836875607, 0.00138145176},
-                            /*factor=*/2);
+  return power * evaluatePolynomial(kernel, rest,
+                                    {1, 0.999999702, 0.499991506, 0.166676357,
+                                     0.0418979377, 0.00829031318},
+                                    /*factor=*/2);
 }
 
 static Scalar approximateErf(Kernel &kernel, Scalar x) {

@@ -56,11 +56,17 @@ void Evaluator::separate(Value tensor, Position &position, size_t count) {
     } else if (getShape(tensor)[axis] == 1) {
       index = {kernel.getIndex(0)};
     } else {
-      Scalar offset = isUniform(index) ? index.value : materialize(index);
+      int64_t known = getShape(tensor)[axis];
+      bool staysInRow =
+          isUniform(index) || (ShapedType::isStatic(known) && index.period &&
+                               known % index.period == 0);
+      Scalar offset = staysInRow ? index.value : materialize(index);
       Scalar size = kernel.getSize(tensor, axis);
-      size = isUniform(index) ? size : kernel.spread(size, width);
+      size = staysInRow ? size : kernel.spread(size, width);
       position.leading = {offset.apply<arith::DivUIOp>(size)};
-      index = {offset - position.leading.value * size};
+      Scalar rest = offset - position.leading.value * size;
+      index =
+          staysInRow ? Lanes{rest, index.isRamp, index.period} : Lanes{rest};
     }
     position.trailing.insert(position.trailing.begin(), index);
   }
@@ -79,6 +85,10 @@ void Evaluator::merge(Value tensor, Position &position, size_t count) {
                 isUniform(position.leading)
             ? index
             : add(scale(position.leading, kernel.getSize(tensor, axis)), index);
+    int64_t size = getShape(tensor)[axis];
+    if (index.isRamp && position.leading.isRamp && ShapedType::isStatic(size))
+      position.leading.period =
+          index.period && size % index.period == 0 ? index.period : size;
   }
 }
 
@@ -103,7 +113,19 @@ Position Evaluator::getSourcePosition(Operation *view, Position position) {
   if (isa<tensor::CastOp>(view))
     return position;
 
-  // A reshape keeps the indices of the last axes, as far as it keeps the axes.
+  if (auto axes = matchAxes(view);
+      axes && position.trailing.size() == getShape(result).size()) {
+    Position source{{},
+                    SmallVector<Lanes, 4>(getShape(view->getOperand(0)).size(),
+                                          {kernel.getIndex(0)})};
+    for (auto [from, to] : *axes)
+      source.trailing[from] = position.trailing[to];
+    if (!source.trailing.empty())
+      return source;
+  }
+
+  // Any other reshape keeps the indices of the last axes, as far as it keeps
+  // the axes.
   SmallVector<ReassociationIndices> groups =
       isa<tensor::ExpandShapeOp>(view)
           ? cast<tensor::ExpandShapeOp>(view).getReassociationIndices()
@@ -254,15 +276,12 @@ Scalar Evaluator::evaluateOnce(Value tensor, Position position) {
                 kernel, cast<TypedAttr>(splat.getSplatValue<Attribute>()))};
   merge(tensor, position, 0);
   const Lanes &offset = position.leading;
-  if (isVector(offset) && width == kernel.unit.getLanes() &&
-      fitsRegisters(tensor, kernel.unit)) {
-    Scalars table;
-    int64_t bytes = kernel.unit.bits / 8;
-    for (int64_t start = 0; start < getShape(tensor)[0]; start += bytes)
-      table.push_back(
-          kernel.load(kernel.bind(tensor), kernel.getIndex(start), bytes));
-    return lookUpBytes(table, offset.value);
-  }
+  if (isVector(offset) && fitsRegisters(tensor, width, kernel.unit))
+    return lookUpBytes(offset.value, kernel.unit,
+                       [&](int64_t start, int64_t length) {
+                         return kernel.load(kernel.bind(tensor),
+                                            kernel.getIndex(start), length);
+                       });
   if (isVector(offset))
     return kernel.gather(kernel.bind(tensor), offset.value);
   return kernel.load(kernel.bind(tensor), offset.value,

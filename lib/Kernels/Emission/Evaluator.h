@@ -22,6 +22,8 @@ struct Lanes {
   Scalar value;
   /// Whether lane `i` holds the scalar `value` plus `i`.
   bool isRamp = false;
+  /// If it is not 0, no multiple of it lies within the ramp, after its start.
+  int64_t period = 0;
 };
 
 /// Where in a tensor the lanes are. Dividing an offset into indices is slow, so

@@ -38,13 +38,19 @@ Scalar tflower::foldLanes(Scalar lanes,
   return {b, vector::ExtractOp::create(b, lanes, 0)};
 }
 
-bool tflower::fitsRegisters(Value table, const VectorUnit &unit) {
-  return unit.isAVX512() &&
-         table.getType() == RankedTensorType::get(
-                                256, IntegerType::get(table.getContext(), 8));
+constexpr int64_t tableBytes = 256;
+
+bool tflower::fitsRegisters(Value table, int64_t width,
+                            const VectorUnit &unit) {
+  return unit.pairProduct &&
+         ((unit.bits == 512 && width == 16) ||
+          (unit.bits == 256 && width == 32)) &&
+         table.getType() ==
+             RankedTensorType::get(tableBytes,
+                                   IntegerType::get(table.getContext(), 8));
 }
 
-Scalar tflower::lookUpBytes(ArrayRef<Scalar> table, Scalar indices) {
+static Scalar permuteWords(ArrayRef<Scalar> table, Scalar indices) {
   ImplicitLocOpBuilder &b = indices.getBuilder();
   Type i32 = b.getI32Type();
   indices = indices.to(i32);
@@ -59,6 +65,43 @@ Scalar tflower::lookUpBytes(ArrayRef<Scalar> table, Scalar indices) {
   Scalar upper = pick(2);
   Scalar words = select(indices < 128, lower, upper);
   return (words >> ((indices & 3) << 3)).to(b.getI8Type());
+}
+
+/// A shuffle picks among 16 bytes by the lower half of an index, and gives 0 if
+/// the index is negative. Each further bit of it chooses between two results.
+static Scalar shuffleBytes(ArrayRef<Scalar> table, Scalar indices) {
+  ImplicitLocOpBuilder &b = indices.getBuilder();
+  SmallVector<int64_t> twice;
+  for (int64_t lane : llvm::seq(32))
+    twice.push_back(lane % 16);
+  auto pick = [&](Scalar part, Scalar lanes) {
+    return callIntrinsic(
+        "x86.avx2.pshuf.b",
+        {{b, vector::ShuffleOp::create(b, part, part, twice)}, lanes},
+        lanes.getType());
+  };
+  indices = indices.to(b.getI8Type());
+  Scalar flipped = indices ^ -128;
+  auto choose = [&](auto &self, size_t first, int64_t bit) -> Scalar {
+    if (bit < 4) {
+      Scalar lower = pick(table[first], indices);
+      return lower | pick(table[first + 8], flipped);
+    }
+    Scalar lower = self(self, first, bit - 1);
+    Scalar upper = self(self, first + (1 << (bit - 4)), bit - 1);
+    return select((indices << (7 - bit)) < 0, upper, lower);
+  };
+  return choose(choose, 0, 6);
+}
+
+Scalar tflower::lookUpBytes(Scalar indices, const VectorUnit &unit,
+                            function_ref<Scalar(int64_t, int64_t)> loadPart) {
+  int64_t length = unit.isAVX512() ? 64 : 16;
+  Scalars table;
+  for (int64_t start = 0; start < tableBytes; start += length)
+    table.push_back(loadPart(start, length));
+  return unit.isAVX512() ? permuteWords(table, indices)
+                         : shuffleBytes(table, indices);
 }
 
 Scalar tflower::widenHalves(Scalar bits) {

@@ -14,10 +14,13 @@ Scalar callIntrinsic(const Twine &name, ArrayRef<Scalar> operands, Type result);
 /// Combines the halves of a vector until one element is left.
 Scalar foldLanes(Scalar lanes, function_ref<Scalar(Scalar, Scalar)> combine);
 
-/// Whether `lookUpBytes` can read a tensor: 256 bytes, with AVX-512.
-bool fitsRegisters(Value table, const VectorUnit &unit);
-/// `table` is four registers, and `indices` has one for each int32 lane.
-Scalar lookUpBytes(ArrayRef<Scalar> table, Scalar indices);
+/// Whether `lookUpBytes` can read `width` elements of a tensor at once. It
+/// takes 256 bytes, with a register of int32 indices on AVX-512 or of bytes on
+/// AVX2.
+bool fitsRegisters(Value table, int64_t width, const VectorUnit &unit);
+/// `loadPart` gets where a part of the table starts, and its length.
+Scalar lookUpBytes(Scalar indices, const VectorUnit &unit,
+                   function_ref<Scalar(int64_t, int64_t)> loadPart);
 
 /// Makes float32 of int16 that hold the bits of float16. Floats stay.
 Scalar widenHalves(Scalar bits);
