@@ -187,6 +187,54 @@ def build_transposes():
     return g.build(*outputs), [(*size, 7) for size in [*IMAGE_SIZES, (2, 16, 16), (1, 37, 301)]]
 
 
+def build_undone_transposes():
+    """As PyTorch writes them around its layers, with maps, slices and axes of size 1 in between."""
+    g = GraphBuilder()
+    x = g.input([None, None, 21])
+    turned = g.op("TRANSPOSE", g.op("TANH", x), [0, 2, 1])
+    halves = [g.op("SLICE", turned, [0, start, 0], [-1, 10, -1]) for start in (0, 11)]
+    gated = g.op("MUL", g.op("MUL", halves[0], g.op("LOGISTIC", halves[1])), g.weights(10, 1))
+    outputs = [g.op("TRANSPOSE", g.op("EXPAND_DIMS", gated, 3), [0, 2, 3, 1])]
+    # Nothing undoes these, and each has an axis of size 1 at its end.
+    column = g.op("EXPAND_DIMS", g.op("ABS", x), 3)
+    outputs += [g.op("TRANSPOSE", column, order) for order in ([0, 2, 1, 3], [2, 0, 3, 1], [3, 2, 0, 1])]
+    # Another reader needs the tensor in between.
+    shared = g.op("EXP", g.op("TRANSPOSE", g.op("NEG", x), [0, 2, 1]))
+    outputs += [shared, g.op("TRANSPOSE", shared, [0, 2, 1])]
+    return g.build(*outputs), [(1, 1, 21), (3, 2, 21), (2, 16, 21), (1, 37, 21)]
+
+
+def build_regrouped_rows():
+    """A vector stays within a row of a slice only where that is a multiple of the result's row."""
+    g = GraphBuilder()
+    x = g.input([None, 6, 70])
+    outputs = []
+    for start, length in enumerate((16, 24, 36, 96)):
+        rows = g.op("RESHAPE", g.op("SLICE", x, [0, 0, start], [-1, 6, 48]), [-1, 288 // length, length])
+        outputs.append(g.op("TRANSPOSE", rows, [1, 0, 2]))
+    return g.build(*outputs), [(1, 6, 70), (2, 6, 70), (5, 6, 70)]
+
+
+def build_lone_pixels():
+    """Windows that take a pixel at a time, with several registers of channels."""
+    g = GraphBuilder()
+    outputs = []
+    x = g.input([None, None, 1, 3])
+    for channels in (19, 37, 70):
+        column = g.conv(x, channels)
+        outputs += [g.depthwise(column, size=(7, 1)), g.pool("AVERAGE_POOL_2D", column, (3, 1))]
+        outputs.append(g.depthwise(g.op("TRANSPOSE", column, [0, 2, 1, 3]), size=(1, 15)))
+    return g.build(*outputs), [(1, 1, 1, 3), (2, 6, 1, 3), (1, 33, 1, 3)]
+
+
+def build_byte_tables():
+    """The longest input reads each entry of the tables, and no length fills whole registers."""
+    g = GraphBuilder()
+    x = g.input([None], "int8", quantization=(1 / 32, 9))
+    outputs = [g.op("TANH", x, quantization=(1 / 128, 0)), g.op("LOGISTIC", x, quantization=(1 / 256, -128))]
+    return g.build(*outputs), [(1,), (31,), (33,), (8209,)]
+
+
 @functools.cache
 def get_plain_results(build):
     model, shapes = build()
@@ -218,25 +266,29 @@ def emulate(model, folder, *arrays):
     return [np.load(folder / name) for name in names]
 
 
+# The CPUs on which each model's kernels differ.
+CASES = {
+    tuple(CPUS): (build_integer_layers, build_integer_windows),
+    tuple(cpu for cpu in CPUS if cpu != "neon-usdot"): (
+        build_float_layers,
+        build_narrow_weights,
+        build_attention,
+        build_row_chains,
+    ),
+    ("avx2", "wide-tiles"): (
+        build_wide_sums,
+        build_chains,
+        build_transposes,
+        build_undone_transposes,
+        build_regrouped_rows,
+        build_lone_pixels,
+    ),
+    ("avx2", "avx512-vnni"): (build_byte_tables,),
+}
+
+
 @pytest.mark.parametrize(
-    ("build", "cpu"),
-    [
-        (build, cpu)
-        for build in (
-            build_float_layers,
-            build_integer_layers,
-            build_integer_windows,
-            build_wide_sums,
-            build_narrow_weights,
-            build_chains,
-            build_attention,
-            build_row_chains,
-            build_transposes,
-        )
-        for cpu in CPUS
-        if cpu != "neon-usdot" or build in (build_integer_layers, build_integer_windows)
-        if cpu in ("avx2", "wide-tiles") or build not in (build_wide_sums, build_chains, build_transposes)
-    ],
+    ("build", "cpu"), [(build, cpu) for cpus, builds in CASES.items() for build in builds for cpu in cpus]
 )
 def test_against_the_plain_route(build, cpu, tmp_path):
     data, results = get_plain_results(build)
