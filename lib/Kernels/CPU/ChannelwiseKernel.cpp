@@ -15,7 +15,21 @@
 using namespace mlir;
 using namespace mlir::tflower;
 
-constexpr int64_t tilePixels = 5;
+/// How many pixels of a line go together. The last tile overlaps the one before
+/// it, so the best count for a static length wastes few.
+static int64_t chooseTile(int64_t length) {
+  constexpr int64_t usual = 5, most = 8, overheadInPixels = 2;
+  if (ShapedType::isDynamic(length))
+    return usual;
+  auto getCost = [&](int64_t pixels) {
+    return llvm::divideCeilSigned(length, pixels) * (pixels + overheadInPixels);
+  };
+  int64_t best = 1;
+  for (int64_t pixels = 2; pixels <= std::min(length, most); ++pixels)
+    if (getCost(pixels) < getCost(best))
+      best = pixels;
+  return best;
+}
 
 namespace {
 class ChannelwiseKernel {
@@ -248,9 +262,7 @@ void ChannelwiseKernel::computeLine(Scalar lineImage, Scalar lineY) {
   if (across.size > maxUnrolledTaps) {
     buildLoop(0, across.outputSize, 1, [&](Scalar x) { computeWide(x); });
   } else {
-    int64_t tile = std::min<int64_t>(
-        getConstantIntValue(Value(across.outputSize)).value_or(tilePixels),
-        tilePixels);
+    int64_t tile = chooseTile(getShape(layer.sums)[2]);
     buildLoop(0, across.outputSize, tile, [&](Scalar x) {
       x = max(min(x, across.outputSize - tile), 0);
       if (stacksRows())

@@ -20,7 +20,7 @@ using namespace mlir::tflower;
 /// Weights up to this size stay in L2 while each tile walks them all.
 constexpr int64_t cachedWeightBytes = 192 << 10;
 /// About how many rows share a block of larger weights.
-constexpr int64_t rowsPerBlock = 192;
+constexpr int64_t rowsPerBlock = 384;
 
 namespace {
 class DenseKernel : BlockLayout {
@@ -134,12 +134,17 @@ Scalars DenseKernel::multiply(const Scalars &sums, ArrayRef<Scalar> rows,
   Scalar turn =
       rows.front().apply<arith::DivUIOp>(tile.rows) % getTilesPerBlock();
   ahead = ahead + min(turn, shares - 1) * (share * layer.depth);
+  Scalar nextRows = (rows.front() + tile.rows) * layer.depth;
+  auto prefetch = [&](Scalar k) {
+    if (!areWeightsLarge)
+      return;
+    kernel.prefetch(weights, (ahead + k * share) >> (tile.hasNibbles ? 1 : 0));
+    // A band of float rows can outgrow L2 too.
+    if (sums[0].isFloat())
+      kernel.prefetch(input, nextRows + k * tile.rows);
+  };
   return accumulate(kernel, tile, sums, sources, getWeights(block, zero),
-                    layer.depth, [&](Scalar k) {
-                      if (areWeightsLarge)
-                        kernel.prefetch(weights, (ahead + k * share) >>
-                                                     (tile.hasNibbles ? 1 : 0));
-                    });
+                    layer.depth, prefetch);
 }
 
 /// Sums each block of the depth on its own, and adds it with its scales.
