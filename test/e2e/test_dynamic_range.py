@@ -29,6 +29,28 @@ def test_convolutions():
     check(model, (1, 1, 1, 8), (2, 9, 14, 8), compare=model_tolerance)
 
 
+@pytest.mark.parametrize("channels", [1, 3, 20])
+def test_each_image_is_padded_with_its_own_zero_point(channels):
+    g = GraphBuilder()
+    x = g.input([None, None, None, channels])
+    layers = [
+        ((3, 3), {"axis": 0}, {}),
+        ((3, 3), {}, {}),
+        ((2, 5), {"axis": 0, "bits": 4}, {"stride": (1, 3)}),
+        ((3, 2), {"axis": 0}, {"dilation": 4}),
+        ((3, 3), {"axis": 0}, {"stride": 2, "padding": "VALID"}),
+    ]
+    outputs = []
+    for size, kind, window in layers:
+        weights = make_weights(g, (19, *size, channels), **kind)
+        outputs.append(g.op("CONV_2D", x, weights, g.weights(19), **get_window_options(**window)))
+    rng = np.random.default_rng(0)
+    # Their zero points are -128, 127, and in between.
+    offsets = np.float32([1, -1, 0.4]).reshape(3, 1, 1, 1)
+    cases = [rng.uniform(-1, 1, (3, *size, channels)) + offsets for size in [(3, 3), (8, 13)]]
+    check(g.build(*outputs), *cases, compare=model_tolerance)
+
+
 @pytest.mark.parametrize("bits", [8, 4, 2])
 def test_fully_connected_and_lookup(bits):
     g = GraphBuilder()

@@ -24,6 +24,16 @@ static Window getWindow(const WindowPlan &plan, Emitter &e) {
           e.getSizes(getPadAfter(plan))};
 }
 
+/// The padding of all axes of an image.
+static PadPlan getBorder(const WindowPlan &plan) {
+  PadPlan amounts{plan.padBefore, getPadAfter(plan)};
+  for (Shape *side : {&amounts.before, &amounts.after}) {
+    side->insert(side->begin(), 0);
+    side->push_back(0);
+  }
+  return amounts;
+}
+
 static bool hasConstantPadding(const WindowPlan &plan) {
   return getConstants(plan.padBefore) && getConstants(getPadAfter(plan));
 }
@@ -55,12 +65,8 @@ static TosaImage prepareImage(Tensor image, const WindowPlan &plan,
     }
     return {image.value, padding};
   }
-  PadPlan amounts{plan.padBefore, after};
-  for (Shape *side : {&amounts.before, &amounts.after}) {
-    side->insert(side->begin(), 0);
-    side->push_back(0);
-  }
-  return {e.pad(image, amounts, e.like(image, padValue)).value, padding};
+  return {e.pad(image, getBorder(plan), e.like(image, padValue)).value,
+          padding};
 }
 
 /// The input of a convolution, whose depth has been checked to be `depth` if it
@@ -106,12 +112,13 @@ public:
   Factor image, filter;
   /// It has the type of the sums.
   Tensor bias;
+  /// If it is a dynamic-range layer.
+  std::optional<NarrowConvolution> narrow;
 
 private:
   Operation *op;
   Value input;
   Emitter &e;
-  std::optional<NarrowConvolution> narrow;
   Tensor lateBias;
 };
 } // namespace
@@ -144,13 +151,25 @@ static Tensor convolve(Value result, const Operands &x, bool hasGroups,
   return x.finish(e.add(e.withShape(sums, e.getShape(result)), x.bias));
 }
 
+static Tensor convolveRounded(Value result, Operands &x, Emitter &e) {
+  const WindowPlan &plan = e.getPlan<WindowPlan>(result);
+  Tensor bytes = x.narrow->padAsBytes(getBorder(plan), e);
+  Sizes none(2, e.getIndexAttr(0));
+  Value sums = buildConv2D(
+      e, bytes.value, x.filter.value,
+      {plan.sizes, plan.strides, plan.dilations, none, none}, e.getI32Type());
+  return x.finish(e.withShape(sums, e.getShape(result)));
+}
+
 static Tensor lowerConv2D(Conv2DOp op, Emitter &e) {
   Shape sizes = e.getShape(op.getFilter());
   Operands x(op, sizes.back(), e);
   const Extent &depth = x.image.shape.back();
   bool hasGroups = depth != sizes.back();
   if (!hasGroups || sizes.back() != 1 || depth != sizes[0])
-    return convolve<tosa::Conv2DOp>(op, x, hasGroups, buildConv2D, e);
+    return x.narrow && !x.image.isFloat()
+               ? convolveRounded(op, x, e)
+               : convolve<tosa::Conv2DOp>(op, x, hasGroups, buildConv2D, e);
   // Each channel is a group of its own.
   x.filter = e.transpose(x.filter, {1, 2, 0, 3});
   return convolve<tosa::DepthwiseConv2DOp>(op, x, /*hasGroups=*/false,

@@ -33,10 +33,13 @@ func.func @asymmetric(%x: tensor<?x4xf32>) -> tensor<?x8xf32> {
   return %0 : tensor<?x8xf32>
 }
 
-// Each image of the batch has a range of its own.
+// Each image of the batch has a range of its own. It is padded with its zero point, which the sums then lose.
 // CHECK-LABEL: func.func @convolution(
 // ROUNDED: tosa.reduce_max {{.*}} -> tensor<?x1xf32>
-// ROUNDED: linalg.conv_2d_nhwc_fhwc {{.*}}tensor<?x?x?x4xi16>, tensor<2x3x3x4xi8>
+// ROUNDED: tosa.pad {{.*}} -> tensor<?x?x?x4xi8>
+// ROUNDED: arith.addi {{.*}} : i8
+// ROUNDED: linalg.conv_2d_nhwc_fhwc {{.*}}tensor<?x?x?x4xi8>, tensor<2x3x3x4xi8>
+// ROUNDED: arith.subi {{.*}} : i32
 // FLOAT: tflower.widens
 // FLOAT: tosa.conv2d {{.*}}acc_type = f32
 func.func @convolution(%x: tensor<?x?x?x4xf32>, %b: tensor<2xf32>) -> tensor<?x?x?x2xf32> {

@@ -33,6 +33,8 @@ public:
   Tensor restore(const Tensor &sums, const Tensor &totals) const;
   /// The size of each row's step.
   Tensor getSteps() const;
+  /// Null unless the rounding is asymmetric.
+  const Tensor &getZeroPoints() const { return zero; }
 
 private:
   Tensor rows;
@@ -184,13 +186,13 @@ Tensor tflower::multiplyNarrow(Operation *layer, const Tensor &rows,
 NarrowConvolution::NarrowConvolution(Operation *layer, const Tensor &floats,
                                      const NarrowWeights &weights, Emitter &e)
     : image(floats), filter(getStoredWeights(weights.values, weights.bits, e)),
-      scales(weights.scales) {
+      weights(weights) {
   if (layer->hasAttr(floatActivationsName)) {
     filter = widenBytes(filter, {}, e);
     return;
   }
   // LiteRT has a symmetric kernel only for the plainest convolution.
-  bool isSymmetric = isa<Conv2DOp>(layer) && llvm::all_equal(scales) &&
+  bool isSymmetric = isa<Conv2DOp>(layer) && llvm::all_equal(weights.scales) &&
                      floats.shape.back() == filter.shape.back();
   const Extent &count = floats.shape.front();
   RowRounding rounding(
@@ -198,12 +200,30 @@ NarrowConvolution::NarrowConvolution(Operation *layer, const Tensor &floats,
       !isSymmetric, e);
   image = e.reshape(rounding.round(/*isCentred=*/true), floats.shape);
   steps = e.reshape(rounding.getSteps(), {count, 1, 1, 1});
+  if (!isSymmetric)
+    zeroPoints = e.convert(
+        e.reshape(rounding.getZeroPoints(), {count, 1, 1, 1}), e.getI32Type());
 }
 
-Tensor NarrowConvolution::scale(const Tensor &sums, Emitter &e) const {
+Tensor NarrowConvolution::padAsBytes(const PadPlan &border, Emitter &e) {
+  // Bytes wrap around, so the zero point can be added after the border of 0.
+  Type i8 = e.getI8Type();
+  Tensor bytes = e.map(image, i8, [&](Scalars v) { return v[0].to(i8); });
+  bytes = e.pad(bytes, border, e.like(bytes, 0));
+  if (!zeroPoints.value)
+    return bytes;
+  int64_t length = weights.values.size() / *filter.shape[0].getConstant();
+  totals = e.table<int32_t>(sumBlocks(weights.values, length), e.getI32Type());
+  return e.map({bytes, zeroPoints}, i8,
+               [&](Scalars v) { return v[0] + v[1].to(i8); });
+}
+
+Tensor NarrowConvolution::scale(Tensor sums, Emitter &e) const {
+  Shape images{sums.shape[0], 1, 1, 1};
+  if (totals.value)
+    sums = e.map({sums, e.withShape(zeroPoints.value, images), totals},
+                 e.getI32Type(), [](Scalars v) { return v[0] - v[1] * v[2]; });
   Tensor scaled = e.mul(e.convert(sums, e.getF32Type()),
-                        e.table<float>(scales, e.getF32Type()));
-  if (!steps.value)
-    return scaled;
-  return e.mul(scaled, e.withShape(steps.value, {sums.shape[0], 1, 1, 1}));
+                        e.table<float>(weights.scales, e.getF32Type()));
+  return steps.value ? e.mul(scaled, e.withShape(steps.value, images)) : scaled;
 }

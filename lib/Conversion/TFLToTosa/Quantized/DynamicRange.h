@@ -25,16 +25,23 @@ public:
   NarrowConvolution(Operation *layer, const Tensor &floats,
                     const TFL::NarrowWeights &weights, Emitter &e);
 
+  /// `image` with a border, as bytes that include its zero point. CPUs multiply
+  /// those twice as fast. The filter has to have its channels first.
+  Tensor padAsBytes(const PadPlan &border, Emitter &e);
   /// Makes floats of the sums of `image` and `filter`.
-  Tensor scale(const Tensor &sums, Emitter &e) const;
+  Tensor scale(Tensor sums, Emitter &e) const;
 
   /// Either int16 and int8, or both float.
   Tensor image, filter;
 
 private:
-  std::vector<float> scales;
+  TFL::NarrowWeights weights;
   /// One for each image, or null if they stay floats.
   Tensor steps;
+  /// Likewise, or null if they are all 0.
+  Tensor zeroPoints;
+  /// The sum of each channel's weights, if the sums include the zero points.
+  Tensor totals;
 };
 
 } // namespace mlir::tflower
