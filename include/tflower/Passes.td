@@ -209,15 +209,17 @@ def FormLayersPass : Pass<"tflower-form-layers", "func::FuncOp"> {
     Where the unit multiplies bytes, a layer takes in its input's zero point,
     and a map before it makes them unsigned if they have to be. An integer
     convolution of one or two channels gets its window's columns as channels.
-    Int64 sums become int32 if the weights show that they fit. With AVX-512, a
-    layer's bias and rescale become one map on floats, where that is exact.
+    Int64 sums become int32 if the weights show that they fit. With multiply-adds,
+    a layer's bias and rescale become one map on floats, where that is exact.
 
     A map with the attribute `tflower.rescales`, `tflower.adds_zero_point` or
     `tflower.subtracts_zero_point` gets the op of that name as its body.
 
     With a vector unit, a merge sort's loop becomes a `layer.sort`, small maps
     of constants become their values, and the remaining pads and fills become
-    concatenations and maps.
+    concatenations and maps. Maps that depend on only one byte become a lookup.
+    Two transposes that undo each other get the attribute `tflower.undone`, and
+    are then fused like maps.
   }];
   let dependentDialects = [
     "affine::AffineDialect", "arith::ArithDialect", "layer::LayerDialect",

@@ -48,29 +48,19 @@ static DenseElementsAttr foldCentring(linalg::GenericOp map, ShapedType type) {
   return DenseElementsAttr::get(type, ArrayRef(centred));
 }
 
-/// Null if something in the body does not fold to a number. A reduction has the
-/// `running` value.
-static Attribute foldElement(linalg::GenericOp map, ArrayRef<int64_t> indices,
-                             Attribute running = {}) {
-  DenseMap<Value, Attribute> known{{map.getRegionOutputArgs()[0], running}};
+Attribute tflower::foldBody(linalg::GenericOp map,
+                            ArrayRef<Attribute> arguments,
+                            ArrayRef<int64_t> indices) {
+  DenseMap<Value, Attribute> known;
+  for (auto [argument, number] :
+       llvm::zip(map.getBody()->getArguments(), arguments))
+    known[argument] = number;
   auto get = [&](Value value) {
     Attribute constant = known.lookup(value);
     if (!constant)
       matchPattern(value, m_Constant(&constant));
     return constant;
   };
-  for (OpOperand *input : map.getDpsInputOperands()) {
-    DenseElementsAttr values = readConstant(input->get());
-    if (!values)
-      return {};
-    int64_t offset = 0;
-    for (auto [size, index] :
-         llvm::zip_equal(getShape(input->get()),
-                         map.getMatchingIndexingMap(input).compose(indices)))
-      offset = offset * size + index;
-    known[map.getMatchingBlockArgument(input)] =
-        values.getValues<Attribute>()[offset];
-  }
   for (Operation &op : map.getBody()->without_terminator()) {
     auto operands = llvm::map_to_vector(op.getOperands(), get);
     if (op.getNumRegions() > 0 || llvm::is_contained(operands, nullptr))
@@ -90,6 +80,25 @@ static Attribute foldElement(linalg::GenericOp map, ArrayRef<int64_t> indices,
     known[op.getResult(0)] = number;
   }
   return get(map.getBody()->back().getOperand(0));
+}
+
+/// A reduction has the `running` value.
+static Attribute foldElement(linalg::GenericOp map, ArrayRef<int64_t> indices,
+                             Attribute running = {}) {
+  SmallVector<Attribute> arguments;
+  for (OpOperand *input : map.getDpsInputOperands()) {
+    DenseElementsAttr values = readConstant(input->get());
+    if (!values)
+      return {};
+    int64_t offset = 0;
+    for (auto [size, index] :
+         llvm::zip_equal(getShape(input->get()),
+                         map.getMatchingIndexingMap(input).compose(indices)))
+      offset = offset * size + index;
+    arguments.push_back(values.getValues<Attribute>()[offset]);
+  }
+  arguments.push_back(running);
+  return foldBody(map, arguments, indices);
 }
 
 static DenseElementsAttr foldTable(linalg::GenericOp map, ShapedType type) {

@@ -324,6 +324,10 @@ struct FormLayersPass : tflower::impl::FormLayersPassBase<FormLayersPass> {
       eraseDeadOps(function);
     }
     foldMaps(function);
+    if (isForCpu) {
+      resolveDims(function);
+      tabulateByteFunctions(function);
+    }
     batchDynamicProducts(function);
     normalizeMaps(function);
     // A tensor whose size is asked for would have to be stored.

@@ -15,10 +15,6 @@ using namespace mlir::tflower;
 constexpr StringLiteral flipsName = "tflower.flips";
 constexpr int64_t signBit = 128;
 
-static bool holdsBytes(Value tensor) {
-  return getElementTypeOrSelf(tensor).isInteger(8);
-}
-
 /// Repeats the reshapes that lead to `view`, on `source`.
 static Value reshapeLike(ImplicitLocOpBuilder &b, Value view, Value source) {
   Operation *reshape = view.getDefiningOp();

@@ -51,3 +51,27 @@ func.func @known_indices(%x: tensor<5x4xf32>) -> tensor<3xf32> {
   %0 = "tfl.gather_nd"(%x, %indices) : (tensor<5x4xf32>, tensor<3x2xi32>) -> tensor<3xf32>
   return %0 : tensor<3xf32>
 }
+
+!x = tensor<?x8x!quant.uniform<i8:f32, 0.05:3>>
+!gate = tensor<?x8x!quant.uniform<i8:f32, 0.00390625:-128>>
+
+// A quantised swish depends on one byte, so it is one lookup.
+// CHECK-LABEL: func.func @swish
+// CHECK: linalg.generic {{.*}} ins(%arg0 : tensor<?x8xi8>)
+// CHECK: tensor.extract {{.*}} : tensor<256xi8>
+// CHECK-NOT: linalg.generic
+// CHECK: return
+func.func @swish(%x: !x) -> !x {
+  %0 = "tfl.logistic"(%x) : (!x) -> !gate
+  %1 = "tfl.mul"(%x, %0) {fused_activation_function = "NONE"} : (!x, !gate) -> !x
+  return %1 : !x
+}
+
+// With another gate, the product depends on two.
+// CHECK-LABEL: func.func @gated
+// CHECK: layer.rescale
+func.func @gated(%x: !x, %y: !x) -> !x {
+  %0 = "tfl.logistic"(%y) : (!x) -> !gate
+  %1 = "tfl.mul"(%x, %0) {fused_activation_function = "NONE"} : (!x, !gate) -> !x
+  return %1 : !x
+}

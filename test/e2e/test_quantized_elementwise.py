@@ -188,3 +188,25 @@ def test_quantize_and_dequantize(dtype):
         *(g.op("QUANTIZE", x, dtype=other, quantization=target) for other, target in others),
     )
     check(model, [every_value(dtype), np.arange(-400, 400) / 4], [(3,), (1000,)])
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint8"])
+def test_functions_of_one_value(dtype):
+    """Several operators that become one table, and some that another reader keeps apart."""
+    g = GraphBuilder()
+    x = g.input([None], dtype, quantization=parameters(dtype, 0.06, -9))
+
+    def op(name, *operands, scale=0.04, zero=-100, **options):
+        return g.op(name, *operands, quantization=parameters(dtype, scale, zero), **options)
+
+    def number(value):
+        return g.constant([np.iinfo(dtype).max], dtype, quantization=parameters(dtype, value / 255, -128))
+
+    swish = op("MUL", x, op("LOGISTIC", x, scale=1 / 256, zero=-128))
+    gate = op("ADD", x, number(3), scale=6 / 255, zero=-128, fused_activation_function="RELU6")
+    hard_swish = op("MUL", op("MUL", gate, number(1 / 6), scale=1 / 255, zero=-128), x)
+    floats = g.op("DEQUANTIZE", x, dtype="float32", quantization=None)
+    island = op("QUANTIZE", g.op("MUL", g.op("ABS", floats), floats), dtype=dtype, scale=0.5, zero=3)
+    shared = op("TANH", swish, scale=1 / 128, zero=0)
+    model = g.build(hard_swish, island, shared, op("ADD", op("MUL", shared, shared), swish))
+    check(model, every_value(dtype), (1,), (77,), compare=exact)

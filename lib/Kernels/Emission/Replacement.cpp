@@ -43,6 +43,16 @@ void tflower::replaceGroups(ArrayRef<const Group *> groups,
   auto note = [&](StringRef work, Operation *op) {
     layers.insert(b.getStrArrayAttr({work, getLayerName(op)}));
   };
+  // A table stands for several layers.
+  auto noteFused = [&](Operation *op) {
+    note(fusedWorkName, op);
+    op->getLoc()->walk([&](Location part) {
+      auto named = dyn_cast<NameLoc>(part);
+      if (named)
+        layers.insert(b.getStrArrayAttr({fusedWorkName, named.getName()}));
+      return named ? WalkResult::skip() : WalkResult::advance();
+    });
+  };
   for (const Group *group : groups) {
     if (group->layer)
       note(getWork(*group->layer), group->op);
@@ -55,7 +65,7 @@ void tflower::replaceGroups(ArrayRef<const Group *> groups,
   for (const Group *group : groups)
     for (Operation *op : group->getInlined())
       if (!layer::isView(op))
-        note(fusedWorkName, op);
+        noteFused(op);
   dispatch.setLayersAttr(b.getArrayAttr(layers.getArrayRef()));
   Value(groups.back()->result).replaceAllUsesWith(dispatch.getResult(0));
 }
