@@ -23,6 +23,16 @@ static int64_t fitRows(const Layer &layer, int64_t vectors,
                    std::max<int64_t>(rowCount.value_or(maxRows), 1)});
 }
 
+/// The most vectors of channels in a tile. Each tile of a band reads the same
+/// block of weights while the next is fetched, so two have to stay in L2.
+static int64_t limitVectors(const Layer &layer, int64_t width, bool isOneRow) {
+  constexpr int64_t fewest = 2, most = 8, maxBlockBytes = 400 << 10;
+  int64_t bytes = width * layer.getTaps() * layer.depth *
+                  getElementTypeOrSelf(layer.weights).getIntOrFloatBitWidth() /
+                  8;
+  return isOneRow ? most : std::clamp(maxBlockBytes / bytes, fewest, most);
+}
+
 // The model is a core that starts two loads and two multiply-adds in a cycle.
 static Tile chooseShape(const Layer &layer, int64_t lanes,
                         std::optional<int64_t> rowCount,
@@ -32,7 +42,8 @@ static Tile chooseShape(const Layer &layer, int64_t lanes,
   int64_t width = std::min(channels, lanes);
   Tile best;
   double bestCost = HUGE_VAL;
-  for (int64_t vectors = 1; vectors <= std::min<int64_t>(channels / width, 8);
+  int64_t limit = limitVectors(layer, width, rowCount == 1);
+  for (int64_t vectors = 1; vectors <= std::min(channels / width, limit);
        ++vectors) {
     int64_t rows = fitRows(layer, vectors, rowCount, unit);
     if (rows < 1)

@@ -42,8 +42,11 @@ private:
   Scalars multiply(const Scalars &sums, ArrayRef<Scalar> rows, Scalar block);
   Scalars multiplyInBlocks(const Scalars &sums, ArrayRef<Scalar> rows,
                            Scalar block);
+  Scalars convolve(const Scalars &sums, ArrayRef<Address> sources, Scalar block,
+                   Scalar tap, int64_t depth);
   Scalars convolveNeighbours(Scalars sums, const Pixel &first, Scalar block);
   Scalars convolveApart(Scalars sums, ArrayRef<Pixel> pixels, Scalar block);
+  void prefetchWeights(Scalar block, Scalar k);
   Pixel locate(Scalar row);
   Scalar getInputOffset(Scalar image, Scalar y, Scalar x, Scalar block);
   Address getWeights(Scalar block, Scalar tap) {
@@ -62,6 +65,8 @@ private:
   Scalar hostRows;
   Tile tile;
   bool areWeightsLarge;
+  /// Which one of its band the current tile is.
+  Scalar tileInBand;
   Buffer input, weights, initialSums, padding;
   SmallVector<WindowAxis, 2> window;
 };
@@ -121,30 +126,45 @@ Scalars DenseKernel::getInitialSums(Scalar channel) {
   return sums;
 }
 
+/// Large weights come from main memory. Each tile of a band fetches a share of
+/// the next block, so that no tile waits for all of it. `k` says how far the
+/// tile has come through its own, in depth and taps.
+void DenseKernel::prefetchWeights(Scalar block, Scalar k) {
+  constexpr int64_t maxShares = 16;
+  if (!areWeightsLarge)
+    return;
+  int64_t shares = std::clamp<int64_t>(
+      llvm::divideCeilSigned(layer.countRows().value_or(rowsPerBlock),
+                             tile.rows),
+      1, maxShares);
+  int64_t share = llvm::divideCeilSigned(tile.getChannels(), shares);
+  Scalar before = min(tileInBand, shares - 1) * (layer.getTaps() * packedDepth);
+  Scalar offset = getWeights(block + 1, kernel.getIndex(0)).offset;
+  offset = offset + (before + k) * share;
+  kernel.prefetch(weights, offset >> (tile.hasNibbles ? 1 : 0));
+}
+
 Scalars DenseKernel::multiply(const Scalars &sums, ArrayRef<Scalar> rows,
                               Scalar block) {
   auto sources = llvm::map_to_vector(
       rows, [&](Scalar row) { return Address{input, row * layer.depth}; });
-  Scalar zero = kernel.getIndex(0);
-  // Large weights come from main memory. Each tile fetches a share of the next
-  // block, so that no tile waits for all of it.
-  constexpr int64_t shares = 16;
-  int64_t share = llvm::divideCeilSigned(tile.getChannels(), shares);
-  Scalar ahead = getWeights(block + 1, zero).offset;
-  Scalar turn =
-      rows.front().apply<arith::DivUIOp>(tile.rows) % getTilesPerBlock();
-  ahead = ahead + min(turn, shares - 1) * (share * layer.depth);
   Scalar nextRows = (rows.front() + tile.rows) * layer.depth;
   auto prefetch = [&](Scalar k) {
-    if (!areWeightsLarge)
-      return;
-    kernel.prefetch(weights, (ahead + k * share) >> (tile.hasNibbles ? 1 : 0));
+    prefetchWeights(block, k);
     // A band of float rows can outgrow L2 too.
-    if (sums[0].isFloat())
+    if (areWeightsLarge && sums[0].isFloat())
       kernel.prefetch(input, nextRows + k * tile.rows);
   };
-  return accumulate(kernel, tile, sums, sources, getWeights(block, zero),
-                    layer.depth, prefetch);
+  return accumulate(kernel, tile, sums, sources,
+                    getWeights(block, kernel.getIndex(0)), layer.depth,
+                    prefetch);
+}
+
+Scalars DenseKernel::convolve(const Scalars &sums, ArrayRef<Address> sources,
+                              Scalar block, Scalar tap, int64_t depth) {
+  return accumulate(
+      kernel, tile, sums, sources, getWeights(block, tap), depth,
+      [&](Scalar k) { prefetchWeights(block, tap * packedDepth + k); });
 }
 
 /// Sums each block of the depth on its own, and adds it with its scales.
@@ -248,9 +268,8 @@ Scalars DenseKernel::convolveNeighbours(Scalars sums, const Pixel &first,
               source);
         sources.push_back(source);
       }
-      return accumulate(kernel, tile, running, sources,
-                        getWeights(block, ky * across.size + kx),
-                        run * packedDepth);
+      return convolve(running, sources, block, ky * across.size + kx,
+                      run * packedDepth);
     };
     return buildLoop(0, kernel.getIndex(across.size), run, above, convolveRun);
   };
@@ -285,8 +304,8 @@ Scalars DenseKernel::convolveApart(Scalars sums, ArrayRef<Pixel> pixels,
         Scalar inside = isWithin(pixel.x + dx, width);
         sources.push_back(orPadding(inside, {input, start + shift}));
       }
-      return accumulate(kernel, tile, running, sources,
-                        getWeights(block, ky * across.size + kx), layer.depth);
+      return convolve(running, sources, block, ky * across.size + kx,
+                      layer.depth);
     };
     return buildLoop(0, kernel.getIndex(across.size), 1, above, convolveTap);
   };
@@ -299,6 +318,7 @@ void DenseKernel::computeTile(Scalar firstRow, Scalar lastRow,
   for (int64_t row = 1; row < tile.rows; ++row)
     rows.push_back(min(firstRow + row, lastRow));
 
+  tileInBand = firstRow.apply<arith::DivUIOp>(tile.rows) % getTilesPerBlock();
   Pixel first;
   Scalar isPlain;
   if (!window.empty()) {
