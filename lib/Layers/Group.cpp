@@ -35,13 +35,19 @@ int64_t Group::countInstructions() const {
 }
 
 bool tflower::ignoresIndices(Operation *op) {
+  return ignoresIndicesBut(op, [](OpOperand &) { return false; });
+}
+
+bool tflower::ignoresIndicesBut(Operation *op,
+                                function_ref<bool(OpOperand &)> isExcepted) {
   auto map = dyn_cast<linalg::LinalgOp>(op);
   if (!map)
     return !isa<tensor::ExtractSliceOp>(op);
   return !map.hasIndexSemantics() && !layer::hasControlFlow(op) &&
-         llvm::all_of(map.getIndexingMapsArray(), [&](AffineMap indices) {
-           return indices == map.getIndexingMapsArray().back() ||
-                  indices.isConstant();
+         llvm::all_of(op->getOpOperands(), [&](OpOperand &use) {
+           return isAligned(use) ||
+                  map.getMatchingIndexingMap(&use).isConstant() ||
+                  isExcepted(use);
          });
 }
 

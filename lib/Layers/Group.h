@@ -43,6 +43,8 @@ struct Group {
 
 /// Whether an inlined op does not care which indices an offset stands for.
 bool ignoresIndices(Operation *op);
+bool ignoresIndicesBut(Operation *op,
+                       function_ref<bool(OpOperand &)> isExcepted);
 
 bool keepsLastAxis(Operation *reshape);
 /// If a reshape only adds or drops axes of size 1: where each other axis is in

@@ -62,7 +62,10 @@ def build_float_layers():
     # So few channels that the lanes run along the depth.
     outputs.append(g.conv(g.conv(x, 24), 3, size=(2, 3)))
     # So many weights that a band of Winograd's has several tiles.
-    outputs.append(g.conv(g.conv(x, 101), 90, size=3))
+    deep = g.conv(x, 101)
+    outputs.append(g.conv(deep, 90, size=3))
+    # And so many that each tile prefetches some.
+    outputs.append(g.conv(deep, 90, size=3, stride=2))
     return g.build(*outputs), [(*size, 3) for size in IMAGE_SIZES]
 
 
@@ -235,6 +238,34 @@ def build_byte_tables():
     return g.build(*outputs), [(1,), (31,), (33,), (8209,)]
 
 
+def build_few_channels():
+    """Vectors span several pixels, and meet each channel's constant at every lane."""
+    g = GraphBuilder()
+    x = g.input([None, None, None, 3])
+    outputs = [g.op("MUL", g.op("SUB", x, g.weights(3)), g.weights(1, 1, 1, 3))]
+    outputs.append(g.op("SELECT_V2", g.constant([True, False, True]), x, g.weights(3), dtype="float32"))
+    bytes_ = g.op("QUANTIZE", x, dtype="int8", quantization=(1 / 64, 3))
+    outputs.append(g.op("SUB", bytes_, g.constant([90, -7, 31], "int8", quantization=(0.01, 5))))
+    # One constant is both added and looked up.
+    offsets = g.weights(3)
+    indices = g.op("CAST", g.op("GREATER", x, 0.0, dtype="bool"), dtype="int32")
+    outputs.append(g.op("ADD", g.op("GATHER", offsets, indices, dtype="float32"), offsets))
+    return g.build(*outputs), [(*size, 3) for size in [*IMAGE_SIZES, (1, 37, 301)]]
+
+
+def build_rounded_convolutions():
+    g = GraphBuilder()
+    x, outputs = g.input([None, None, None, 6]), []
+    for shape, window in [
+        ((19, 3, 3, 6), {}),
+        ((2, 1, 1, 6), {"stride": 2}),
+        ((34, 2, 3, 3), {"dilation": 2}),
+    ]:
+        weights = make_weights(g, shape, axis=0)
+        outputs.append(g.op("CONV_2D", x, weights, g.weights(shape[0]), **get_window_options(**window)))
+    return g.build(*outputs), [(*size, 6) for size in IMAGE_SIZES]
+
+
 @functools.cache
 def get_plain_results(build):
     model, shapes = build()
@@ -283,7 +314,7 @@ CASES = {
         build_regrouped_rows,
         build_lone_pixels,
     ),
-    ("avx2", "avx512-vnni"): (build_byte_tables,),
+    ("avx2", "avx512-vnni"): (build_byte_tables, build_few_channels, build_rounded_convolutions),
 }
 
 

@@ -138,14 +138,76 @@ static DispatchOp generateJoinOfRuns(Kernel &kernel, const Group &group) {
   return kernel.dispatch({(total + band - 1) / band});
 }
 
-static DispatchOp generateFlat(Kernel &kernel, const Group &group) {
+/// Whether a map's operand has only a value for each index of its last axis.
+static bool isPerChannel(OpOperand &use, int64_t channels) {
+  auto map = dyn_cast<linalg::GenericOp>(use.getOwner());
+  if (!map || map.isScalar(&use) || isAligned(use))
+    return false;
+  auto getLast = [](AffineMap indices) {
+    return indices.getResults().take_back();
+  };
+  ArrayRef<int64_t> shape = getShape(use.get());
+  return shape.take_back() == ArrayRef(channels) &&
+         llvm::count(shape, 1) + 1 == llvm::size(shape) &&
+         getLast(map.getMatchingIndexingMap(&use)) ==
+             getLast(map.getIndexingMapsArray().back());
+}
+
+/// The tensors with a value for each of a few channels, such as the means of
+/// an image's colours, if only those keep a group from being flat.
+static SetVector<Value> findPerChannel(const Group &group, int64_t lanes) {
+  int64_t channels = getShape(group.result).back();
+  if (channels < 2 || channels >= lanes)
+    return {};
+  SetVector<Value> found;
+  for (Operation *op : group.getInlined()) {
+    for (OpOperand &use : op->getOpOperands())
+      if (isPerChannel(use, channels))
+        found.insert(use.get());
+    if (!ignoresIndicesBut(
+            op, [&](OpOperand &use) { return isPerChannel(use, channels); }))
+      return {};
+  }
+  auto isReadSo = [&](OpOperand &use) {
+    return !group.op->isAncestor(use.getOwner()) || isPerChannel(use, channels);
+  };
+  return llvm::all_of(found,
+                      [&](Value tensor) {
+                        return llvm::all_of(tensor.getUses(), isReadSo);
+                      })
+             ? found
+             : SetVector<Value>();
+}
+
+/// Vectors span several rows, and read each of `perChannel` from a copy that
+/// repeats it.
+static DispatchOp generateFlat(Kernel &kernel, const Group &group,
+                               ArrayRef<Value> perChannel = {}) {
+  auto getChannels = [&] { return getShape(group.result).back(); };
+  SmallVector<Buffer> copies;
+  for (Value tensor : perChannel) {
+    int64_t length = getChannels() + kernel.unit.bits / 8;
+    copies.push_back(kernel.allocate(length, getElementTypeOrSelf(tensor)));
+    buildLoop(0, kernel.getIndex(length), 1, [&](Scalar i) {
+      kernel.store(copies.back(), i,
+                   Evaluator(kernel, group, 1)
+                       .evaluate(tensor, {{i % getChannels()}, {}}));
+    });
+  }
   Scalar count = kernel.getHostElementCount(group.result);
   Scalar chunks = divideRoundingUp(count, chunk);
   Scalar begin = getConstantIntValue(Value(chunks)) == 1
                      ? kernel.getIndex(0)
                      : kernel.getWorkgroup(0) * chunk;
-  storeRun(kernel, group, begin, min(begin + chunk, kernel.pass(count)),
-           [](const Lanes &offset) { return Position{offset, {}}; });
+  coverRun(
+      kernel, group, begin, min(begin + chunk, kernel.pass(count)),
+      [&](Scalar offset, int64_t width) {
+        DenseMap<Value, Scalar> known;
+        for (auto [tensor, copy] : llvm::zip_equal(perChannel, copies))
+          known[tensor] = kernel.load(
+              copy, offset.apply<arith::RemUIOp>(getChannels()), width);
+        Evaluator(kernel, group, width, known).store({{offset, width > 1}, {}});
+      });
   return kernel.dispatch({chunks});
 }
 
@@ -200,5 +262,8 @@ DispatchOp tflower::generateMapKernel(Kernel &kernel, const Group &group) {
   if (getShape(group.result).empty() ||
       llvm::all_of(group.getInlined(), ignoresIndices))
     return generateFlat(kernel, group);
-  return generateByRows(kernel, group);
+  SetVector<Value> perChannel = findPerChannel(group, kernel.unit.getLanes());
+  return perChannel.empty()
+             ? generateByRows(kernel, group)
+             : generateFlat(kernel, group, perChannel.getArrayRef());
 }

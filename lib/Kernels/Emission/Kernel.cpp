@@ -91,7 +91,8 @@ Buffer Kernel::allocateShared(Scalar hostCount, Type elementType) {
 
 Buffer Kernel::allocate(int64_t count, Type elementType) {
   return atTop([&]() -> Buffer {
-    return {memref::AllocaOp::create(*this, MemRefType::get(count, elementType),
+    Type stored = getElementTypeOrSelf(getMemoryType(elementType));
+    return {memref::AllocaOp::create(*this, MemRefType::get(count, stored),
                                      getI64IntegerAttr(unit.bits / 8)),
             elementType, getIndex(count)};
   });
