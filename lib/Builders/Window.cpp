@@ -154,13 +154,46 @@ Value tflower::buildDepthwiseConv2D(ImplicitLocOpBuilder &b, Value image,
                   {{0}, {1}, {2}, {3, 4}});
 }
 
+/// As [batch, `count`, height, width, tap, channel]: the frames of a volume
+/// that each position of the window covers.
+static Value stackFrames(ImplicitLocOpBuilder &b, Value volume,
+                         const Window &window, OpFoldResult count,
+                         int64_t channels) {
+  Sizes sizes = getSizes(b, volume);
+  sizes[1] = count;
+  sizes[4] = b.getIndexAttr(window.sizes[0]);
+  sizes.push_back(b.getIndexAttr(channels));
+  Window frames = window;
+  for (Sizes *side : {&frames.padBefore, &frames.padAfter})
+    (*side)[1] = (*side)[2] = b.getIndexAttr(0);
+  Value padded = padWithZeros(b, volume, frames);
+  if (window.sizes[0] == 1 && window.strides[0] == 1)
+    return expand(b, padded, {{0}, {1}, {2}, {3}, {4, 5}}, sizes);
+  return buildGenerate(b, sizes, getElementTypeOrSelf(volume), [&](Scalars i) {
+    Scalar first = i[1] * window.strides[0];
+    Scalar frame = first + i[4] * window.dilations[0];
+    return extract(b, padded, {i[0], frame, i[2], i[3], i[5]});
+  });
+}
+
+// Each frame of the result is an image of a batch, whose channels are those of
+// all the frames that it covers. So this gets the kernels for two axes.
 Value tflower::buildConv3D(ImplicitLocOpBuilder &b, Value volume, Value filter,
                            const Window &window, Type accumulatorType) {
   Sizes sizes =
-      getResultSizes(b, volume, window, b.getIndexAttr(getShape(filter)[4]));
-  return slide<linalg::Conv3DNdhwcDhwcfOp>(b, padWithZeros(b, volume, window),
-                                           filter, window, sizes,
-                                           Scalar::get(b, accumulatorType, 0));
+      getResultSizes(b, volume, window, b.getIndexAttr(getShape(filter)[0]));
+  Value frames = stackFrames(b, volume, window, sizes[1], getShape(filter)[4]);
+  Value images = collapse(b, frames, {{0, 1}, {2}, {3}, {4, 5}});
+  filter = collapse(b, buildTranspose(b, filter, {0, 2, 3, 1, 4}),
+                    {{0}, {1}, {2}, {3, 4}});
+  auto dropFirst = [](auto all) {
+    return decltype(all)(llvm::drop_begin(all));
+  };
+  Window plane{dropFirst(window.sizes), dropFirst(window.strides),
+               dropFirst(window.dilations), dropFirst(window.padBefore),
+               dropFirst(window.padAfter)};
+  return expand(b, buildConv2D(b, images, filter, plane, accumulatorType),
+                {{0, 1}, {2}, {3}, {4}}, sizes);
 }
 
 /// Merges all axes but the last.

@@ -3,6 +3,7 @@ import struct
 import numpy as np
 import pytest
 
+import tflower
 from oracle import assert_same, check, exact, random_array
 from routes import for_each_route
 from tools.graph_builder import GraphBuilder, get_window_options
@@ -188,6 +189,20 @@ def test_conv_3d():
         g.op("CONV_3D", x, weights, stride_d=1, dilation_d_factor=2, **get_window_options(padding="VALID")),
     )
     check(model, (1, 3, 3, 2, 2), (2, 6, 4, 7, 2))
+
+
+@pytest.mark.parametrize("shape", [[None, None, None, None, 6], [2, 5, 6, 7, 6]])
+def test_conv_3d_gets_the_kernels_of_two_axes(shape):
+    g = GraphBuilder()
+    x = g.input(shape)
+    layers = [((3, 3, 3), 1, 1), ((1, 3, 3), 1, 1), ((3, 1, 1), 3, 1), ((1, 1, 1), 2, 1), ((2, 1, 2), 1, 3)]
+    outputs = []
+    for size, stride, dilation in layers:
+        options = get_window_options() | {"stride_d": stride, "dilation_d_factor": dilation}
+        outputs.append(g.op("CONV_3D", x, g.weights(*size, 6, 17, scale=0.2), **options))
+    model = g.build(*outputs)
+    check(model, (2, 5, 6, 7, 6), *([] if shape[0] else [(1, 1, 1, 1, 6), (3, 4, 9, 2, 6)]))
+    assert all(entry.kernel for entry in tflower.inspect(model, kernels=True).kernels)
 
 
 def test_conv_3d_transpose():

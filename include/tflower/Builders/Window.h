@@ -25,7 +25,7 @@ Value buildConv2D(ImplicitLocOpBuilder &b, Value image, Value filter,
 Value buildDepthwiseConv2D(ImplicitLocOpBuilder &b, Value image, Value filter,
                            const Window &window, Type accumulatorType);
 
-/// The filter is DHWIO.
+/// The filter is ODHWI.
 Value buildConv3D(ImplicitLocOpBuilder &b, Value volume, Value filter,
                   const Window &window, Type accumulatorType);
 

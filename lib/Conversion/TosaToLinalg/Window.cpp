@@ -86,7 +86,6 @@ static Value lowerDepthwise(tosa::DepthwiseConv2DOp op,
 static Value lowerConv3D(tosa::Conv3DOp op, ImplicitLocOpBuilder &b) {
   return lowerConvolution(
       op, b, [&](Value volume, Value filter, ArrayRef<int64_t> shape) {
-        filter = buildTranspose(b, filter, {1, 2, 3, 4, 0});
         return buildConv3D(b, volume, filter,
                            getConvolutionWindow(op, shape.slice(1, 3), b),
                            op.getAccType());
