@@ -68,9 +68,11 @@ static Scalar estimateWork(const Group &group, HostSizes &sizes,
   const Layer &layer = *group.layer;
   if (layer.kind == Layer::Kind::Batched)
     return vectors * (sizes.get(layer.input, 2) + cost);
-  // With few rows, loading the weights takes longer than using them.
+  // With few rows, loading the weights takes longer than using them. Wider
+  // vectors do not make that quicker.
+  constexpr int64_t weightsPerInstruction = 4;
   return vectors * (layer.getTaps() * layer.depth + cost) +
-         2 * layer.countWeights() / lanes;
+         layer.countWeights() / weightsPerInstruction;
 }
 
 static void finish(DispatchOp dispatch, ArrayRef<const Group *> groups,
