@@ -271,8 +271,19 @@ static Value pool(ImplicitLocOpBuilder &b, Value image, const Window &window,
 
 Value tflower::buildMaxPool(ImplicitLocOpBuilder &b, Value image,
                             const Window &window) {
-  return pool<linalg::PoolingNhwcMaxOp>(
-      b, image, window, Scalar::getLowest(b, getElementTypeOrSelf(image)));
+  Scalar lowest = Scalar::getLowest(b, getElementTypeOrSelf(image));
+  // A large window is quicker as a row and then a column.
+  constexpr int64_t costOfStoring = 16;
+  int64_t height = window.sizes[0], width = window.sizes[1];
+  if (window.strides[0] * (width + costOfStoring) + height >= height * width)
+    return pool<linalg::PoolingNhwcMaxOp>(b, image, window, lowest);
+  for (int64_t unmoved : {0, 1}) {
+    Window line = window;
+    line.sizes[unmoved] = line.strides[unmoved] = 1;
+    line.padBefore[unmoved] = line.padAfter[unmoved] = b.getIndexAttr(0);
+    image = pool<linalg::PoolingNhwcMaxOp>(b, image, line, lowest);
+  }
+  return image;
 }
 
 Value tflower::buildAveragePool(ImplicitLocOpBuilder &b, Value image,

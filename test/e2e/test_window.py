@@ -180,6 +180,16 @@ def test_transpose_conv(size, stride):
     check(model, *cases, rejects=[[(1, 2, 2, 3), [1, 20, 2, 10]]])
 
 
+@pytest.mark.parametrize("dtype", ["float32", "int8"])
+def test_large_max_pools(dtype):
+    """They go by rows and then by columns."""
+    g = GraphBuilder()
+    x = g.input([None, None, None, 19], dtype, quantization=(0.1, 3) if dtype == "int8" else None)
+    outputs = [g.pool("MAX_POOL_2D", x, 13), g.pool("MAX_POOL_2D", x, (9, 8), stride=(2, 3))]
+    check(g.build(*outputs), (1, 1, 1, 19), (2, 20, 31, 19), compare=exact)
+    check(g.build(g.pool("MAX_POOL_2D", x, (7, 9), padding="VALID")), (1, 7, 9, 19), (2, 12, 10, 19))
+
+
 def test_conv_3d():
     g = GraphBuilder()
     x = g.input([None, None, None, None, 2])

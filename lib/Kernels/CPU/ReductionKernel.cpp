@@ -83,9 +83,13 @@ void Reducer::foldColumns(Scalar resultRow, Scalar rowsPerIndex) {
   Scalar outer = resultRow.apply<arith::DivUIOp>(rowsPerIndex);
   Scalar firstRow = resultRow + outer * (count - 1) * rowsPerIndex;
   Scalar begin = kernel.getIndex(0);
-  for (int64_t width :
-       {4 * kernel.unit.getLanes(), kernel.unit.getLanes(), int64_t{1}}) {
-    Scalar end = length - length % width;
+  int64_t lanes = kernel.unit.getLanes();
+  std::array<int64_t, 3> widths{4 * lanes, lanes, 1};
+  // The columns that fill no register take one pass together.
+  if (std::optional<int64_t> columns = getConstantIntValue(Value(length)))
+    widths.back() = std::max<int64_t>(*columns % lanes, 1);
+  for (int64_t width : widths) {
+    Scalar end = length - (length - begin) % width;
     buildLoop(begin, end, width, [&](Scalar column) {
       Scalar total =
           buildLoop(0, count, 1, getInitial(width),
