@@ -62,23 +62,31 @@ void tflower::computeBatchedRows(Kernel &kernel, const Group &group,
               });
   };
   // The right operand's columns stay in the cache for all tiles of the band.
-  auto computeBand = [&](int64_t vectors, int64_t width) {
-    buildLoop(0, length, vectors * width, [&](Scalar column) {
+  auto computeColumns = [&](Scalar first, Scalar stop, int64_t vectors,
+                            int64_t width) {
+    buildLoop(first, stop, vectors * width, [&](Scalar column) {
       buildLoop(begin, end, batchedTileRows,
                 [&](Scalar row) { computeTile(row, column, vectors, width); });
     });
   };
 
   int64_t lanes = kernel.unit.getLanes();
+  Scalar zero = kernel.getIndex(0);
   if (std::optional<int64_t> known = getConstantIntValue(Value(length))) {
     int64_t width = std::min<int64_t>(
         llvm::bit_floor(static_cast<uint64_t>(*known)), lanes);
-    bool takesFour = kernel.unit.registers >= 32 && *known % (4 * lanes) == 0;
-    computeBand(takesFour ? 4 : *known > width ? 2 : 1, width);
+    int64_t most = kernel.unit.registers >= 32 ? 4 : 2;
+    int64_t vectors = llvm::divideCeilSigned(*known, width);
+    int64_t rest = vectors % most;
+    Scalar middle = kernel.getIndex((vectors - rest) * width);
+    if (vectors >= most)
+      computeColumns(zero, middle, most, width);
+    if (rest > 0)
+      computeColumns(middle, length, rest, width);
   } else {
     kernel.buildIf(
-        length >= lanes, [&] { computeBand(2, lanes); },
-        [&] { computeBand(1, 1); });
+        length >= lanes, [&] { computeColumns(zero, length, 2, lanes); },
+        [&] { computeColumns(zero, length, 1, 1); });
   }
 }
 
