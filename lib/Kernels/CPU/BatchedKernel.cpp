@@ -10,84 +10,143 @@
 using namespace mlir;
 using namespace mlir::tflower;
 
-void tflower::computeBatchedRows(Kernel &kernel, const Group &group,
-                                 Scalar begin, Scalar end) {
-  const Layer &layer = *group.layer;
+namespace {
+/// A band of rows. A vector that would pass the end of a row overlaps the one
+/// before it, and the last rows repeat the band's last one.
+class Band {
+public:
+  Band(Kernel &kernel, const Group &group, Scalar begin, Scalar end)
+      : kernel(kernel), group(group), layer(*group.layer), begin(begin),
+        end(end), length(kernel.getSize(layer.sums, 2)),
+        depth(kernel.getSize(layer.input, 2)),
+        matrix(begin.apply<arith::DivUIOp>(kernel.getSize(layer.sums, 1))) {}
+
+  /// Lets the tiles read the right operand's columns from a copy, if one fits.
+  void allocatePanel();
+  void compute();
+
+private:
+  int64_t getMostVectors() const { return kernel.unit.registers >= 32 ? 4 : 2; }
+  /// A tile's columns of row `k` of the right operand.
+  Scalars loadRight(Scalar k, Scalar column, int64_t vectors, int64_t width);
+  void computeTile(Scalar firstRow, Scalar column, int64_t vectors,
+                   int64_t width);
+  void computeColumns(Scalar first, Scalar stop, int64_t vectors,
+                      int64_t width);
+
+  Kernel &kernel;
+  const Group &group;
+  const Layer &layer;
+  Scalar begin, end, length, depth, matrix;
+  std::optional<Buffer> panel;
+};
+} // namespace
+
+// In long rows, each step of a tile would read another page, and across cache
+// lines. Only static sizes show that enough tiles share the copy.
+void Band::allocatePanel() {
+  constexpr int64_t maxBytes = 24 << 10, longSide = 384;
+  int64_t steps = getConstantIntValue(Value(depth)).value_or(0);
+  int64_t count = steps * getMostVectors() * kernel.unit.getLanes();
+  ArrayRef<int64_t> shape = getShape(layer.sums);
+  if (count > 0 && std::min(shape[1], shape[2]) >= longSide &&
+      count * layer.getSumType().getIntOrFloatBitWidth() / 8 <= maxBytes)
+    panel = kernel.allocate(count, layer.getSumType());
+}
+
+Scalars Band::loadRight(Scalar k, Scalar column, int64_t vectors,
+                        int64_t width) {
+  Buffer right = kernel.bind(layer.weights);
+  Scalar row = (matrix * depth + k) * length;
+  auto locate = [&](int64_t v) {
+    return row + min(column + v * width, length - width);
+  };
+  // The CPU does not foresee loads that are a row apart. A long depth is
+  // fetched some steps ahead, and a short one for the next columns.
+  constexpr int64_t stepsAhead = 16;
+  Scalar ahead = length * stepsAhead;
+  ahead = select(depth > length, ahead, (vectors + 1) * width);
+  kernel.prefetch(right, locate(vectors - 1) + ahead);
+  Scalars columns;
+  for (int64_t v : llvm::seq(vectors))
+    columns.push_back(
+        kernel.load(right, locate(v), width).to(layer.getSumType()));
+  return columns;
+}
+
+void Band::computeTile(Scalar firstRow, Scalar column, int64_t vectors,
+                       int64_t width) {
   Type type = layer.getSumType();
   Buffer left = kernel.bind(layer.input);
-  Buffer right = kernel.bind(layer.weights);
-  Scalar height = kernel.getSize(layer.sums, 1);
-  Scalar length = kernel.getSize(layer.sums, 2);
-  Scalar depth = kernel.getSize(layer.input, 2);
-  Scalar matrix = begin.apply<arith::DivUIOp>(height);
-
-  // A vector that would pass the end overlaps the one before it, and the last
-  // rows repeat the last one of the band.
-  auto computeTile = [&](Scalar firstRow, Scalar column, int64_t vectors,
-                         int64_t width) {
-    auto getRow = [&](Scalar row) { return min(firstRow + row, end - 1); };
-    Scalars rows;
-    for (int64_t row : llvm::seq(batchedTileRows))
-      rows.push_back(getRow(kernel.getIndex(row)));
-    auto fit = [&](Scalar first) { return min(first, length - width); };
-    Scalars starts;
-    for (int64_t v = 0; v < vectors; ++v)
-      starts.push_back(fit(column + v * width));
-    // The CPU does not foresee loads that are a row apart. A long depth is
-    // fetched some steps ahead, and a short one for the next columns.
-    constexpr int64_t stepsAhead = 16;
-    Scalar ahead = length * stepsAhead;
-    ahead = select(depth > length, ahead, (vectors + 1) * width);
-    ahead = ahead + starts.back();
-    auto step = [&](Scalar k, Scalars running) {
-      Scalar offset = (matrix * depth + k) * length;
-      kernel.prefetch(right, offset + ahead);
-      Scalars columns;
-      for (const Scalar &start : starts)
-        columns.push_back(kernel.load(right, offset + start, width).to(type));
-      for (auto [i, row] : llvm::enumerate(rows)) {
-        Scalar value =
-            kernel.spread(kernel.load(left, row * depth + k).to(type), width);
-        for (auto [v, factor] : llvm::enumerate(columns))
-          running[i * vectors + v] =
-              kernel.multiplyAdd(value, factor, running[i * vectors + v]);
-      }
-      return running;
-    };
-    Scalars sums(batchedTileRows * vectors,
-                 kernel.spread(Scalar::get(kernel, type, 0), width));
-    storeTile(kernel, group, buildLoop(0, depth, 1, sums, step), vectors, width,
-              column, [&](Scalar row, const Lanes &lanes) -> Position {
-                return {{getRow(row)}, {{fit(lanes.value), lanes.isRamp}}};
-              });
+  auto getRow = [&](Scalar row) { return min(firstRow + row, end - 1); };
+  Scalars rows;
+  for (int64_t row : llvm::seq(batchedTileRows))
+    rows.push_back(getRow(kernel.getIndex(row)));
+  auto step = [&](Scalar k, Scalars running) {
+    Scalars columns = panel ? Scalars() : loadRight(k, column, vectors, width);
+    for (int64_t v = 0; panel && v < vectors; ++v)
+      columns.push_back(kernel.load(*panel, (k * vectors + v) * width, width));
+    for (auto [i, row] : llvm::enumerate(rows)) {
+      Scalar value =
+          kernel.spread(kernel.load(left, row * depth + k).to(type), width);
+      for (auto [v, factor] : llvm::enumerate(columns))
+        running[i * vectors + v] =
+            kernel.multiplyAdd(value, factor, running[i * vectors + v]);
+    }
+    return running;
   };
-  // The right operand's columns stay in the cache for all tiles of the band.
-  auto computeColumns = [&](Scalar first, Scalar stop, int64_t vectors,
-                            int64_t width) {
-    buildLoop(first, stop, vectors * width, [&](Scalar column) {
-      buildLoop(begin, end, batchedTileRows,
-                [&](Scalar row) { computeTile(row, column, vectors, width); });
-    });
-  };
+  Scalars sums(batchedTileRows * vectors,
+               kernel.spread(Scalar::get(kernel, type, 0), width));
+  storeTile(kernel, group, buildLoop(0, depth, 1, sums, step), vectors, width,
+            column, [&](Scalar row, const Lanes &lanes) -> Position {
+              Scalar first = min(lanes.value, length - width);
+              return {{getRow(row)}, {{first, lanes.isRamp}}};
+            });
+}
 
+/// The right operand's columns stay in the cache for all tiles of the band.
+void Band::computeColumns(Scalar first, Scalar stop, int64_t vectors,
+                          int64_t width) {
+  buildLoop(first, stop, vectors * width, [&](Scalar column) {
+    if (panel)
+      buildLoop(0, depth, 1, [&](Scalar k) {
+        for (auto [v, part] :
+             llvm::enumerate(loadRight(k, column, vectors, width)))
+          kernel.store(*panel, (k * vectors + static_cast<int64_t>(v)) * width,
+                       part);
+      });
+    buildLoop(begin, end, batchedTileRows,
+              [&](Scalar row) { computeTile(row, column, vectors, width); });
+  });
+}
+
+void Band::compute() {
   int64_t lanes = kernel.unit.getLanes();
   Scalar zero = kernel.getIndex(0);
-  if (std::optional<int64_t> known = getConstantIntValue(Value(length))) {
-    int64_t width = std::min<int64_t>(
-        llvm::bit_floor(static_cast<uint64_t>(*known)), lanes);
-    int64_t most = kernel.unit.registers >= 32 ? 4 : 2;
-    int64_t vectors = llvm::divideCeilSigned(*known, width);
-    int64_t rest = vectors % most;
-    Scalar middle = kernel.getIndex((vectors - rest) * width);
-    if (vectors >= most)
-      computeColumns(zero, middle, most, width);
-    if (rest > 0)
-      computeColumns(middle, length, rest, width);
-  } else {
+  std::optional<int64_t> known = getConstantIntValue(Value(length));
+  if (!known) {
     kernel.buildIf(
         length >= lanes, [&] { computeColumns(zero, length, 2, lanes); },
         [&] { computeColumns(zero, length, 1, 1); });
+    return;
   }
+  int64_t width =
+      std::min<int64_t>(llvm::bit_floor(static_cast<uint64_t>(*known)), lanes);
+  int64_t vectors = llvm::divideCeilSigned(*known, width);
+  int64_t rest = vectors % getMostVectors();
+  Scalar middle = kernel.getIndex((vectors - rest) * width);
+  if (vectors > rest)
+    computeColumns(zero, middle, getMostVectors(), width);
+  if (rest > 0)
+    computeColumns(middle, length, rest, width);
+}
+
+void tflower::computeBatchedRows(Kernel &kernel, const Group &group,
+                                 Scalar begin, Scalar end, bool mayCopy) {
+  Band band(kernel, group, begin, end);
+  if (mayCopy)
+    band.allocatePanel();
+  band.compute();
 }
 
 DispatchOp tflower::generateBatchedKernel(Kernel &kernel, const Group &group) {

@@ -59,8 +59,9 @@ DispatchOp generateRowChainKernel(Kernel &kernel,
 DispatchOp generateBatchedKernel(Kernel &kernel, const Group &group);
 constexpr int64_t batchedTileRows = 6;
 /// Some rows of one matrix, counted through the batch.
+/// `mayCopy` lets it take most of the kernel's stack.
 void computeBatchedRows(Kernel &kernel, const Group &group, Scalar begin,
-                        Scalar end);
+                        Scalar end, bool mayCopy = false);
 
 DispatchOp generateAttentionKernel(Kernel &kernel, layer::AttentionOp op);
 

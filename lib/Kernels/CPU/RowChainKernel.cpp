@@ -60,7 +60,7 @@ DispatchOp tflower::generateRowChainKernel(Kernel &kernel,
     Scalar stop = top + min(count, getRowsLeft(mixed, top));
     scoreLines.placeAt(top * kernel.pass(length));
     shareLines.placeAt(top * kernel.pass(length));
-    computeBatchedRows(kernel, *groups.front(), top, stop);
+    computeBatchedRows(kernel, *groups.front(), top, stop, /*mayCopy=*/true);
     buildLoop(top, stop, 1, [&](Scalar row) {
       for (Lines &line : between)
         line.placeAt(row * kernel.pass(length));
