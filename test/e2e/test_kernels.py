@@ -169,6 +169,17 @@ def build_row_chains():
     return g.build(*outputs), [[(1, 1, 5), (1, 1, 5)], [(3, 55, 5), (3, 9, 5)], [(2, 50, 5), (2, 1700, 5)]]
 
 
+def build_static_attention():
+    """The last tile of a row is narrower than the others, and long rows have their keys copied."""
+    g = GraphBuilder()
+    queries, outputs = g.input([None, 385, 7]), []
+    for count in (5, 49, 385):
+        keys = g.op("SLICE", queries, [0, 0, 0], [-1, count, 7])
+        shares = g.op("SOFTMAX", g.op("BATCH_MATMUL", queries, keys, adj_y=True), beta=0.5)
+        outputs.append(g.op("BATCH_MATMUL", shares, keys))
+    return g.build(*outputs), [(1, 385, 7), (2, 385, 7)]
+
+
 def build_narrow_weights():
     g = GraphBuilder()
     x = g.input([None, 96])
@@ -246,6 +257,7 @@ def build_few_channels():
     outputs.append(g.op("SELECT_V2", g.constant([True, False, True]), x, g.weights(3), dtype="float32"))
     bytes_ = g.op("QUANTIZE", x, dtype="int8", quantization=(1 / 64, 3))
     outputs.append(g.op("SUB", bytes_, g.constant([90, -7, 31], "int8", quantization=(0.01, 5))))
+    outputs.append(g.op("MEAN", x, [1, 2]))
     # One constant is both added and looked up.
     offsets = g.weights(3)
     indices = g.op("CAST", g.op("GREATER", x, 0.0, dtype="bool"), dtype="int32")
@@ -309,6 +321,7 @@ CASES = {
     ("avx2", "wide-tiles"): (
         build_wide_sums,
         build_chains,
+        build_static_attention,
         build_transposes,
         build_undone_transposes,
         build_regrouped_rows,
