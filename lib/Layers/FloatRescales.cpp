@@ -120,13 +120,14 @@ std::optional<FloatForm> Channel::searchGrid() const {
   raise -= base * one + grid / 2;
   int64_t offset = exact.getOffset(false) + raise;
   int64_t highest = (offset - leastRest * one) / mantissa;
-  auto leads = static_cast<double>(restSpan * one / mantissa);
+  int64_t leads = restSpan * one / mantissa;
   int64_t leastError = grid;
   double share = 0;
   for (int64_t tries = 0; tries < maxTries; ++tries) {
     share += share < 2 - llvm::numbers::phi ? llvm::numbers::phi - 1
                                             : llvm::numbers::phi - 2;
-    int64_t lead = highest - static_cast<int64_t>(share * leads);
+    int64_t lead =
+        highest - static_cast<int64_t>(share * static_cast<double>(leads));
     int64_t error = std::abs(
         ((offset - lead * mantissa + grid / 2) & (grid - 1)) - grid / 2);
     if (error >= leastError)
