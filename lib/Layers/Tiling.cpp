@@ -12,8 +12,11 @@ constexpr int64_t squaresAtOnce = 6;
 static int64_t fitRows(const Layer &layer, int64_t vectors,
                        std::optional<int64_t> rowCount,
                        const VectorUnit &unit) {
-  // Each row holds an address in a general register.
-  constexpr int64_t maxRows = 8;
+  // Each row holds an address in a general register. While it prefetches its
+  // weights, a float tile of 8 by 3 is a fifth slower than 6 by 3 on a Zen 5.
+  bool prefetchesFloats = layer.getProductType().isF32() &&
+                          layer.countWeights() * 4 > cachedWeightBytes;
+  int64_t maxRows = prefetchesFloats && vectors == 3 ? 6 : 8;
   bool needsTemporary =
       layer.getProductType().isF32() ? !unit.hasFma : !layer.takesBytes;
   int64_t free = unit.registers - (needsTemporary ? 2 : 1);

@@ -7,6 +7,9 @@
 
 namespace mlir::tflower {
 
+/// Weights up to this size stay in L2 while each tile walks them all.
+constexpr int64_t cachedWeightBytes = 192 << 10;
+
 /// A few rows by a few vectors of channels, which stay in registers. See
 /// `#layer.tile`, which is all of this but the rows.
 struct Tile {

@@ -17,10 +17,10 @@
 using namespace mlir;
 using namespace mlir::tflower;
 
-/// Weights up to this size stay in L2 while each tile walks them all.
-constexpr int64_t cachedWeightBytes = 192 << 10;
 /// About how many rows share a block of larger weights.
 constexpr int64_t rowsPerBlock = 384;
+/// From this depth, that many rows of floats outgrow L2 too.
+constexpr int64_t deepRow = 512;
 
 namespace {
 class DenseKernel : BlockLayout {
@@ -151,8 +151,7 @@ Scalars DenseKernel::multiply(const Scalars &sums, ArrayRef<Scalar> rows,
   Scalar nextRows = (rows.front() + tile.rows) * layer.depth;
   auto prefetch = [&](Scalar k) {
     prefetchWeights(block, k);
-    // A band of float rows can outgrow L2 too.
-    if (areWeightsLarge && sums[0].isFloat())
+    if (areWeightsLarge && sums[0].isFloat() && layer.depth >= deepRow)
       kernel.prefetch(input, nextRows + k * tile.rows);
   };
   return accumulate(kernel, tile, sums, sources,
