@@ -13,9 +13,14 @@ def pin(data, arrays):
     model = tflite_objects.unpack(data)
     (graph,) = model.subgraphs
     known = {index for index, tensor in enumerate(graph.tensors) if tensor.buffer} | {-1}
+    # No exporter knows the shapes of these.
+    sized_by_values = set()
     folded, kept = [], []
     for operator in graph.operators:
-        is_shape = model.operatorCodes[operator.opcodeIndex].builtinCode == schema.BuiltinOperator.SHAPE
+        code = model.operatorCodes[operator.opcodeIndex].builtinCode
+        if code == schema.BuiltinOperator.WHERE or sized_by_values.intersection(to_list(operator.inputs)):
+            sized_by_values.update(to_list(operator.outputs))
+        is_shape = code == schema.BuiltinOperator.SHAPE and operator.inputs[0] not in sized_by_values
         if is_shape or known.issuperset(to_list(operator.inputs)):
             known.update(to_list(operator.outputs))
             folded += to_list(operator.outputs)
