@@ -21,6 +21,13 @@ Multiplier::Multiplier(double real) {
   exponent = std::min(power, maxExponent);
 }
 
+int64_t Multiplier::apply(int64_t x) const {
+  x *= int64_t{1} << std::max<int64_t>(exponent, 0);
+  int64_t high = (x * mantissa + (int64_t{1} << 30)) >> 31;
+  return exponent >= 0 ? high
+                       : (((high - (high < 0)) >> (-exponent - 1)) + 1) >> 1;
+}
+
 Scalar tflower::divideByPowerOfTwo(const Scalar &x, const Operand &shift) {
   // The remainder decides, since adding a half first could overflow.
   Scalar mask = (x.like(1) << shift) - 1;

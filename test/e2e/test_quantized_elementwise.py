@@ -92,6 +92,25 @@ def test_binary(names, dtype):
     check(g.build(*results, fused), every_pair(dtype), [(3, 5), (3, 5)])
 
 
+@pytest.mark.parametrize("dtype", ["int8", "uint8"])
+def test_sums_of_bytes_at_many_scales(dtype):
+    """Most become one shift. Round scales have ties, and the last one leaves too few bits for it."""
+    rng = np.random.default_rng(0)
+    scales = [*np.exp(rng.uniform(-5, -2, (8, 3))), (0.5, 0.25, 1), (0.1, 0.1, 0.1), (0.3, 1e-4, 0.31)]
+    scales += [(0.9, 0.7, 1e-3), (1e-3, 2e-3, 9), (0.9, 0.8, 1e-4)]
+    g = GraphBuilder()
+    results = []
+    for position, three in enumerate(scales):
+        zeros = rng.choice([-128, -40, 0, 3, 127], 3)
+        first, second, target = (parameters(dtype, s, int(z)) for s, z in zip(three, zeros, strict=True))
+        a, b = (g.input([None, None], dtype, quantization=each) for each in (first, second))
+        activation = ("NONE", "RELU", "RELU_N1_TO_1")[position % 3]
+        results.append(g.op("ADD", a, b, fused_activation_function=activation, quantization=target))
+        results.append(g.op("SUB", a, b, quantization=target))
+        results += [g.op(name, a, quantization=target) for name in ("QUANTIZE", "RELU")]
+    check(g.build(*results), every_pair(dtype) * len(scales), [(3, 5)] * 2 * len(scales), compare=exact)
+
+
 def test_int16_sums_with_scales_that_are_powers_of_two():
     g = GraphBuilder()
     a, b = (g.input([None, None], "int16", quantization=(scale, 0)) for scale in (2**-12, 2**-15))

@@ -16,6 +16,9 @@ namespace mlir::tflower {
 struct Multiplier {
   explicit Multiplier(double real);
 
+  /// What `rescale` gives, where nothing overflows.
+  int64_t apply(int64_t x) const;
+
   int64_t mantissa = 0;
   int64_t exponent = 0;
 };

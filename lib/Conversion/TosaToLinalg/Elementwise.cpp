@@ -201,6 +201,13 @@ void tflower::addElementwisePatterns(RewritePatternSet &patterns,
                              return first * x[1].to(type);
                            });
       });
+  addTosaPattern<tosa::ArithmeticRightShiftOp>(
+      patterns,
+      [table](tosa::ArithmeticRightShiftOp op, ImplicitLocOpBuilder &b) {
+        return op.getRound() ? Value()
+                             : table.lower(op, b, op->getOperands(),
+                                           apply<arith::ShRSIOp>);
+      });
   addTosaPattern<tosa::RescaleOp>(patterns, lowerRescale);
   addTosaPattern<tosa::ClampOp>(patterns, lowerClamp);
 }

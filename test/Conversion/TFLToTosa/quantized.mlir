@@ -8,12 +8,22 @@
 
 // CHECK-LABEL: func.func @add_int8(
 // CHECK-SAME: -> tensor<?x4xi8>
-// CHECK: tosa.rescale
-// CHECK: tosa.add
-// CHECK: tosa.rescale
+// CHECK-NOT: DOUBLE_ROUND
+// CHECK-COUNT-2: tosa.mul
+// CHECK: tosa.arithmetic_right_shift
+// CHECK-NOT: DOUBLE_ROUND
 func.func @add_int8(%arg0: tensor<?x4x!q>, %arg1: tensor<4x!r>) -> tensor<?x4x!r> {
   %0 = "tfl.add"(%arg0, %arg1) : (tensor<?x4x!q>, tensor<4x!r>) -> tensor<?x4x!r>
   return %0 : tensor<?x4x!r>
+}
+
+// Its factors are too large for one shift.
+// CHECK-LABEL: func.func @add_int8_in_steps(
+// CHECK-COUNT-3: DOUBLE_ROUND
+!fine = !quant.uniform<i8:f32, 0.0001>
+func.func @add_int8_in_steps(%arg0: tensor<?x!q>, %arg1: tensor<?x!r>) -> tensor<?x!fine> {
+  %0 = "tfl.add"(%arg0, %arg1) : (tensor<?x!q>, tensor<?x!r>) -> tensor<?x!fine>
+  return %0 : tensor<?x!fine>
 }
 
 // CHECK-LABEL: func.func @mul_int8(

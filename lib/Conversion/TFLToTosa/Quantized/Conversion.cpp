@@ -1,6 +1,7 @@
 //===- Conversion.cpp - Lowers the ways in and out of quantised types -----===//
 
 #include "Quantization.h"
+#include "ScaledBytes.h"
 
 #include "mlir/Dialect/Quant/IR/Quant.h"
 #include "mlir/Dialect/Quant/IR/QuantTypes.h"
@@ -78,10 +79,7 @@ static Tensor lowerQuantize(QuantizeOp op, Emitter &e) {
     if (source.scale == target.scale && source.zeroPoint == target.zeroPoint &&
         source.width == target.width)
       return e[op.getInput()];
-    double factor = source.exactScale / target.scale;
-    return storeAs(rescaleSums(centre(op.getInput(), e.getI32Type(), e), factor,
-                               Rounding::Twice, e),
-                   op, e);
+    return storeAs(requantize(op, e), op, e);
   }
   return e.map(e[op.getInput()], target.storageType, [&](Scalars v) {
     // Clamping first keeps the conversion defined, also for NaN.

@@ -1,6 +1,7 @@
 //===- Elementwise.cpp - Lowers quantised arithmetic and activations ------===//
 
 #include "Quantization.h"
+#include "ScaledBytes.h"
 
 using namespace mlir;
 using namespace mlir::tflower;
@@ -69,10 +70,21 @@ static Tensor lowerSum(Operation *op, Emitter &e) {
   Quantization target(result);
   int shift = target.width == 8 ? 20 : 15;
   double common = getCommonScale(op);
+  double factor = std::ldexp(common, -shift) / target.scale;
+
+  int sign = std::is_same_v<TosaOp, tosa::SubOp> ? -1 : 1;
+  double lhs = Quantization(op->getOperand(0)).scale;
+  double rhs = Quantization(op->getOperand(1)).scale;
+  Multiplier first(lhs / common), second(rhs / common), last(factor);
+  auto reference = [&](int64_t a, int64_t b) {
+    return last.apply(first.apply(a * (1 << shift)) +
+                      sign * second.apply(b * (1 << shift)));
+  };
+  if (std::optional<Tensor> quick = scaleBytes(
+          op, {lhs / target.scale, sign * rhs / target.scale}, reference, e))
+    return storeAs(*quick, result, e);
   Tensors x = align(op, common, shift, e);
-  return storeAs(scaleBy(e.binary<TosaOp>(x[0], x[1]),
-                         std::ldexp(common, -shift) / target.scale, e),
-                 result, e);
+  return storeAs(scaleBy(e.binary<TosaOp>(x[0], x[1]), factor, e), result, e);
 }
 
 static Tensor lowerSquaredDifference(SquaredDifferenceOp op, Emitter &e) {
@@ -148,8 +160,7 @@ static double getFactor(Operation *op) {
 static auto clamping(StringRef activation) {
   return [activation](Operation *op, Emitter &e) {
     Quantization target(op->getResult(0));
-    return e.map(scaleBy(getCentred(op, 0, e), getFactor(op), e),
-                 target.storageType,
+    return e.map(requantize(op, e), target.storageType,
                  [&](Scalars v) { return target.store(v[0], activation); });
   };
 }

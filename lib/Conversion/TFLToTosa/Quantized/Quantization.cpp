@@ -169,16 +169,22 @@ Tensor tflower::rescaleSums(const Tensor &sums, ArrayRef<double> factors,
       /*output_unsigned=*/false);
 }
 
-Tensor tflower::storeAs(const Tensor &centred, Value result, Emitter &e) {
+std::pair<int64_t, int64_t> tflower::getCentredRange(Value result) {
   Quantization target(result);
   auto fused = result.getDefiningOp()->getAttrOfType<StringAttr>(
       "fused_activation_function");
   auto [low, high] = target.getRange(fused ? fused.getValue() : "NONE");
+  return {low - target.zeroPoint, high - target.zeroPoint};
+}
+
+Tensor tflower::storeAs(const Tensor &centred, Value result, Emitter &e) {
+  Quantization target(result);
+  auto [low, high] = getCentredRange(result);
   auto like = [&](int64_t number) {
     return e.like(centred, static_cast<double>(number));
   };
-  Tensor x = e.binary<tosa::MaximumOp>(centred, like(low - target.zeroPoint));
-  x = e.binary<tosa::MinimumOp>(x, like(high - target.zeroPoint));
+  Tensor x = e.binary<tosa::MaximumOp>(centred, like(low));
+  x = e.binary<tosa::MinimumOp>(x, like(high));
   if (target.zeroPoint != 0 && target.width == 8 && x.fitsTosa())
     return moveZeroPoint(x, 0, target.zeroPoint, target.storageType, e);
   return e.convert(e.add(x, like(target.zeroPoint)), target.storageType);

@@ -57,6 +57,9 @@ enum class Rounding : uint8_t {
 Tensor rescaleSums(const Tensor &sums, ArrayRef<double> factors,
                    Rounding rounding, Emitter &e);
 
+/// The least and the greatest centred value of an op's `result`, after its
+/// fused activation.
+std::pair<int64_t, int64_t> getCentredRange(Value result);
 /// Makes the op's `result` of centred values, with its fused activation.
 Tensor storeAs(const Tensor &centred, Value result, Emitter &e);
 
