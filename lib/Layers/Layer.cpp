@@ -4,8 +4,6 @@
 
 #include "mlir/IR/Matchers.h"
 
-#include <numeric>
-
 using namespace mlir;
 using namespace mlir::tflower;
 
@@ -96,10 +94,4 @@ const ProductInstruction *Layer::getInstruction(const VectorUnit &unit) const {
 bool Layer::canStackRows(const VectorUnit &unit) const {
   return kind == Kind::Depthwise && getConstantWeights() &&
          unit.getFilledLanes(channels) && window[1].size <= maxUnrolledTaps;
-}
-
-int64_t Layer::getDepthLanes(int64_t products, const VectorUnit &unit) const {
-  if (unit.getFilledLanes(channels / groups) || depth % products != 0 || scales)
-    return 0;
-  return unit.getFilledLanes(std::gcd(depth / products, unit.getLanes()));
 }

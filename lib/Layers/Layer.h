@@ -90,9 +90,11 @@ struct Layer {
   /// Whether a depthwise layer can give such an instruction several rows of its
   /// window in each lane.
   bool canStackRows(const VectorUnit &unit) const;
-  /// With too few channels for a vector, the lanes run along the depth, each
-  /// with `products` to an instruction. Returns how many lanes, or else 0.
-  int64_t getDepthLanes(int64_t products, const VectorUnit &unit) const;
+  /// Whether it is deep enough to give each sum so many lanes, each with
+  /// `products` to an instruction.
+  bool canSplitSums(int64_t parts, int64_t products) const {
+    return !scales && 2 * depth > parts * products;
+  }
 };
 
 } // namespace mlir::tflower

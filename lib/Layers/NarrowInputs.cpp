@@ -54,9 +54,12 @@ bool NarrowInputs::canTakeBytes(const Layer &layer) const {
     return false;
   if (layer.kind == Layer::Kind::Depthwise)
     return layer.canStackRows(unit);
+  int64_t channels = layer.channels / layer.groups;
+  int64_t parts = VectorUnit::minLanes / std::min<int64_t>(channels, 2);
   return layer.kind == Layer::Kind::Dense &&
-         (unit.getFilledLanes(layer.channels / layer.groups) ||
-          layer.getDepthLanes(unit.byteProduct->products, unit));
+         unit.getLanes() >= VectorUnit::minLanes &&
+         (unit.getFilledLanes(channels) ||
+          layer.canSplitSums(parts, unit.byteProduct->products));
 }
 
 /// Where the unit multiplies bytes, a layer reads them uncentred.

@@ -36,37 +36,96 @@ static int64_t limitVectors(const Layer &layer, int64_t width, bool isOneRow) {
   return isOneRow ? most : std::clamp(maxBlockBytes / bytes, fewest, most);
 }
 
-// The model is a core that starts two loads and two multiply-adds in a cycle.
-static Tile chooseShape(const Layer &layer, int64_t lanes,
-                        std::optional<int64_t> rowCount,
-                        const VectorUnit &unit) {
+/// Half cycles, on a core that starts two loads and two multiply-adds in one.
+static double countStepSlots(const Tile &tile) {
   constexpr int64_t sumsToHideLatency = 10;
+  int64_t loads = tile.rows + tile.vectors;
+  // Among equals, fewer loads are better.
+  return static_cast<double>(
+             std::max({tile.rows * tile.vectors, loads, sumsToHideLatency})) +
+         0.1 * static_cast<double>(loads);
+}
+
+/// The same for a whole tile, with the sums of its lanes and its maps.
+static double countSlots(const Layer &layer, const Tile &tile,
+                         const VectorUnit &unit) {
+  constexpr double perMerge = 3, perShortLoad = 1;
+  double perOutput = layer.getSumType().isF32() ? 3 : 8;
+  auto real = [](int64_t count) { return static_cast<double>(count); };
+  double tap = real(llvm::divideCeilSigned(layer.depth, tile.stepDepth)) *
+               countStepSlots(tile);
+  if (tile.depthLanes > 1 && layer.depth % tile.stepDepth != 0)
+    tap += real(tile.rows) * perShortLoad;
+  double merges = real(tile.vectors) * (1 - 1 / real(tile.depthLanes));
+  int64_t outputs =
+      llvm::divideCeilSigned(tile.getChannels(), tile.getOutputWidth(unit));
+  return real(layer.getTaps()) * tap +
+         real(tile.rows) * (merges * perMerge + real(outputs) * perOutput);
+}
+
+/// Of the tiles that differ from `tile` in their rows and vectors, the one for
+/// which a layer has the least total of `getCost`, and that total.
+static std::pair<Tile, double>
+chooseShape(const Layer &layer, Tile tile, std::optional<int64_t> rowCount,
+            const VectorUnit &unit,
+            function_ref<double(const Tile &)> getCost) {
   int64_t channels = layer.channels / layer.groups;
-  int64_t width = std::min(channels, lanes);
-  Tile best;
-  double bestCost = HUGE_VAL;
-  int64_t limit = limitVectors(layer, width, rowCount == 1);
-  for (int64_t vectors = 1; vectors <= std::min(channels / width, limit);
-       ++vectors) {
-    int64_t rows = fitRows(layer, vectors, rowCount, unit);
-    if (rows < 1)
+  int64_t limit = limitVectors(layer, tile.width, rowCount == 1);
+  std::pair best(tile, HUGE_VAL);
+  for (; tile.vectors <= std::min(channels / tile.width, limit);
+       ++tile.vectors) {
+    tile.rows = fitRows(layer, tile.vectors, rowCount, unit);
+    if (tile.rows < 1)
       break;
-    int64_t cycles =
-        std::max({rows * vectors, rows + vectors, sumsToHideLatency});
-    double tiles = rowCount
-                       ? static_cast<double>(llvm::divideCeil(*rowCount, rows))
-                       : 1.0 / static_cast<double>(rows);
-    // Among equals, fewer loads are better.
+    double tiles =
+        rowCount ? static_cast<double>(llvm::divideCeil(*rowCount, tile.rows))
+                 : 1.0 / static_cast<double>(tile.rows);
     double cost =
         tiles *
-        static_cast<double>(llvm::divideCeil(channels, vectors * width)) *
-        (static_cast<double>(cycles) +
-         0.1 * static_cast<double>(rows + vectors));
-    if (cost < bestCost) {
-      best = {rows, vectors, width};
-      bestCost = cost;
-    }
+        static_cast<double>(llvm::divideCeil(channels, tile.getChannels())) *
+        getCost(tile);
+    if (cost < best.second)
+      best = {tile, cost};
   }
+  return best;
+}
+
+/// Channels that do not fill whole registers may do so with several lanes each.
+static Tile chooseLanes(const Layer &layer, std::optional<int64_t> rowCount,
+                        const VectorUnit &unit) {
+  constexpr double leastGain = 1.08;
+  const ProductInstruction *instruction = layer.getInstruction(unit);
+  int64_t products = instruction ? instruction->products : 1;
+  int64_t channels = layer.channels / layer.groups;
+  int64_t filled = unit.getFilledLanes(channels);
+  int64_t lanes = unit.getLanes() / (layer.getSumType().isInteger(64) ? 2 : 1);
+  auto getCost = [&](const Tile &tile) {
+    return countSlots(layer, tile, unit);
+  };
+
+  Tile plain{1, 1, std::min(channels, lanes)};
+  if (filled && products > 1)
+    plain = {1, 1, filled, products};
+  Tile best = chooseShape(layer, plain, rowCount, unit, countStepSlots).first;
+  // Only the instruction takes bytes with a zero point.
+  double bestCost =
+      layer.takesBytes && !filled
+          ? HUGE_VAL
+          : chooseShape(layer, plain, rowCount, unit, getCost).second /
+                leastGain;
+  if (channels % lanes == 0)
+    return best;
+  for (; lanes >= VectorUnit::minLanes; lanes /= 2)
+    for (int64_t width = lanes / 2; width > 0; width /= 2) {
+      int64_t parts = lanes / width;
+      if (!layer.canSplitSums(parts, products))
+        continue;
+      auto [tile, cost] =
+          chooseShape(layer, {1, 1, width, products * parts, parts}, rowCount,
+                      unit, getCost);
+      if (cost < bestCost)
+        std::tie(best, bestCost) = std::pair(tile, cost);
+    }
   return best;
 }
 
@@ -79,21 +138,7 @@ static bool fitsNibbles(DenseElementsAttr weights) {
 
 Tile Tile::choose(const Layer &layer, std::optional<int64_t> rowCount,
                   const VectorUnit &unit) {
-  const ProductInstruction *instruction = layer.getInstruction(unit);
-  int64_t products = instruction ? instruction->products : 1;
-  int64_t depthLanes = layer.getDepthLanes(products, unit);
-  int64_t channelLanes = unit.getFilledLanes(layer.channels / layer.groups);
-  // How many channels a register holds.
-  int64_t lanes = unit.getLanes() / (layer.getSumType().isInteger(64) ? 2 : 1);
-  if (depthLanes)
-    lanes = 1;
-  else if (!channelLanes)
-    products = 1;
-  else if (products > 1)
-    lanes = channelLanes;
-  Tile tile = chooseShape(layer, lanes, rowCount, unit);
-  tile.depthLanes = std::max<int64_t>(depthLanes, 1);
-  tile.stepDepth = products * tile.depthLanes;
+  Tile tile = chooseLanes(layer, rowCount, unit);
   tile.hasNibbles = layer.window.empty() &&
                     layer.getBlockDepth() % (2 * tile.stepDepth) == 0 &&
                     fitsNibbles(layer.getConstantWeights());
@@ -109,6 +154,13 @@ Tile Tile::get(const Layer &layer, const VectorUnit &unit) {
   return {std::max<int64_t>(rows, 1), packed.getVectors(),
           packed.getWidth(),          packed.getStepDepth(),
           packed.getDepthLanes(),     packed.getNibbles()};
+}
+
+int64_t Tile::getOutputWidth(const VectorUnit &unit) const {
+  if (depthLanes == 1)
+    return width;
+  int64_t most = std::min(getChannels(), getLanes());
+  return most < VectorUnit::minLanes ? most : unit.getFilledLanes(most);
 }
 
 BlockLayout::BlockLayout(const Layer &layer, const Tile &tile)

@@ -24,6 +24,10 @@ struct Tile {
                                 hasNibbles);
   }
   int64_t getChannels() const { return vectors * width; }
+  /// How many sums, or parts of sums, a register holds.
+  int64_t getLanes() const { return width * depthLanes; }
+  /// How many channels of a row its maps take at once.
+  int64_t getOutputWidth(const VectorUnit &unit) const;
   /// What its sums come out multiplied by. Products of bytes take a nibble in
   /// the upper half, where it has its sign.
   int64_t getGain() const {

@@ -57,7 +57,6 @@ std::optional<VectorUnit> VectorUnit::find(Operation *op) {
 }
 
 int64_t VectorUnit::getFilledLanes(int64_t count) const {
-  constexpr int64_t minLanes = 4;
   int64_t lanes = getLanes();
   while (lanes > count)
     lanes /= 2;

@@ -36,6 +36,8 @@ struct VectorUnit {
   /// 0.
   int64_t getFilledLanes(int64_t count) const;
 
+  static constexpr int64_t minLanes = 4;
+
   /// As it stands, this is a unit without vectors, such as a GPU's thread.
   int64_t bits = 32;
   int64_t registers = 0;

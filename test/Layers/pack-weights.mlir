@@ -78,3 +78,20 @@ module attributes {layer.unit = #layer.vector_unit<bits = 256, registers = 16>} 
 
 // expected-error @below {{run tflower-set-vector-unit before packing weights}}
 module {}
+
+// -----
+
+// Two channels fill a register with two lanes each, which take neighbours in the depth.
+// CHECK-LABEL: func.func @split_sums(
+// CHECK: tile = #layer.tile<vectors = 1, width = 2, step_depth = 2, depth_lanes = 2>
+module attributes {layer.unit = #layer.vector_unit<bits = 128, registers = 16>} {
+  func.func @split_sums(%x: tensor<96x30xf32>) -> tensor<96x2xf32> {
+    %w = arith.constant dense<1.0> : tensor<30x2xf32>
+    %0 = layer.contraction channels_last %x, %w {depth = 30}
+        : tensor<96x30xf32>, tensor<30x2xf32> -> tensor<96x2xf32> {
+    ^bb0(%sums: tensor<96x2xf32>):
+      layer.yield %sums : tensor<96x2xf32>
+    }
+    return %0 : tensor<96x2xf32>
+  }
+}

@@ -112,6 +112,20 @@ def build_integer_windows():
     return model, [(*size, 1) for size in [*IMAGE_SIZES, (2, 3, 8), (1, 4, 32)]]
 
 
+def build_split_sums():
+    """Channels that fill registers only with several lanes each, over depths that end within a step."""
+    g = GraphBuilder()
+    x = g.input([None, None, None, 3])
+    outputs = [g.conv(x, 8, size=3, stride=2), g.conv(x, 1, size=(2, 3))]
+    for depth, channels in [(33, 24), (16, 8), (21, 4), (37, 2), (64, 12), (30, 40), (18, 6), (33, 1)]:
+        deep = g.conv(x, depth)
+        outputs.append(g.conv(deep, channels, size=(1, 2) if channels < 12 else 1, activation="RELU"))
+        bytes_ = g.op("QUANTIZE", deep, dtype="int8", quantization=(1 / 64, 3))
+        operands = g.quantized_parameters(bytes_, (channels, 1, 1 + depth % 3, depth), 0)
+        outputs.append(g.op("CONV_2D", bytes_, *operands, quantization=(0.05, -7), **get_window_options()))
+    return g.build(*outputs), [(*size, 3) for size in IMAGE_SIZES]
+
+
 def build_wide_sums():
     """An int16 layer sums in int64 if it is deep enough to need that."""
     g = GraphBuilder()
@@ -311,7 +325,7 @@ def emulate(model, folder, *arrays):
 
 # The CPUs on which each model's kernels differ.
 CASES = {
-    tuple(CPUS): (build_integer_layers, build_integer_windows),
+    tuple(CPUS): (build_integer_layers, build_integer_windows, build_split_sums),
     tuple(cpu for cpu in CPUS if cpu != "neon-usdot"): (
         build_float_layers,
         build_narrow_weights,
@@ -347,6 +361,16 @@ def test_against_the_plain_route(build, cpu, tmp_path):
                 raise
             pytest.skip(f"compiled, but not run: {error}")
         assert_same(ours, expected, operator_tolerance, call[0].shape)
+
+
+def test_a_nan_stays_in_its_windows():
+    """The last step of a tap has weights of 0, which must not meet the next pixel."""
+    g = GraphBuilder()
+    data = g.build(g.conv(g.input([1, None, None, 7]), 2, size=(1, 2), padding="VALID"))
+    image = np.ones((1, 3, 40, 7), "float32")
+    image[0, 1, 20, 0] = np.nan
+    (result,) = compile_checked(data, *CPUS["wide-tiles"])(image)
+    assert np.argwhere(np.isnan(result[0]).any(-1)).tolist() == [[1, 19], [1, 20]]
 
 
 def test_row_chains_are_formed():

@@ -13,13 +13,31 @@ constexpr int64_t maxUnrolledSteps = 4;
 /// So many float sums keep the multipliers busy, and fit the registers.
 constexpr size_t enoughSums = 12;
 
+/// Inputs that fill several lanes, once for each channel of a register.
+static Scalar loadLanes(Kernel &kernel, const Tile &tile, const Buffer &row,
+                        Scalar offset, int64_t count, Type type) {
+  Scalar part = kernel.load(row, offset, count).to(type);
+  if (count < tile.stepDepth)
+    part = pickLanes(part, tile.stepDepth, [&](int64_t i) {
+      return i < count ? std::optional(i) : std::nullopt;
+    });
+  if (tile.width == 1)
+    return part;
+  // LLVM finds the load that broadcasts only for whole words.
+  if (type.getIntOrFloatBitWidth() < 32)
+    part = reinterpret(part, kernel.getI32Type());
+  return reinterpret(shuffle(part, part, tile.getLanes(),
+                             [&](int64_t i) { return i % tile.depthLanes; }),
+                     type);
+}
+
 /// The inputs of one step, of which `count` exist, for every channel.
 static Scalar loadStep(Kernel &kernel, const Tile &tile, const Buffer &row,
                        Scalar offset, int64_t count, Type type) {
   if (tile.stepDepth == 1)
     return kernel.spread(kernel.load(row, offset).to(type), tile.width);
   if (tile.depthLanes > 1)
-    return kernel.load(row, offset, count).to(type);
+    return loadLanes(kernel, tile, row, offset, count, type);
   Type i32 = kernel.getI32Type();
   Scalar word = Scalar::get(kernel, i32, 0);
   if (count == tile.stepDepth)
@@ -123,5 +141,22 @@ Scalars tflower::accumulate(Kernel &kernel, const Tile &tile, Scalars sums,
   for (int64_t k = looped; k < depth; k += tile.stepDepth)
     sums =
         step(kernel.getIndex(0), k, sums, std::min(depth - k, tile.stepDepth));
+  return sums;
+}
+
+Scalars tflower::mergeLanes(const Tile &tile, Scalars sums) {
+  for (int64_t parts = tile.depthLanes; parts > 1; parts /= 2) {
+    Scalars merged;
+    for (size_t i = 0; i < sums.size(); i += 2) {
+      auto pick = [&](int64_t side) {
+        return shuffle(sums[i], sums[std::min(i + 1, sums.size() - 1)],
+                       tile.getLanes(),
+                       [&](int64_t lane) { return 2 * lane + side; });
+      };
+      Scalar even = pick(0);
+      merged.push_back(even + pick(1));
+    }
+    sums = merged;
+  }
   return sums;
 }

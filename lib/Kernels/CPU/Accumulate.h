@@ -5,8 +5,8 @@
 // and broadcasts one input per row.
 //
 // Integers go several at a time where one instruction multiplies and sums a
-// pair of int16, or four bytes. With very few channels, the lanes run along the
-// depth instead.
+// pair of int16, or four bytes. Channels that would leave lanes empty get
+// several each, which run along the depth.
 //
 //===----------------------------------------------------------------------===//
 
@@ -29,6 +29,10 @@ struct Address {
 Scalars accumulate(Kernel &kernel, const Tile &tile, Scalars sums,
                    ArrayRef<Address> rows, const Address &weights,
                    int64_t depth, function_ref<void(Scalar)> eachTurn = {});
+
+/// Adds up the `depthLanes` of each sum. The results follow each other through
+/// the registers, a row after another.
+Scalars mergeLanes(const Tile &tile, Scalars sums);
 
 } // namespace mlir::tflower
 

@@ -11,8 +11,6 @@
 #include "Kernels/Emission/Approximations.h"
 #include "Kernels/Emission/Intrinsics.h"
 
-#include "mlir/Dialect/Vector/IR/VectorOps.h"
-
 #include <numeric>
 
 using namespace mlir;
@@ -114,17 +112,14 @@ std::pair<Scalar, Scalar> AttentionKernel::findVisible(Scalar query) {
 
 /// A vector that has the sum of the lanes of each of `vectors`.
 static Scalar sumEach(Scalars vectors) {
-  ImplicitLocOpBuilder &b = vectors[0].getBuilder();
   auto width = static_cast<int64_t>(vectors.size());
   // Each turn halves the lanes that belong to one vector.
   for (int64_t half = width / 2; half > 0; half /= 2) {
     for (int64_t i : llvm::seq(half)) {
       auto pick = [&](int64_t side) {
-        SmallVector<int64_t> mask;
-        for (int64_t lane : llvm::seq(width))
-          mask.push_back((lane & half ? width - half : 0) + lane + side * half);
-        return Scalar(b, vector::ShuffleOp::create(b, vectors[i],
-                                                   vectors[i + half], mask));
+        return shuffle(vectors[i], vectors[i + half], width, [&](int64_t lane) {
+          return (lane & half ? width - half : 0) + lane + side * half;
+        });
       };
       Scalar low = pick(0);
       vectors[i] = low + pick(1);

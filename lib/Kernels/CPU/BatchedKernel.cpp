@@ -97,8 +97,8 @@ void Band::computeTile(Scalar firstRow, Scalar column, int64_t vectors,
   };
   Scalars sums(batchedTileRows * vectors,
                kernel.spread(Scalar::get(kernel, type, 0), width));
-  storeTile(kernel, group, buildLoop(0, depth, 1, sums, step), vectors, width,
-            column, [&](Scalar row, const Lanes &lanes) -> Position {
+  storeTile(kernel, group, buildLoop(0, depth, 1, sums, step), vectors * width,
+            width, column, [&](Scalar row, const Lanes &lanes) -> Position {
               Scalar first = min(lanes.value, length - width);
               return {{getRow(row)}, {{first, lanes.isRamp}}};
             });

@@ -163,7 +163,7 @@ void ChannelwiseKernel::storePixels(Scalar x, int64_t count, bool mayOverhang,
           group, down, across, image, y,
           mayOverhang ? min(column, across.outputSize - 1) : column, lanes);
     };
-    storeTile(kernel, group, values, 1, width, channel, locate, isRare);
+    storeTile(kernel, group, values, width, width, channel, locate, isRare);
   });
 }
 

@@ -39,6 +39,7 @@ private:
   void computeTile(Scalar firstRow, Scalar lastRow, Scalar firstBlock,
                    int64_t count);
   Scalars getInitialSums(Scalar channel);
+  Scalars cutIntoRows(const Scalars &merged);
   Scalars multiply(const Scalars &sums, ArrayRef<Scalar> rows, Scalar block);
   Scalars multiplyInBlocks(const Scalars &sums, ArrayRef<Scalar> rows,
                            Scalar block);
@@ -54,6 +55,11 @@ private:
                          (packedDepth * tile.getChannels())};
   }
   int64_t getTilesPerBlock() const { return rowsPerBlock / tile.rows; }
+  /// How much a tap reads in `convolveNeighbours`. Floats read no more than
+  /// they need, since a weight of 0 does not hide a NaN.
+  int64_t getTapDepth() const {
+    return layer.getSumType().isF32() ? layer.depth : packedDepth;
+  }
   Buffer bindPadding();
   Address orPadding(Scalar isInside, const Address &address);
   bool guardsEnds() const;
@@ -117,13 +123,38 @@ Address DenseKernel::orPadding(Scalar isInside, const Address &address) {
 Scalars DenseKernel::getInitialSums(Scalar channel) {
   Type type = layer.getSumType();
   if (!layer.takesBytes)
-    return Scalars(tile.rows * tile.vectors,
-                   kernel.spread(Scalar::get(kernel, type, 0), tile.width));
-  Scalars sums;
-  for (int64_t i : llvm::seq(tile.rows * tile.vectors))
-    sums.push_back(kernel.load(
-        initialSums, channel + i % tile.vectors * tile.width, tile.width));
+    return Scalars(
+        tile.rows * tile.vectors,
+        kernel.spread(Scalar::get(kernel, type, 0), tile.getLanes()));
+  Scalars row, sums;
+  for (int64_t v : llvm::seq(tile.vectors)) {
+    Scalar start =
+        kernel.load(initialSums, channel + v * tile.width, tile.width);
+    if (int64_t parts = tile.depthLanes; parts > 1)
+      start = pickLanes(start, tile.getLanes(), [&](int64_t i) {
+        return i % parts ? std::nullopt : std::optional(i / parts);
+      });
+    row.push_back(start);
+  }
+  for ([[maybe_unused]] int64_t i : llvm::seq(tile.rows))
+    sums.append(row);
   return sums;
+}
+
+/// Cuts what `mergeLanes` gives into the vectors that `storeTile` takes.
+Scalars DenseKernel::cutIntoRows(const Scalars &merged) {
+  int64_t width = tile.getOutputWidth(kernel.unit), lanes = tile.getLanes();
+  Scalars cut;
+  for (int64_t row : llvm::seq(tile.rows))
+    for (int64_t column = 0; column < blockChannels; column += width) {
+      int64_t first =
+          row * blockChannels + std::min(column, blockChannels - width);
+      Scalar part =
+          shuffle(merged[first / lanes], merged[(first + width - 1) / lanes],
+                  width, [&](int64_t i) { return first % lanes + i; });
+      cut.push_back(width > 1 ? part : foldLanes(part, std::plus<>()));
+    }
+  return cut;
 }
 
 /// Large weights come from main memory. Each tile of a band fetches a share of
@@ -231,7 +262,7 @@ Scalar DenseKernel::areNeighbours(const Pixel &first) {
   Scalar fits = lastStart < across.getStart(across.outputSize);
   fits = fits & (first.x >= -guarded);
   fits = fits & (room >= -guarded);
-  if (packedDepth == layer.depth)
+  if (getTapDepth() == layer.depth)
     return fits;
   // The last step of a tap reads on, where its weights are 0.
   Scalar hasMore = room >= llvm::divideCeilSigned(packedDepth - layer.depth,
@@ -268,7 +299,7 @@ Scalars DenseKernel::convolveNeighbours(Scalars sums, const Pixel &first,
         sources.push_back(source);
       }
       return convolve(running, sources, block, ky * across.size + kx,
-                      run * packedDepth);
+                      run * getTapDepth());
     };
     return buildLoop(0, kernel.getIndex(across.size), run, above, convolveRun);
   };
@@ -328,10 +359,7 @@ void DenseKernel::computeTile(Scalar firstRow, Scalar lastRow,
   buildLoop(0, kernel.getIndex(count), 1, [&](Scalar i) {
     Scalar block = firstBlock + i;
     Scalar channel = getFirstChannel(block);
-    Scalars initial = getInitialSums(channel);
-    Scalars sums = initial;
-    if (tile.depthLanes > 1)
-      llvm::fill(sums, kernel.spread(sums[0].like(0), tile.depthLanes));
+    Scalars sums = getInitialSums(channel);
     if (window.empty()) {
       sums = layer.scales ? multiplyInBlocks(sums, rows, block)
                           : multiply(sums, rows, block);
@@ -345,14 +373,14 @@ void DenseKernel::computeTile(Scalar firstRow, Scalar lastRow,
           });
     }
     if (tile.depthLanes > 1)
-      for (auto [sum, start] : llvm::zip_equal(sums, initial))
-        sum = start + foldLanes(sum, std::plus<>());
+      sums = cutIntoRows(mergeLanes(tile, sums));
     if (int64_t gain = tile.getGain(); gain > 1)
       for (Scalar &sum : sums)
         sum = sum.isFloat() ? sum * (1.0 / static_cast<double>(gain))
                             : sum >> llvm::countr_zero<uint64_t>(gain);
 
-    storeTile(kernel, group, sums, tile.vectors, tile.width, channel,
+    storeTile(kernel, group, sums, blockChannels,
+              tile.getOutputWidth(kernel.unit), channel,
               [&](Scalar row, const Lanes &lanes) -> Position {
                 return {{min(firstRow + row, lastRow)}, {lanes}};
               });

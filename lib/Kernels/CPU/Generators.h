@@ -87,11 +87,12 @@ DispatchOp generateLoopsKernel(Kernel &kernel, linalg::LinalgOp op);
 void coverRun(Kernel &kernel, const Group &group, Scalar begin, Scalar end,
               function_ref<void(Scalar, int64_t)> store);
 
-/// Stores what a layer has computed in registers: rows of `vectors` each.
+/// Stores what a layer has computed in registers: rows of `columns`, in vectors
+/// of `width`, of which the last may overlap the one before it.
 /// `locate` gives the position of some columns in a row. With `isRare`, short
 /// code matters more than quick code.
 void storeTile(Kernel &kernel, const Group &group, ArrayRef<Scalar> values,
-               int64_t vectors, int64_t width, Scalar firstColumn,
+               int64_t columns, int64_t width, Scalar firstColumn,
                function_ref<Position(Scalar, Lanes)> locate,
                bool isRare = false);
 

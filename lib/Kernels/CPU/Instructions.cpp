@@ -40,10 +40,9 @@ static Scalar multiplyEvenAndOdd(const Scalar &x, const Scalar &mantissa,
       multiply(32).apply<arith::ShRUIOp>(isUpper ? 0 : shift), b.getI32Type());
   Scalar odd = reinterpret(multiply(0) << (32 - shift), b.getI32Type());
   int64_t lanes = cast<VectorType>(x.getType()).getNumElements();
-  SmallVector<int64_t> mask;
-  for (int64_t lane : llvm::seq(lanes))
-    mask.push_back(lane % 2 ? lane + lanes : lane + isUpper);
-  return {b, vector::ShuffleOp::create(b, even, odd, mask)};
+  return shuffle(even, odd, lanes, [&](int64_t lane) {
+    return lane % 2 ? lane + lanes : lane + isUpper;
+  });
 }
 
 static void roundDownInOneGo(layer::FloorFmaOp op) {

@@ -3,8 +3,6 @@
 #include "StackedRows.h"
 #include "Instructions.h"
 
-#include "mlir/Dialect/Vector/IR/VectorOps.h"
-
 using namespace mlir;
 using namespace mlir::tflower;
 
@@ -40,22 +38,20 @@ Scalar StackedRows::loadColumn(ArrayRef<Scalar> rows, int64_t column) {
         kernel.load(input, row + column * layer.channels, width).to(type));
   if (parts.size() == 1)
     return parts[0].unsignedTo(kernel.getI32Type());
-  auto shuffle = [&](Scalar first, Scalar second, ArrayRef<int64_t> mask) {
-    return Scalar(kernel,
-                  vector::ShuffleOp::create(kernel, first, second, mask));
-  };
   if (instruction.products == 4) {
-    auto both = llvm::to_vector(llvm::seq(2 * width));
-    Scalar lower = shuffle(parts[0], parts[1], both);
-    parts = {lower,
-             parts.size() == 2 ? lower : shuffle(parts[2], parts.back(), both)};
+    auto join = [&](Scalar first, Scalar second) {
+      return shuffle(first, second, 2 * width, [](int64_t i) { return i; });
+    };
+    Scalar lower = join(parts[0], parts[1]);
+    parts = {lower, parts.size() == 2 ? lower : join(parts[2], parts.back())};
   }
-  SmallVector<int64_t> mask;
   auto last = static_cast<int64_t>(rows.size()) - 1;
-  for (int64_t lane : llvm::seq(width))
-    for (int64_t row : llvm::seq(instruction.products))
-      mask.push_back(std::min(row, last) * width + lane);
-  return reinterpret(shuffle(parts[0], parts[1], mask), kernel.getI32Type());
+  int64_t products = instruction.products;
+  Scalar stacked =
+      shuffle(parts[0], parts[1], width * products, [&](int64_t i) {
+        return std::min(i % products, last) * width + i / products;
+      });
+  return reinterpret(stacked, kernel.getI32Type());
 }
 
 /// With a zero point, the last of the `sums` is what that adds to each other.

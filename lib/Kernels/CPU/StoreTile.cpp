@@ -17,11 +17,12 @@ constexpr int64_t maxOpsBesideTile = 16;
 constexpr int64_t maxRareOps = 8;
 
 void tflower::storeTile(Kernel &kernel, const Group &group,
-                        ArrayRef<Scalar> values, int64_t vectors, int64_t width,
+                        ArrayRef<Scalar> values, int64_t columns, int64_t width,
                         Scalar firstColumn,
                         function_ref<Position(Scalar, Lanes)> locate,
                         bool isRare) {
   auto count = static_cast<int64_t>(values.size());
+  int64_t vectors = llvm::divideCeilSigned(columns, width);
   int64_t rows = count / vectors;
   int64_t ops = std::max<int64_t>(group.countInstructions(), 1);
   int64_t repeats =
@@ -29,9 +30,15 @@ void tflower::storeTile(Kernel &kernel, const Group &group,
           ? 1
           : std::max<int64_t>(getMaxRepeatedOps(kernel.unit) / ops, 1);
 
+  auto getColumn = [&](Scalar v) {
+    Scalar offset = v * width;
+    return Lanes{firstColumn +
+                     (columns % width ? min(offset, columns - width) : offset),
+                 width > 1};
+  };
   // One evaluator reads a column's bias and the like only once.
   auto storeColumn = [&](Scalar v, function_ref<Scalar(int64_t)> getValue) {
-    Lanes column{firstColumn + v * width, width > 1};
+    Lanes column = getColumn(v);
     SmallVector<Position> positions;
     Scalars sums;
     for (int64_t row : llvm::seq(rows)) {
@@ -56,7 +63,7 @@ void tflower::storeTile(Kernel &kernel, const Group &group,
     };
     if (rows <= repeats)
       return storeColumn(v, reload);
-    Lanes column{firstColumn + v * width, width > 1};
+    Lanes column = getColumn(v);
     buildLoop(0, kernel.getIndex(rows), 1, [&](Scalar row) {
       Evaluator(kernel, group, width).store(locate(row, column), reload(row));
     });

@@ -21,6 +21,26 @@ Scalar tflower::callIntrinsic(const Twine &name, ArrayRef<Scalar> operands,
                  ->getResult(0)};
 }
 
+Scalar tflower::shuffle(Scalar first, Scalar second, int64_t count,
+                        function_ref<int64_t(int64_t)> getSource) {
+  ImplicitLocOpBuilder &b = first.getBuilder();
+  return {b, vector::ShuffleOp::create(
+                 b, first, second,
+                 llvm::map_to_vector(llvm::seq(count), getSource))};
+}
+
+Scalar
+tflower::pickLanes(Scalar source, int64_t count,
+                   function_ref<std::optional<int64_t>(int64_t)> getSource) {
+  ImplicitLocOpBuilder &b = source.getBuilder();
+  if (!isa<VectorType>(source.getType()))
+    source = {b, vector::BroadcastOp::create(
+                     b, VectorType::get(1, source.getType()), source)};
+  int64_t zero = cast<VectorType>(source.getType()).getNumElements();
+  return shuffle(source, source.like(0), count,
+                 [&](int64_t lane) { return getSource(lane).value_or(zero); });
+}
+
 Scalar tflower::foldLanes(Scalar lanes,
                           function_ref<Scalar(Scalar, Scalar)> combine) {
   ImplicitLocOpBuilder &b = lanes.getBuilder();
@@ -28,9 +48,7 @@ Scalar tflower::foldLanes(Scalar lanes,
        width > 0; width /= 2) {
     auto getHalf = [&](int64_t first) {
       // IREE's MLIR spells a strided slice differently.
-      return Scalar(b, vector::ShuffleOp::create(
-                           b, lanes, lanes,
-                           llvm::to_vector(llvm::seq(first, first + width))));
+      return shuffle(lanes, lanes, width, [&](int64_t i) { return first + i; });
     };
     Scalar low = getHalf(0);
     lanes = combine(low, getHalf(width));
@@ -71,13 +89,10 @@ static Scalar permuteWords(ArrayRef<Scalar> table, Scalar indices) {
 /// the index is negative. Each further bit of it chooses between two results.
 static Scalar shuffleBytes(ArrayRef<Scalar> table, Scalar indices) {
   ImplicitLocOpBuilder &b = indices.getBuilder();
-  SmallVector<int64_t> twice;
-  for (int64_t lane : llvm::seq(32))
-    twice.push_back(lane % 16);
   auto pick = [&](Scalar part, Scalar lanes) {
     return callIntrinsic(
         "x86.avx2.pshuf.b",
-        {{b, vector::ShuffleOp::create(b, part, part, twice)}, lanes},
+        {shuffle(part, part, 32, [](int64_t i) { return i % 16; }), lanes},
         lanes.getType());
   };
   indices = indices.to(b.getI8Type());

@@ -11,6 +11,15 @@ namespace mlir::tflower {
 /// `name` is LLVM's, without the `llvm.` before it.
 Scalar callIntrinsic(const Twine &name, ArrayRef<Scalar> operands, Type result);
 
+/// A vector of `count` lanes. `getSource` says where each is from, counted
+/// through both operands.
+Scalar shuffle(Scalar first, Scalar second, int64_t count,
+               function_ref<int64_t(int64_t)> getSource);
+
+/// The same from one vector or scalar. A lane without a source is 0.
+Scalar pickLanes(Scalar source, int64_t count,
+                 function_ref<std::optional<int64_t>(int64_t)> getSource);
+
 /// Combines the halves of a vector until one element is left.
 Scalar foldLanes(Scalar lanes, function_ref<Scalar(Scalar, Scalar)> combine);
 
