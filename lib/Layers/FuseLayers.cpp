@@ -111,24 +111,6 @@ private:
 };
 } // namespace
 
-/// Whether a map repeats each element of an operand along one row.
-static bool spreadsOverRows(OpOperand &use) {
-  auto map = cast<linalg::LinalgOp>(use.getOwner());
-  ArrayRef<int64_t> shape = getShape(map->getResult(0));
-  ArrayRef<AffineExpr> indices = map.getMatchingIndexingMap(&use).getResults();
-  if (shape.empty() || map.isDpsInit(&use) || indices.size() != shape.size() ||
-      !map.getIndexingMapsArray().back().isIdentity() ||
-      getShape(use.get()).back() != 1 ||
-      !isa<AffineConstantExpr>(indices.back()))
-    return false;
-  return llvm::all_of(llvm::enumerate(indices.drop_back()), [&](auto index) {
-    return index.value() ==
-               getAffineDimExpr(index.index(), map->getContext()) ||
-           (shape[index.index()] == 1 &&
-            getShape(use.get())[index.index()] == 1);
-  });
-}
-
 static bool canInline(Operation *op, Access access, const VectorUnit &unit) {
   if (isView(op))
     return true;

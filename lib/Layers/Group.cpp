@@ -86,6 +86,51 @@ bool tflower::isAligned(OpOperand &use) {
          map.getMatchingIndexingMap(&use) == map.getIndexingMapsArray().back();
 }
 
+bool tflower::spreadsOverRows(OpOperand &use) {
+  auto map = cast<linalg::LinalgOp>(use.getOwner());
+  ArrayRef<int64_t> shape = getShape(map->getResult(0));
+  ArrayRef<AffineExpr> indices = map.getMatchingIndexingMap(&use).getResults();
+  if (shape.empty() || map.isDpsInit(&use) || indices.size() != shape.size() ||
+      !map.getIndexingMapsArray().back().isIdentity() ||
+      getShape(use.get()).back() != 1 ||
+      !isa<AffineConstantExpr>(indices.back()))
+    return false;
+  return llvm::all_of(llvm::enumerate(indices.drop_back()), [&](auto index) {
+    return index.value() ==
+               getAffineDimExpr(index.index(), map->getContext()) ||
+           (shape[index.index()] == 1 &&
+            getShape(use.get())[index.index()] == 1);
+  });
+}
+
+/// Whether a map reads the same elements of an operand for each of its rows.
+static bool spreadsOverColumns(OpOperand &use) {
+  auto map = cast<linalg::LinalgOp>(use.getOwner());
+  ArrayRef<int64_t> shape = getShape(map->getResult(0));
+  return !map.isDpsInit(&use) &&
+         map.getIndexingMapsArray().back().isIdentity() &&
+         llvm::all_of(map.getMatchingIndexingMap(&use).getResults(),
+                      [&](AffineExpr index) {
+                        auto loop = dyn_cast<AffineDimExpr>(index);
+                        return !loop ||
+                               loop.getPosition() + 1 == shape.size() ||
+                               shape[loop.getPosition()] == 1;
+                      });
+}
+
+bool tflower::repeatsInBlocks(OpOperand &use, int64_t length) {
+  return getShape(use.getOwner()->getResult(0)).take_back() ==
+             ArrayRef(length) &&
+         !isAligned(use) && (spreadsOverRows(use) || spreadsOverColumns(use));
+}
+
+bool Group::suitsBlocks(int64_t length) const {
+  return llvm::all_of(getInlined(), [&](Operation *inner) {
+    return ignoresIndicesBut(
+        inner, [&](OpOperand &use) { return repeatsInBlocks(use, length); });
+  });
+}
+
 int64_t tflower::getInnerAxis(Value tensor) {
   ArrayRef<int64_t> shape = getShape(tensor);
   while (shape.size() > 1 && shape.back() == 1)

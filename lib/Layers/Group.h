@@ -26,6 +26,9 @@ struct Group {
   bool hasControlFlow() const;
   /// About how many instructions the inlined maps take.
   int64_t countInstructions() const;
+  /// Whether vectors can run on through several rows of this length, without a
+  /// gather.
+  bool suitsBlocks(int64_t length) const;
 
   Operation *op;
   Value result;
@@ -53,6 +56,11 @@ std::optional<SmallVector<std::pair<int64_t, int64_t>>>
 matchAxes(Operation *reshape);
 /// Whether a map reads each element of an operand for the same of its result.
 bool isAligned(OpOperand &use);
+/// Whether a map repeats each element of an operand along one row.
+bool spreadsOverRows(OpOperand &use);
+/// Whether a map has rows of this length, and an operand has only an element
+/// for each row or for each column.
+bool repeatsInBlocks(OpOperand &use, int64_t length);
 
 /// The last axis whose size may be more than 1, or else the first. Vectors run
 /// along it.

@@ -120,6 +120,7 @@ def build_split_sums():
     for depth, channels in [(33, 24), (16, 8), (21, 4), (37, 2), (64, 12), (30, 40), (18, 6), (33, 1)]:
         deep = g.conv(x, depth)
         outputs.append(g.conv(deep, channels, size=(1, 2) if channels < 12 else 1, activation="RELU"))
+        outputs[-1] = g.op("MUL", outputs[-1], g.op("SUM", x, [3], keep_dims=True))
         bytes_ = g.op("QUANTIZE", deep, dtype="int8", quantization=(1 / 64, 3))
         operands = g.quantized_parameters(bytes_, (channels, 1, 1 + depth % 3, depth), 0)
         outputs.append(g.op("CONV_2D", bytes_, *operands, quantization=(0.05, -7), **get_window_options()))
@@ -279,6 +280,24 @@ def build_few_channels():
     return g.build(*outputs), [(*size, 3) for size in [*IMAGE_SIZES, (1, 37, 301)]]
 
 
+def build_short_rows():
+    """Rows that share their vectors, and longer ones whose last vector overlaps the one before it."""
+    g = GraphBuilder()
+    x, outputs = g.input([None, None, 85]), []
+    for length in (2, 3, 6, 8, 11, 21, 85):
+        rows = g.op("SLICE", x, [0, 0, 0], [-1, -1, length]) if length < 85 else x
+        # A second reader keeps the slice out of the reductions' kernels.
+        centred = g.op("SUB", rows, g.op("MEAN", rows, [2], keep_dims=True))
+        spread = g.op("ADD", g.op("MEAN", g.op("SQUARE", centred), [2], keep_dims=True), 0.1)
+        outputs.append(g.op("MUL", g.op("MUL", centred, g.op("RSQRT", spread)), g.weights(length)))
+        outputs += [g.op("SOFTMAX", rows, beta=2.0), g.op("REDUCE_MIN", rows, [2])]
+        if length in (3, 8, 21):
+            bytes_ = g.op("QUANTIZE", rows, dtype="int8", quantization=(1 / 64, 3))
+            outputs.append(g.op("SOFTMAX", bytes_, beta=1.0, quantization=(1 / 256, -128)))
+    outputs.append(g.op("SOFTMAX", g.op("SUM", x, [2]), beta=0.1))
+    return g.build(*outputs), [(1, 1, 85), (1, 15, 85), (3, 16, 85), (2, 17, 85), (9, 301, 85)]
+
+
 def build_rounded_convolutions():
     g = GraphBuilder()
     x, outputs = g.input([None, None, None, 6]), []
@@ -341,7 +360,12 @@ CASES = {
         build_regrouped_rows,
         build_lone_pixels,
     ),
-    ("avx2", "avx512-vnni"): (build_byte_tables, build_few_channels, build_rounded_convolutions),
+    ("avx2", "avx512-vnni"): (
+        build_byte_tables,
+        build_few_channels,
+        build_rounded_convolutions,
+        build_short_rows,
+    ),
 }
 
 

@@ -143,20 +143,3 @@ Scalars tflower::accumulate(Kernel &kernel, const Tile &tile, Scalars sums,
         step(kernel.getIndex(0), k, sums, std::min(depth - k, tile.stepDepth));
   return sums;
 }
-
-Scalars tflower::mergeLanes(const Tile &tile, Scalars sums) {
-  for (int64_t parts = tile.depthLanes; parts > 1; parts /= 2) {
-    Scalars merged;
-    for (size_t i = 0; i < sums.size(); i += 2) {
-      auto pick = [&](int64_t side) {
-        return shuffle(sums[i], sums[std::min(i + 1, sums.size() - 1)],
-                       tile.getLanes(),
-                       [&](int64_t lane) { return 2 * lane + side; });
-      };
-      Scalar even = pick(0);
-      merged.push_back(even + pick(1));
-    }
-    sums = merged;
-  }
-  return sums;
-}

@@ -30,10 +30,6 @@ Scalars accumulate(Kernel &kernel, const Tile &tile, Scalars sums,
                    ArrayRef<Address> rows, const Address &weights,
                    int64_t depth, function_ref<void(Scalar)> eachTurn = {});
 
-/// Adds up the `depthLanes` of each sum. The results follow each other through
-/// the registers, a row after another.
-Scalars mergeLanes(const Tile &tile, Scalars sums);
-
 } // namespace mlir::tflower
 
 #endif // TFLOWER_LIB_KERNELS_CPU_ACCUMULATE_H

@@ -39,7 +39,6 @@ private:
   void computeTile(Scalar firstRow, Scalar lastRow, Scalar firstBlock,
                    int64_t count);
   Scalars getInitialSums(Scalar channel);
-  Scalars cutIntoRows(const Scalars &merged);
   Scalars multiply(const Scalars &sums, ArrayRef<Scalar> rows, Scalar block);
   Scalars multiplyInBlocks(const Scalars &sums, ArrayRef<Scalar> rows,
                            Scalar block);
@@ -139,22 +138,6 @@ Scalars DenseKernel::getInitialSums(Scalar channel) {
   for ([[maybe_unused]] int64_t i : llvm::seq(tile.rows))
     sums.append(row);
   return sums;
-}
-
-/// Cuts what `mergeLanes` gives into the vectors that `storeTile` takes.
-Scalars DenseKernel::cutIntoRows(const Scalars &merged) {
-  int64_t width = tile.getOutputWidth(kernel.unit), lanes = tile.getLanes();
-  Scalars cut;
-  for (int64_t row : llvm::seq(tile.rows))
-    for (int64_t column = 0; column < blockChannels; column += width) {
-      int64_t first =
-          row * blockChannels + std::min(column, blockChannels - width);
-      Scalar part =
-          shuffle(merged[first / lanes], merged[(first + width - 1) / lanes],
-                  width, [&](int64_t i) { return first % lanes + i; });
-      cut.push_back(width > 1 ? part : foldLanes(part, std::plus<>()));
-    }
-  return cut;
 }
 
 /// Large weights come from main memory. Each tile of a band fetches a share of
@@ -372,18 +355,13 @@ void DenseKernel::computeTile(Scalar firstRow, Scalar lastRow,
             return convolveApart(sums, pixels, block);
           });
     }
-    if (tile.depthLanes > 1)
-      sums = cutIntoRows(mergeLanes(tile, sums));
+    sums = foldRuns(sums, tile.depthLanes, std::plus<>());
     if (int64_t gain = tile.getGain(); gain > 1)
       for (Scalar &sum : sums)
         sum = sum.isFloat() ? sum * (1.0 / static_cast<double>(gain))
                             : sum >> llvm::countr_zero<uint64_t>(gain);
 
-    storeTile(kernel, group, sums, blockChannels,
-              tile.getOutputWidth(kernel.unit), channel,
-              [&](Scalar row, const Lanes &lanes) -> Position {
-                return {{min(firstRow + row, lastRow)}, {lanes}};
-              });
+    storeDenseTile(kernel, group, tile, sums, firstRow, lastRow, channel);
   });
 }
 

@@ -9,6 +9,7 @@
 
 #include "Kernels/Emission/Evaluator.h"
 #include "Kernels/Emission/Folds.h"
+#include "Layers/Tiling.h"
 
 namespace mlir::tflower {
 
@@ -82,8 +83,8 @@ DispatchOp generateMapKernel(Kernel &kernel, const Group &group);
 bool fitsLoopsKernel(Operation *op);
 DispatchOp generateLoopsKernel(Kernel &kernel, linalg::LinalgOp op);
 
-/// Covers the elements from `begin` to `end` with whole vectors, and then what
-/// is left. `store` gets an index and a width.
+/// Covers the elements from `begin` to `end` with vectors, of which the last
+/// may overlap the one before it. `store` gets an index and a width.
 void coverRun(Kernel &kernel, const Group &group, Scalar begin, Scalar end,
               function_ref<void(Scalar, int64_t)> store);
 
@@ -95,6 +96,12 @@ void storeTile(Kernel &kernel, const Group &group, ArrayRef<Scalar> values,
                int64_t columns, int64_t width, Scalar firstColumn,
                function_ref<Position(Scalar, Lanes)> locate,
                bool isRare = false);
+
+/// The same for a dense layer's `sums`, which follow each other through the
+/// registers. The rows after `lastRow` repeat it.
+void storeDenseTile(Kernel &kernel, const Group &group, const Tile &tile,
+                    ArrayRef<Scalar> sums, Scalar firstRow, Scalar lastRow,
+                    Scalar firstColumn);
 
 /// The position of a vector of channels in the result of a layer with a window.
 Position locatePixel(const Group &group, const WindowAxis &down,

@@ -47,15 +47,19 @@ void tflower::coverRun(Kernel &kernel, const Group &group, Scalar begin,
                        Scalar end, function_ref<void(Scalar, int64_t)> store) {
   int64_t lanes =
       chooseWidth(group, kernel.unit, getConstantIntValue(Value(end - begin)));
-  Scalar rest = (end - begin) % lanes;
   std::optional<int64_t> length = getConstantIntValue(Value(end - begin));
-  if (length.value_or(lanes) >= lanes)
-    buildLoop(begin, end - rest, lanes, [&](Scalar i) { store(i, lanes); });
-  if (lanes == 1)
+  if (!length && lanes > 1) {
+    Scalar last = end - lanes;
+    Scalar middle = select(last >= begin, end, begin);
+    buildLoop(begin, middle, lanes,
+              [&](Scalar i) { store(min(i, last), lanes); });
+    buildLoop(middle, end, 1, [&](Scalar i) { store(i, 1); });
     return;
-  if (!length)
-    buildLoop(end - rest, end, 1, [&](Scalar i) { store(i, 1); });
-  else if (*length % lanes != 0)
+  }
+  if (length.value_or(lanes) >= lanes)
+    buildLoop(begin, end - (end - begin) % lanes, lanes,
+              [&](Scalar i) { store(i, lanes); });
+  if (length && *length % lanes != 0)
     store(end - std::min(*length, lanes), std::min(*length, lanes));
 }
 

@@ -2,7 +2,8 @@
 //
 // Lanes always run along the last axis. If that is the one being folded, they
 // are folded too at the end of each row. A softmax or a norm goes on with the
-// row while it is in the cache.
+// row while it is in the cache. Rows of a few elements share their vectors, and
+// are folded into a lane each.
 //
 //===----------------------------------------------------------------------===//
 
@@ -28,6 +29,8 @@ public:
             input, cast<ShapedType>(input.getType()).getRank() - 1)) {}
 
   Scalar foldRow(Scalar row);
+  /// Gives a lane for each row.
+  Scalar foldBlock(const RowBlock &block);
   void foldColumns(Scalar resultRow, Scalar rowsPerIndex);
 
 private:
@@ -44,6 +47,8 @@ private:
             Evaluator(kernel, group, width, known).evaluate(input, position),
             width));
   }
+  Scalar foldVectors(Scalar total, Scalar row, Scalar begin, Scalar end,
+                     int64_t width);
 
   Kernel &kernel;
   const Group &group;
@@ -55,27 +60,63 @@ private:
 };
 } // namespace
 
+/// The last vector overlaps the one before it, and a sum skips those lanes.
+Scalar Reducer::foldVectors(Scalar total, Scalar row, Scalar begin, Scalar end,
+                            int64_t width) {
+  bool mayOverlap = false;
+  auto step = [&](Scalar wanted, Scalars running) -> Scalars {
+    Scalar column = mayOverlap ? min(wanted, end - width) : wanted;
+    Scalar more = fold(running[0], row, column, width);
+    if (!mayOverlap || op.getFold() != layer::Fold::Sum)
+      return {more};
+    Scalar lanes(
+        kernel, arith::ConstantOp::create(
+                    kernel, kernel.getI32VectorAttr(llvm::to_vector_of<int32_t>(
+                                llvm::seq(width)))));
+    Scalar seen = (wanted - column).to(kernel.getI32Type());
+    return {select(lanes < kernel.spread(seen, width), running[0], more)};
+  };
+  Scalar middle = getConstantIntValue(Value(end)) ? end - end % width : begin;
+  total = buildLoop(begin, middle, width, total, step)[0];
+  mayOverlap = true;
+  return buildLoop(middle, end, width, total, step)[0];
+}
+
 Scalar Reducer::foldRow(Scalar row) {
   // Several registers at a time hide the latency of each step.
-  std::optional<int64_t> left = getConstantIntValue(Value(length));
-  Scalar total = getInitial(1);
-  Scalar begin = kernel.getIndex(0);
-  for (int64_t width : {4 * kernel.unit.getLanes(), int64_t{4}, int64_t{1}}) {
-    if (left.value_or(width) < width)
-      continue;
-    Scalar end = length - length % width;
-    Scalar part =
-        buildLoop(begin, end, width, width == 1 ? total : getInitial(width),
-                  [&](Scalar column, Scalars running) -> Scalars {
-                    return {fold(running[0], row, column, width)};
-                  })[0];
-    auto merge = [&](Scalar a, Scalar b) { return combine(a, b); };
-    total = width == 1 ? part : combine(total, foldLanes(part, merge));
-    begin = end;
-    if (left)
-      *left %= width;
-  }
-  return total;
+  constexpr int64_t registers = 4;
+  std::optional<int64_t> fixed = getConstantIntValue(Value(length));
+  int64_t lanes = kernel.unit.getLanes();
+  int64_t width = kernel.unit.getFilledLanes(fixed.value_or(lanes));
+  auto merge = [&](Scalar a, Scalar b) { return combine(a, b); };
+  auto foldPlainly = [&](int64_t step, Scalar end) {
+    return buildLoop(0, end, step, getInitial(step),
+                     [&](Scalar column, Scalars running) -> Scalars {
+                       return {fold(running[0], row, column, step)};
+                     });
+  };
+  if (!width)
+    return foldPlainly(1, length)[0];
+  auto foldInVectors = [&]() -> Scalars {
+    Scalar middle = length - length % (registers * width);
+    Scalar total =
+        foldLanesTo(foldPlainly(registers * width, middle)[0], width, merge);
+    return {foldLanes(foldVectors(total, row, middle, length, width), merge)};
+  };
+  return kernel.buildChoice(length >= width, foldInVectors,
+                            [&] { return foldPlainly(1, length); })[0];
+}
+
+Scalar Reducer::foldBlock(const RowBlock &block) {
+  Evaluator evaluator(kernel, group, block.count, known);
+  Scalars vectors;
+  for (int64_t i : llvm::seq(block.length))
+    vectors.push_back(kernel.spread(
+        evaluator.evaluate(input, Position::within(block, i * block.count)),
+        block.count));
+  auto merge = [&](Scalar a, Scalar b) { return combine(a, b); };
+  return combine(getInitial(block.count),
+                 foldRuns(vectors, block.length, merge)[0]);
 }
 
 void Reducer::foldColumns(Scalar resultRow, Scalar rowsPerIndex) {
@@ -118,6 +159,37 @@ void tflower::normalizeRow(Kernel &kernel, const Group &group, Scalar row,
            });
 }
 
+/// The length of the rows that a group folds, if a vector should take several.
+static std::optional<int64_t> getShortLength(const Group &group, Value whole) {
+  constexpr int64_t maxLength = 8, maxInstructions = 800;
+  int64_t length = getShape(whole).back();
+  bool foldsThem = llvm::all_of(group.rowReductions, [&](layer::ReduceOp op) {
+    return getShape(op.getInput()).back() == length;
+  });
+  if (length > 1 && length <= maxLength && foldsThem &&
+      length * group.countInstructions() <= maxInstructions &&
+      group.suitsBlocks(length))
+    return length;
+  return std::nullopt;
+}
+
+static void computeBlock(Kernel &kernel, const Group &group,
+                         const RowBlock &block) {
+  if (group.reduction)
+    return kernel.store(
+        kernel.bind(group.result), block.first,
+        Reducer(kernel, group, group.reduction).foldBlock(block));
+  DenseMap<Value, Scalar> known;
+  for (layer::ReduceOp op : group.rowReductions) {
+    Scalar totals = Reducer(kernel, group, op, known).foldBlock(block);
+    known[op] = totals;
+  }
+  auto positions = llvm::map_to_vector(llvm::seq(block.length), [&](int64_t i) {
+    return Position::within(block, i * block.count);
+  });
+  Evaluator(kernel, group, block.count, known).storeAll(positions);
+}
+
 DispatchOp tflower::generateReductionKernel(Kernel &kernel,
                                             const Group &group) {
   layer::ReduceOp op = group.reduction;
@@ -140,7 +212,7 @@ DispatchOp tflower::generateReductionKernel(Kernel &kernel,
   rowCost = rowCost * (axis == last ? one : kernel.getHostSize(whole, axis));
   Scalar band = max(readsPerWorkgroup / max(rowCost, 1), 1);
 
-  return kernel.dispatchInBands(resultRows, band, [&](Scalar row) {
+  auto computeRow = [&](Scalar row) {
     if (!op)
       normalizeRow(kernel, group, row, kernel.getSize(whole, last));
     else if (axis == last)
@@ -148,5 +220,22 @@ DispatchOp tflower::generateReductionKernel(Kernel &kernel,
                    Reducer(kernel, group, op).foldRow(row));
     else
       Reducer(kernel, group, op).foldColumns(row, kernel.pass(rowsPerIndex));
-  });
+  };
+  int64_t lanes = kernel.unit.getLanes();
+  std::optional<int64_t> length =
+      axis == last && lanes > 1 ? getShortLength(group, whole) : std::nullopt;
+  if (!length)
+    return kernel.dispatchInBands(resultRows, band, computeRow);
+  Scalar rows = kernel.pass(resultRows);
+  return kernel.dispatchInBands(
+      divideRoundingUp(resultRows, lanes), divideRoundingUp(band, lanes),
+      [&](Scalar block) {
+        kernel.buildIf(
+            rows >= lanes,
+            [&] {
+              computeBlock(kernel, group,
+                           {min(block * lanes, rows - lanes), lanes, *length});
+            },
+            [&] { buildLoop(0, rows, 1, computeRow); });
+      });
 }

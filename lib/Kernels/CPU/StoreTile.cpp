@@ -1,6 +1,7 @@
 //===- StoreTile.cpp - Runs a group's maps on a layer's registers ---------===//
 
 #include "Generators.h"
+#include "Kernels/Emission/Intrinsics.h"
 
 using namespace mlir;
 using namespace mlir::tflower;
@@ -68,6 +69,65 @@ void tflower::storeTile(Kernel &kernel, const Group &group,
       Evaluator(kernel, group, width).store(locate(row, column), reload(row));
     });
   });
+}
+
+/// Some neighbouring lanes of `registers`, or a scalar if that is one.
+static Scalar cut(ArrayRef<Scalar> registers, int64_t first, int64_t count) {
+  int64_t lanes = cast<VectorType>(registers[0].getType()).getNumElements();
+  Scalar part =
+      shuffle(registers[first / lanes], registers[(first + count - 1) / lanes],
+              count, [&](int64_t i) { return first % lanes + i; });
+  return count > 1 ? part : foldLanes(part, std::plus<>());
+}
+
+/// Where vectors of `width` start, to cover `length` elements.
+static SmallVector<int64_t> listStarts(int64_t length, int64_t width) {
+  SmallVector<int64_t> starts;
+  for (int64_t start = 0; start < length; start += width)
+    starts.push_back(std::min(start, length - width));
+  return starts;
+}
+
+void tflower::storeDenseTile(Kernel &kernel, const Group &group,
+                             const Tile &tile, ArrayRef<Scalar> sums,
+                             Scalar firstRow, Scalar lastRow,
+                             Scalar firstColumn) {
+  int64_t columns = tile.getChannels();
+  int64_t width = tile.getOutputWidth(kernel.unit);
+  auto storeByRows = [&](bool isRare) {
+    Scalars values;
+    for (int64_t row : llvm::seq(tile.rows))
+      for (int64_t column : listStarts(columns, width))
+        values.push_back(tile.depthLanes == 1
+                             ? sums[values.size()]
+                             : cut(sums, row * columns + column, width));
+    storeTile(
+        kernel, group, values, columns, width, firstColumn,
+        [&](Scalar row, const Lanes &lanes) -> Position {
+          return {{min(firstRow + row, lastRow)}, {lanes}};
+        },
+        isRare);
+  };
+  // A tile that has all channels is one run in memory.
+  int64_t total = tile.rows * columns;
+  int64_t lanes = kernel.unit.getFilledLanes(std::min(total, tile.getLanes()));
+  if (tile.depthLanes == 1 || columns != group.layer->channels ||
+      lanes <= width || !group.suitsBlocks(columns) ||
+      total / lanes * group.countInstructions() >
+          getMaxRepeatedOps(kernel.unit))
+    return storeByRows(false);
+  auto storeAsRun = [&] {
+    RowBlock block{firstRow, tile.rows, columns};
+    SmallVector<Position> positions;
+    Scalars values;
+    for (int64_t start : listStarts(total, lanes)) {
+      positions.push_back(Position::within(block, start));
+      values.push_back(cut(sums, start, lanes));
+    }
+    Evaluator(kernel, group, lanes).storeAll(positions, values);
+  };
+  kernel.buildIf(firstRow + tile.rows - 1 <= lastRow, storeAsRun,
+                 [&] { storeByRows(true); });
 }
 
 Position tflower::locatePixel(const Group &group, const WindowAxis &down,

@@ -163,6 +163,35 @@ Lanes Evaluator::evaluateScalarOp(Operation *op, ArrayRef<Lanes> operands) {
   return {{kernel, kernel.OpBuilder::create(state)->getResult(0)}};
 }
 
+/// Reads an operand once for the block, and repeats its elements in the lanes.
+Scalar Evaluator::evaluateForBlock(OpOperand &use, const Position &position) {
+  const RowBlock &block = *position.block;
+  bool isPerRow = spreadsOverRows(use);
+  Scalar &all = forBlock[&use];
+  if (!Value(all)) {
+    int64_t count = isPerRow ? block.count : block.length;
+    Position source{{block.first, count > 1}, {}};
+    if (!isPerRow) {
+      source = {};
+      auto map = cast<linalg::LinalgOp>(use.getOwner());
+      for (AffineExpr index : map.getMatchingIndexingMap(&use).getResults()) {
+        auto fixed = dyn_cast<AffineConstantExpr>(index);
+        bool isColumn = index.isFunctionOfDim(map.getNumLoops() - 1);
+        source.trailing.push_back(
+            {kernel.getIndex(fixed ? fixed.getValue() : 0),
+             isColumn && count > 1});
+      }
+    }
+    all = Evaluator(kernel, *group, count, known).evaluate(use.get(), source);
+  }
+  if (!isa<VectorType>(all.getType()))
+    return all;
+  return shuffle(all, all, width, [&](int64_t lane) {
+    lane += position.inBlock;
+    return isPerRow ? lane / block.length : lane % block.length;
+  });
+}
+
 Scalar Evaluator::evaluateMap(linalg::LinalgOp map, Position position) {
   Value result = map->getResult(0);
   size_t rank = map.getNumLoops();
@@ -187,6 +216,10 @@ Scalar Evaluator::evaluateMap(linalg::LinalgOp map, Position position) {
       continue;
     if (map.isScalar(input)) {
       values[element] = {kernel.pass(input->get())};
+      continue;
+    }
+    if (position.block && repeatsInBlocks(*input, position.block->length)) {
+      values[element] = {evaluateForBlock(*input, position)};
       continue;
     }
     Position source = position;

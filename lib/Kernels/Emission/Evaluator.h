@@ -26,17 +26,31 @@ struct Lanes {
   int64_t period = 0;
 };
 
+/// Some whole rows of a short length, through which vectors run on.
+struct RowBlock {
+  Scalar first;
+  int64_t count, length;
+};
+
 /// Where in a tensor the lanes are. Dividing an offset into indices is slow, so
 /// the leading axes stay merged until an op needs them apart.
 struct Position {
   /// The offset within the leading axes; null if `trailing` covers all.
   Lanes leading;
   SmallVector<Lanes, 4> trailing;
+  /// The block that the lanes run through, if any, and where in it they start.
+  const RowBlock *block = nullptr;
+  int64_t inBlock = 0;
+
+  static Position within(const RowBlock &block, int64_t start) {
+    return {{block.first * block.length + start, true}, {}, &block, start};
+  }
 };
 
 class Evaluator {
 public:
   /// `known` has the value of some tensors, at whichever position is asked for.
+  /// For a block, those have a lane for each of its rows.
   Evaluator(Kernel &kernel, const Group &group, int64_t width,
             DenseMap<Value, Scalar> known = DenseMap<Value, Scalar>())
       : kernel(kernel), group(&group), width(width), known(std::move(known)) {}
@@ -69,6 +83,7 @@ private:
   void write(const Position &position, Scalar value);
   Scalar evaluateOnce(Value tensor, Position position);
   Scalar evaluateMap(linalg::LinalgOp map, Position position);
+  Scalar evaluateForBlock(OpOperand &use, const Position &position);
   Lanes evaluateScalarOp(Operation *op, ArrayRef<Lanes> operands);
   Position getSourcePosition(Operation *view, Position position);
 
@@ -85,6 +100,8 @@ private:
   const Group *group = nullptr;
   int64_t width = 1;
   DenseMap<Value, Scalar> known;
+  /// The operands with a value for each row or each column of a block.
+  DenseMap<OpOperand *, Scalar> forBlock;
   std::map<std::vector<const void *>, Scalar> evaluated;
 };
 

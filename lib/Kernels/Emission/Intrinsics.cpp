@@ -41,11 +41,46 @@ tflower::pickLanes(Scalar source, int64_t count,
                  [&](int64_t lane) { return getSource(lane).value_or(zero); });
 }
 
-Scalar tflower::foldLanes(Scalar lanes,
+/// Each `stride`th lane of as many `vectors`, from `first` on.
+static Scalar pickStrided(ArrayRef<Scalar> vectors, int64_t first,
+                          int64_t stride) {
+  int64_t width = cast<VectorType>(vectors[0].getType()).getNumElements();
+  Scalar picked = vectors[0];
+  for (int64_t turn = 1; turn < stride; ++turn)
+    picked =
+        shuffle(picked, vectors[std::min<size_t>(turn, vectors.size() - 1)],
+                width, [&](int64_t lane) {
+                  int64_t source = first + lane * stride;
+                  if (source / width == turn)
+                    return width + source % width;
+                  return turn == 1 && source < width ? source : lane;
+                });
+  return picked;
+}
+
+Scalars tflower::foldRuns(Scalars vectors, int64_t length,
                           function_ref<Scalar(Scalar, Scalar)> combine) {
-  ImplicitLocOpBuilder &b = lanes.getBuilder();
+  while (length > 1) {
+    int64_t stride = length % 2 ? length : 2;
+    Scalars folded;
+    for (size_t i = 0; i < vectors.size(); i += stride) {
+      ArrayRef<Scalar> some =
+          ArrayRef(vectors).drop_front(i).take_front(stride);
+      Scalar total = pickStrided(some, 0, stride);
+      for (int64_t first = 1; first < stride; ++first)
+        total = combine(total, pickStrided(some, first, stride));
+      folded.push_back(total);
+    }
+    vectors = folded;
+    length /= stride;
+  }
+  return vectors;
+}
+
+Scalar tflower::foldLanesTo(Scalar lanes, int64_t count,
+                            function_ref<Scalar(Scalar, Scalar)> combine) {
   for (int64_t width = cast<VectorType>(lanes.getType()).getNumElements() / 2;
-       width > 0; width /= 2) {
+       width >= count; width /= 2) {
     auto getHalf = [&](int64_t first) {
       // IREE's MLIR spells a strided slice differently.
       return shuffle(lanes, lanes, width, [&](int64_t i) { return first + i; });
@@ -53,7 +88,13 @@ Scalar tflower::foldLanes(Scalar lanes,
     Scalar low = getHalf(0);
     lanes = combine(low, getHalf(width));
   }
-  return {b, vector::ExtractOp::create(b, lanes, 0)};
+  return lanes;
+}
+
+Scalar tflower::foldLanes(Scalar lanes,
+                          function_ref<Scalar(Scalar, Scalar)> combine) {
+  ImplicitLocOpBuilder &b = lanes.getBuilder();
+  return {b, vector::ExtractOp::create(b, foldLanesTo(lanes, 1, combine), 0)};
 }
 
 constexpr int64_t tableBytes = 256;

@@ -20,7 +20,15 @@ Scalar shuffle(Scalar first, Scalar second, int64_t count,
 Scalar pickLanes(Scalar source, int64_t count,
                  function_ref<std::optional<int64_t>(int64_t)> getSource);
 
-/// Combines the halves of a vector until one element is left.
+/// Combines each run of `length` lanes, which go on from one of the `vectors`
+/// to the next, as the results do. What follows the last result is arbitrary.
+Scalars foldRuns(Scalars vectors, int64_t length,
+                 function_ref<Scalar(Scalar, Scalar)> combine);
+
+/// Combines the halves of a vector until `count` lanes are left.
+Scalar foldLanesTo(Scalar lanes, int64_t count,
+                   function_ref<Scalar(Scalar, Scalar)> combine);
+/// The same, down to a scalar.
 Scalar foldLanes(Scalar lanes, function_ref<Scalar(Scalar, Scalar)> combine);
 
 /// Whether `lookUpBytes` can read `width` elements of a tensor at once. It
