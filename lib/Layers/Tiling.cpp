@@ -36,13 +36,44 @@ static int64_t limitVectors(const Layer &layer, int64_t width, bool isOneRow) {
   return isOneRow ? most : std::clamp(maxBlockBytes / bytes, fewest, most);
 }
 
+/// Whether a matrix has a row for each item of a dynamic batch. That is often
+/// one, which a whole tile would compute several times.
+static bool mayHaveOneRow(const Layer &layer) {
+  ArrayRef<int64_t> shape = getShape(layer::skipReshapes(layer.input));
+  return layer.window.empty() &&
+         llvm::count_if(shape, ShapedType::isDynamic) == 1 &&
+         llvm::product_of(llvm::make_filter_range(
+             shape, ShapedType::isStatic)) <= layer.depth;
+}
+
+std::optional<ShortTiles> ShortTiles::choose(const Layer &layer,
+                                             int64_t tileRows) {
+  // Without a count, the weights are the best sign that there are few rows.
+  constexpr int64_t someWeights = 24 << 10, manyWeights = 100 << 10;
+  constexpr int64_t rowsPerWastedRow = 64;
+  if (mayHaveOneRow(layer))
+    return ShortTiles{1, std::max<int64_t>(tileRows / 3, 1)};
+  std::optional<int64_t> count = layer.countRows();
+  if (!count)
+    return layer.countWeights() >= manyWeights && layer.window.empty() &&
+                   tileRows > 2
+               ? std::optional(ShortTiles{2, tileRows - 2})
+               : std::nullopt;
+  int64_t rest = *count % tileRows;
+  if (layer.countWeights() < someWeights || rest == 0 ||
+      (tileRows - rest) * rowsPerWastedRow < *count)
+    return std::nullopt;
+  return ShortTiles{rest, rest};
+}
+
 /// Half cycles, on a core that starts two loads and two multiply-adds in one.
-static double countStepSlots(const Tile &tile) {
-  constexpr int64_t sumsToHideLatency = 10;
+static double countStepSlots(const Layer &layer, const Tile &tile) {
+  constexpr int64_t sumsToHideLatency = 10, weightsInL1 = 8 << 10;
   int64_t loads = tile.rows + tile.vectors;
+  int64_t fetches = layer.countWeights() > weightsInL1 ? 4 * tile.vectors : 0;
   // Among equals, fewer loads are better.
-  return static_cast<double>(
-             std::max({tile.rows * tile.vectors, loads, sumsToHideLatency})) +
+  return static_cast<double>(std::max(
+             {tile.rows * tile.vectors, loads, fetches, sumsToHideLatency})) +
          0.1 * static_cast<double>(loads);
 }
 
@@ -53,7 +84,7 @@ static double countSlots(const Layer &layer, const Tile &tile,
   double perOutput = layer.getSumType().isF32() ? 3 : 8;
   auto real = [](int64_t count) { return static_cast<double>(count); };
   double tap = real(llvm::divideCeilSigned(layer.depth, tile.stepDepth)) *
-               countStepSlots(tile);
+               countStepSlots(layer, tile);
   if (tile.depthLanes > 1 && layer.depth % tile.stepDepth != 0)
     tap += real(tile.rows) * perShortLoad;
   double merges = real(tile.vectors) * (1 - 1 / real(tile.depthLanes));
@@ -77,13 +108,16 @@ chooseShape(const Layer &layer, Tile tile, std::optional<int64_t> rowCount,
     tile.rows = fitRows(layer, tile.vectors, rowCount, unit);
     if (tile.rows < 1)
       break;
-    double tiles =
-        rowCount ? static_cast<double>(llvm::divideCeil(*rowCount, tile.rows))
-                 : 1.0 / static_cast<double>(tile.rows);
-    double cost =
-        tiles *
-        static_cast<double>(llvm::divideCeil(channels, tile.getChannels())) *
-        getCost(tile);
+    double cost = getCost(tile) / static_cast<double>(tile.rows);
+    if (rowCount) {
+      Tile last = tile;
+      if (ShortTiles::choose(layer, tile.rows))
+        last.rows = *rowCount % tile.rows;
+      int64_t whole = *rowCount - *rowCount % tile.rows;
+      cost = cost * static_cast<double>(whole) +
+             (whole < *rowCount ? getCost(last) : 0);
+    }
+    cost *= static_cast<double>(llvm::divideCeil(channels, tile.getChannels()));
     if (cost < best.second)
       best = {tile, cost};
   }
@@ -106,7 +140,9 @@ static Tile chooseLanes(const Layer &layer, std::optional<int64_t> rowCount,
   Tile plain{1, 1, std::min(channels, lanes)};
   if (filled && products > 1)
     plain = {1, 1, filled, products};
-  Tile best = chooseShape(layer, plain, rowCount, unit, countStepSlots).first;
+  Tile best = chooseShape(layer, plain, rowCount, unit, [&](const Tile &tile) {
+                return countStepSlots(layer, tile);
+              }).first;
   // Only the instruction takes bytes with a zero point.
   double bestCost =
       layer.takesBytes && !filled

@@ -38,6 +38,14 @@ struct Tile {
   bool hasNibbles = false;
 };
 
+/// Tiles of fewer `rows`, for up to `mostRows` that do not fill a whole one.
+struct ShortTiles {
+  /// None unless they pay for their code.
+  static std::optional<ShortTiles> choose(const Layer &layer, int64_t tileRows);
+
+  int64_t rows, mostRows;
+};
+
 /// Weights as [block][tap][step][channel in block][depth in step]. The last
 /// block of a group overlaps the one before it.
 struct BlockLayout {

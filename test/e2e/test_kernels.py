@@ -166,6 +166,14 @@ def build_attention():
     return g.build(*outputs), [(1, 1, 35), (3, 7, 35), (1, 19, 35), (2, 83, 35)]
 
 
+def build_leftover_rows():
+    """With so many weights, the rows after the last whole tile get shorter ones."""
+    g = GraphBuilder()
+    x = g.input([None, None, 7, 330])
+    outputs = [g.conv(x, 320), g.conv(g.op("SLICE", x, [0, 0, 0, 0], [1, 1, 7, 330]), 64, size=(1, 3))]
+    return g.build(*outputs), [(1, height, 7, 330) for height in (1, 2, 3, 4, 5, 6, 56)]
+
+
 def build_row_chains():
     """One, two and four maps between two products. The scores of 1,700 keys take several bands."""
     g = GraphBuilder()
@@ -359,6 +367,7 @@ CASES = {
         build_undone_transposes,
         build_regrouped_rows,
         build_lone_pixels,
+        build_leftover_rows,
     ),
     ("avx2", "avx512-vnni"): (
         build_byte_tables,

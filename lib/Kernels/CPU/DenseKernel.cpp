@@ -372,16 +372,6 @@ void DenseKernel::computeRows(Scalar begin, Scalar end) {
   });
 }
 
-/// Whether a matrix has a row for each item of a dynamic batch. That is often
-/// one, which a whole tile would compute several times.
-static bool mayHaveOneRow(const Layer &layer) {
-  ArrayRef<int64_t> shape = getShape(layer::skipReshapes(layer.input));
-  return layer.window.empty() &&
-         llvm::count_if(shape, ShapedType::isDynamic) == 1 &&
-         llvm::product_of(llvm::make_filter_range(
-             shape, ShapedType::isStatic)) <= layer.depth;
-}
-
 DispatchOp DenseKernel::generate() {
   int64_t tileCost = layer.getTaps() * layer.depth * tile.rows * tile.vectors;
   int64_t bandRows =
@@ -390,23 +380,23 @@ DispatchOp DenseKernel::generate() {
                                                             blocks * tileCost));
   Scalar begin = kernel.getWorkgroup(1) * bandRows;
   Scalar end = min(begin + bandRows, kernel.pass(hostRows));
-  auto computeBand = [&] {
+  auto computePart = [&](Scalar first, Scalar stop) {
     if (areWeightsLarge)
-      buildLoop(begin, end, tile.rows, [&](Scalar row) {
-        computeTile(row, end - 1, kernel.getWorkgroup(0), 1);
+      buildLoop(first, stop, tile.rows, [&](Scalar row) {
+        computeTile(row, stop - 1, kernel.getWorkgroup(0), 1);
       });
     else
-      computeRows(begin, end);
+      computeRows(first, stop);
   };
-  auto computeSingleRows = [&] {
-    llvm::SaveAndRestore<int64_t> single(tile.rows, 1);
-    computeBand();
-  };
-  if (mayHaveOneRow(layer))
-    kernel.buildIf(end - begin <= std::max<int64_t>(tile.rows / 3, 1),
-                   computeSingleRows, computeBand);
-  else
-    computeBand();
+  if (std::optional<ShortTiles> small = ShortTiles::choose(layer, tile.rows)) {
+    Scalar rest = (end - begin) % tile.rows;
+    Scalar middle = select(rest <= small->mostRows, end - rest, end);
+    computePart(begin, middle);
+    llvm::SaveAndRestore fewer(tile.rows, small->rows);
+    computePart(middle, end);
+  } else {
+    computePart(begin, end);
+  }
   return kernel.dispatch(
       {Scalar::getIndex(kernel.host, areWeightsLarge ? blocks : 1),
        divideRoundingUp(hostRows, bandRows)});
