@@ -63,11 +63,46 @@ void tflower::coverRun(Kernel &kernel, const Group &group, Scalar begin,
     store(end - std::min(*length, lanes), std::min(*length, lanes));
 }
 
-static void storeRun(Kernel &kernel, const Group &group, Scalar begin,
-                     Scalar end, function_ref<Position(Lanes)> locate) {
-  coverRun(kernel, group, begin, end, [&](Scalar index, int64_t width) {
-    Evaluator(kernel, group, width).store(locate({index, width > 1}));
+/// A workgroup takes some rows, or a part of a long one. Its loops cover the
+/// axis `last` and the one before it, so it divides only to find its indices on
+/// the others. `computeRow` gets a row, and where its part begins and ends.
+static DispatchOp
+dispatchByRows(Kernel &kernel, Value result, int64_t last, bool cutsRows,
+               function_ref<void(Position, Scalar, Scalar)> computeRow) {
+  auto rank = static_cast<int64_t>(getShape(result).size());
+  auto getHostSize = [&](int64_t axis) {
+    return axis < 0 ? Scalar::getIndex(kernel.host, 1)
+                    : kernel.getHostSize(result, axis);
+  };
+  Scalar length = getHostSize(last);
+  Scalar parts =
+      cutsRows ? max(divideRoundingUp(length, chunk), 1) : length.like(1);
+  Scalar bandRows = max(chunk / max(length, 1), 1);
+  Scalar bands = (getHostSize(last - 1) + bandRows - 1) / bandRows;
+
+  Scalar workgroups = Scalar::getIndex(kernel.host, 1);
+  Scalar rest = kernel.getWorkgroup(0);
+  auto takeIndex = [&](Scalar hostCount) {
+    workgroups = workgroups * hostCount;
+    Scalar index = rest.apply<arith::RemUIOp>(kernel.pass(hostCount));
+    rest = rest.apply<arith::DivUIOp>(kernel.pass(hostCount));
+    return index;
+  };
+  Scalar begin = takeIndex(parts) * chunk;
+  Scalar end = min(begin + chunk, kernel.pass(length));
+  Scalar firstRow = takeIndex(bands) * kernel.pass(bandRows);
+  Position position{{}, SmallVector<Lanes, 4>(rank, {kernel.getIndex(0)})};
+  for (int64_t axis = last - 2; axis >= 0; --axis)
+    position.trailing[axis] = {takeIndex(getHostSize(axis))};
+
+  Scalar endRow =
+      min(firstRow + kernel.pass(bandRows), kernel.pass(getHostSize(last - 1)));
+  buildLoop(firstRow, endRow, 1, [&](Scalar row) {
+    if (last > 0)
+      position.trailing[last - 1] = {row};
+    computeRow(position, begin, end);
   });
+  return kernel.dispatch({workgroups});
 }
 
 /// Stores the group's result for some elements of one part of its join.
@@ -80,21 +115,32 @@ static void storePart(Kernel &kernel, const Group &group, Value part,
 static DispatchOp generateJoinOfColumns(Kernel &kernel, const Group &group) {
   tensor::ConcatOp join = group.join;
   int64_t last = join.getRank() - 1;
-  Scalar rows = kernel.getHostElementCount(join, 0, last);
-  Scalar band = max(chunk / max(kernel.getHostSize(join, last), 1), 1);
-
-  return kernel.dispatchInBands(rows, band, [&](Scalar row) {
+  auto joinRow = [&](Position from) {
+    Position to = from;
     Scalar offset = kernel.getIndex(0);
     for (Value part : join.getInputs()) {
       Scalar size = kernel.getSize(part, last);
       coverRun(kernel, group, kernel.getIndex(0), size,
                [&](Scalar index, int64_t width) {
-                 storePart(kernel, group, part, {{row}, {{index, width > 1}}},
-                           {{row}, {{offset + index, width > 1}}}, width);
+                 from.trailing.back() = {index, width > 1};
+                 to.trailing.back() = {offset + index, width > 1};
+                 storePart(kernel, group, part, from, to, width);
                });
       offset = offset + size;
     }
-  });
+  };
+  auto usesIndices = [](Operation *op) {
+    auto map = dyn_cast<linalg::LinalgOp>(op);
+    return map && map.hasIndexSemantics();
+  };
+  if (llvm::any_of(group.getInlined(), usesIndices))
+    return dispatchByRows(
+        kernel, join, last, /*cutsRows=*/false,
+        [&](const Position &row, Scalar, Scalar) { joinRow(row); });
+  Scalar rows = kernel.getHostElementCount(join, 0, last);
+  Scalar band = max(chunk / max(kernel.getHostSize(join, last), 1), 1);
+  return kernel.dispatchInBands(
+      rows, band, [&](Scalar row) { joinRow({{row}, {Lanes()}}); });
 }
 
 /// The result is a sequence of periods, each with a run from every part. Runs
@@ -215,47 +261,16 @@ static DispatchOp generateFlat(Kernel &kernel, const Group &group,
   return kernel.dispatch({chunks});
 }
 
-/// A workgroup takes some rows, or a part of a long one. Its loops cover the
-/// last two axes, so it divides only to find its indices on the others.
 static DispatchOp generateByRows(Kernel &kernel, const Group &group) {
-  Value result = group.result;
-  auto rank = static_cast<int64_t>(getShape(result).size());
-  int64_t last = getInnerAxis(result);
-  auto getHostSize = [&](int64_t axis) {
-    return axis < 0 ? Scalar::getIndex(kernel.host, 1)
-                    : kernel.getHostSize(result, axis);
-  };
-  Scalar length = getHostSize(last);
-  Scalar parts = max(divideRoundingUp(length, chunk), 1);
-  Scalar bandRows = max(chunk / max(length, 1), 1);
-  Scalar bands = (getHostSize(last - 1) + bandRows - 1) / bandRows;
-
-  Scalar workgroups = Scalar::getIndex(kernel.host, 1);
-  Scalar rest = kernel.getWorkgroup(0);
-  auto takeIndex = [&](Scalar hostCount) {
-    workgroups = workgroups * hostCount;
-    Scalar index = rest.apply<arith::RemUIOp>(kernel.pass(hostCount));
-    rest = rest.apply<arith::DivUIOp>(kernel.pass(hostCount));
-    return index;
-  };
-  Scalar begin = takeIndex(parts) * chunk;
-  Scalar end = min(begin + chunk, kernel.pass(length));
-  Scalar firstRow = takeIndex(bands) * kernel.pass(bandRows);
-  Position position{{}, SmallVector<Lanes, 4>(rank, {kernel.getIndex(0)})};
-  for (int64_t axis = last - 2; axis >= 0; --axis)
-    position.trailing[axis] = {takeIndex(getHostSize(axis))};
-
-  Scalar endRow =
-      min(firstRow + kernel.pass(bandRows), kernel.pass(getHostSize(last - 1)));
-  buildLoop(firstRow, endRow, 1, [&](Scalar row) {
-    if (last > 0)
-      position.trailing[last - 1] = {row};
-    storeRun(kernel, group, begin, end, [&](const Lanes &index) {
-      position.trailing[last] = index;
-      return position;
-    });
-  });
-  return kernel.dispatch({workgroups});
+  int64_t last = getInnerAxis(group.result);
+  return dispatchByRows(
+      kernel, group.result, last, /*cutsRows=*/true,
+      [&](Position position, Scalar begin, Scalar end) {
+        coverRun(kernel, group, begin, end, [&](Scalar index, int64_t width) {
+          position.trailing[last] = {index, width > 1};
+          Evaluator(kernel, group, width).store(position);
+        });
+      });
 }
 
 DispatchOp tflower::generateMapKernel(Kernel &kernel, const Group &group) {
