@@ -169,9 +169,10 @@ static TypedAttr packForWinograd(const Layer &layer, const Tile &tile) {
     auto *packed = reinterpret_cast<float *>(bytes);
     for (int64_t run : llvm::seq(runs)) {
       int64_t first = layout.getFirstChannel(run / winograd::points);
-      for (int64_t k : llvm::seq(layer.depth))
+      for (int64_t step = 0; step < layer.depth; step += tile.stepDepth)
         for (int64_t i : llvm::seq(layout.blockChannels))
-          *packed++ = transform(run % winograd::points, first + i, k);
+          for (int64_t k : llvm::seq(step, step + tile.stepDepth))
+            *packed++ = transform(run % winograd::points, first + i, k);
     }
   });
 }

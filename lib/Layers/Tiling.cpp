@@ -7,6 +7,8 @@ using namespace mlir::tflower;
 
 /// The rows of a tile in Winograd's algorithm.
 constexpr int64_t squaresAtOnce = 6;
+/// The estimates are rough, so an unusual tile has to win by this factor.
+constexpr double leastGain = 1.08;
 
 /// How many rows of `vectors` each the registers hold.
 static int64_t fitRows(const Layer &layer, int64_t vectors,
@@ -127,7 +129,6 @@ chooseShape(const Layer &layer, Tile tile, std::optional<int64_t> rowCount,
 /// Channels that do not fill whole registers may do so with several lanes each.
 static Tile chooseLanes(const Layer &layer, std::optional<int64_t> rowCount,
                         const VectorUnit &unit) {
-  constexpr double leastGain = 1.08;
   const ProductInstruction *instruction = layer.getInstruction(unit);
   int64_t products = instruction ? instruction->products : 1;
   int64_t channels = layer.channels / layer.groups;
@@ -224,6 +225,25 @@ bool winograd::suits(const Layer &layer, const VectorUnit &unit) {
 
 Tile winograd::chooseTile(const Layer &layer, const VectorUnit &unit) {
   int64_t lanes = unit.getLanes();
-  int64_t vectors = unit.registers >= 32 && lanes < 8 ? 4 : 2;
-  return {squaresAtOnce, std::min(vectors, layer.channels / lanes), lanes};
+  auto getCost = [&](const Tile &tile) {
+    int64_t loads = tile.rows + tile.vectors;
+    return static_cast<double>(
+               llvm::divideCeilSigned(layer.channels, tile.getChannels()) *
+               std::max(tile.rows * tile.vectors, loads)) /
+           static_cast<double>(tile.depthLanes);
+  };
+  int64_t usual = unit.registers >= 32 && lanes < 8 ? 4 : 2;
+  Tile best{squaresAtOnce, std::min(usual, layer.channels / lanes), lanes};
+  double bestCost = getCost(best);
+  int64_t most = (unit.registers - 1) / (squaresAtOnce + 1);
+  for (int64_t parts : {1, 2})
+    for (int64_t vectors = 2; vectors <= most; ++vectors) {
+      Tile tile{squaresAtOnce, vectors, lanes / parts, parts, parts};
+      if (tile.getChannels() <= layer.channels && layer.depth % parts == 0 &&
+          getCost(tile) * leastGain < bestCost) {
+        best = tile;
+        bestCost = getCost(tile);
+      }
+    }
+  return best;
 }

@@ -117,6 +117,8 @@ def build_split_sums():
     g = GraphBuilder()
     x = g.input([None, None, None, 3])
     outputs = [g.conv(x, 8, size=3, stride=2), g.conv(x, 1, size=(2, 3))]
+    # Winograd's products have such tiles too.
+    outputs += [g.conv(g.conv(x, 18), channels, size=3) for channels in (16, 24, 47)]
     for depth, channels in [(33, 24), (16, 8), (21, 4), (37, 2), (64, 12), (30, 40), (18, 6), (33, 1)]:
         deep = g.conv(x, depth)
         outputs.append(g.conv(deep, channels, size=(1, 2) if channels < 12 else 1, activation="RELU"))

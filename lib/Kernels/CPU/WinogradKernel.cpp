@@ -11,6 +11,7 @@
 
 #include "Accumulate.h"
 #include "Generators.h"
+#include "Kernels/Emission/Intrinsics.h"
 
 using namespace mlir;
 using namespace mlir::tflower;
@@ -125,7 +126,7 @@ void WinogradKernel::prefetch(const Square &first, Scalar turn) {
 }
 
 void WinogradKernel::transformInputs(Scalar slot, const Square &square) {
-  int64_t width = tile.width;
+  int64_t width = tile.getLanes();
   Scalar top = down.getStart(square.y);
   Scalar left = across.getStart(square.x);
   Scalar corner = locateCorner(square);
@@ -171,22 +172,24 @@ void WinogradKernel::transformInputs(Scalar slot, const Square &square) {
 void WinogradKernel::multiply(Scalar block, Scalar point, Scalar count) {
   Address factors{weights,
                   (block * points + point) * (layer.depth * blockChannels)};
-  Scalars zeros(
-      tile.rows * tile.vectors,
-      kernel.spread(Scalar::get(kernel, kernel.getF32Type(), 0), tile.width));
-  buildLoop(0, bandSquares == tile.rows ? kernel.getIndex(1) : count, tile.rows,
-            [&](Scalar slot) {
-              Scalar from =
-                  inputs.offset + point * inputPitch + slot * layer.depth;
-              SmallVector<Address> rows;
-              for (int64_t row : llvm::seq(tile.rows))
-                rows.push_back({inputs.buffer, from + row * layer.depth});
-              Scalars products =
-                  accumulate(kernel, tile, zeros, rows, factors, layer.depth);
-              Scalar to = sums.offset + point * sumPitch + slot * blockChannels;
-              for (int64_t i : llvm::seq(tile.rows * tile.vectors))
-                kernel.store(sums.buffer, to + i * tile.width, products[i]);
-            });
+  Scalars zeros(tile.rows * tile.vectors,
+                kernel.spread(Scalar::get(kernel, kernel.getF32Type(), 0),
+                              tile.getLanes()));
+  buildLoop(
+      0, bandSquares == tile.rows ? kernel.getIndex(1) : count, tile.rows,
+      [&](Scalar slot) {
+        Scalar from = inputs.offset + point * inputPitch + slot * layer.depth;
+        SmallVector<Address> rows;
+        for (int64_t row : llvm::seq(tile.rows))
+          rows.push_back({inputs.buffer, from + row * layer.depth});
+        Scalars products =
+            accumulate(kernel, tile, zeros, rows, factors, layer.depth);
+        Scalar to = sums.offset + point * sumPitch + slot * blockChannels;
+        for (Scalar sum : foldRuns(products, tile.depthLanes, std::plus<>())) {
+          kernel.store(sums.buffer, to, sum);
+          to = to + tile.getLanes();
+        }
+      });
 }
 
 void WinogradKernel::transformSums(Scalar slot, const Square &square,
@@ -195,22 +198,26 @@ void WinogradKernel::transformSums(Scalar slot, const Square &square,
   // An output past the edge goes first, to the place of one that follows.
   Scalar right = min(square.x + 1, across.outputSize - 1);
   Scalar below = min(square.y + 1, down.outputSize - 1);
-  buildLoop(0, kernel.getIndex(blockChannels), tile.width, [&](Scalar column) {
-    Scalar offset = sums.offset + slot * blockChannels + column;
-    Scalars matrix;
-    for (int64_t i = 0; i < points; ++i)
-      matrix.push_back(
-          kernel.load(sums.buffer, offset + i * sumPitch, tile.width));
-    matrix = transformBothWays(matrix, [](ArrayRef<Scalar> m) -> Scalars {
-      return {m[1] - m[2] - m[3], m[0] + m[1] + m[2]};
-    });
-    for (auto [i, value] : llvm::enumerate(matrix))
-      Evaluator(kernel, group, tile.width)
-          .store(locatePixel(group, down, across, square.image,
-                             i % 2 ? square.y : below, i / 2 ? square.x : right,
-                             {firstChannel + column, /*isRamp=*/true}),
-                 value);
-  });
+  buildLoop(
+      0, kernel.getIndex(blockChannels), tile.getLanes(), [&](Scalar column) {
+        if (blockChannels % tile.getLanes() != 0)
+          column = min(column, blockChannels - tile.getLanes());
+        Scalar offset = sums.offset + slot * blockChannels + column;
+        Scalars matrix;
+        for (int64_t i = 0; i < points; ++i)
+          matrix.push_back(
+              kernel.load(sums.buffer, offset + i * sumPitch, tile.getLanes()));
+        matrix = transformBothWays(matrix, [](ArrayRef<Scalar> m) -> Scalars {
+          return {m[1] - m[2] - m[3], m[0] + m[1] + m[2]};
+        });
+        for (auto [i, value] : llvm::enumerate(matrix))
+          Evaluator(kernel, group, tile.getLanes())
+              .store(locatePixel(group, down, across, square.image,
+                                 i % 2 ? square.y : below,
+                                 i / 2 ? square.x : right,
+                                 {firstChannel + column, /*isRamp=*/true}),
+                     value);
+      });
 }
 
 Scalars WinogradKernel::computeBand(const Scalars &first, Scalar count) {
