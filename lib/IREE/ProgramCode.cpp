@@ -182,6 +182,7 @@ func::FuncOp ProgramCode::addLeader(layer::ProgramOp op) {
     top.setInsertionPointToEnd(first);
     cf::CondBranchOp::create(top, x[1] > 0, helping, leading);
     top.setInsertionPointToEnd(leading);
+    Team::begin(x[0]);
     SmallVector<Value> annexWords(annexes.size() + 1, Scalar::getIndex(top, 0));
     for (int64_t annex : findAnnexes(op))
       annexWords[annex] = Team::getAnnexWord(x[0], annex).load(0);

@@ -55,6 +55,7 @@ StepTable::StepTable(ImplicitLocOpBuilder &b, func::FuncOp runner,
 void StepTable::add(ImplicitLocOpBuilder &b, ArrayRef<Scalar> words) {
   if (slots.size() >= usualSlots)
     flush(b);
+  works.push_back(words[headWords - 1]);
   rows.push_back(static_cast<int64_t>(words.size()));
   for (Scalar word : words) {
     auto [base, number] =
@@ -70,12 +71,17 @@ void StepTable::flush(ImplicitLocOpBuilder &b) {
     return;
   Words table(Scalar(b, constants) + pool.add(b.getI64TensorAttr(rows)));
   Words own({b, memory});
+  Scalar total = Scalar::getIndex(b, 0);
+  for (Value work : works)
+    total = total + Scalar(b, work);
+  Team::announce({b, block}, total);
   func::CallOp::create(
       b, runner,
       ValueRange{block, table.locate(0),
                  table.locate(static_cast<int64_t>(rows.size())), memory,
                  own.locate(slotCount), Scalar::getIndex(b, 0)});
   rows.clear();
+  works.clear();
   slots.clear();
 }
 

@@ -44,6 +44,7 @@ private:
   DenseMap<Value, int64_t> slots;
   /// For each step the count of its words, and a slot and a number for each.
   SmallVector<int64_t> rows;
+  SmallVector<Value> works;
 };
 
 } // namespace mlir::tflower

@@ -30,6 +30,8 @@ enum BlockWord : uint8_t {
   Sharers,
   /// If it is not 0, where the program writes its arguments, for repeats.
   Record,
+  /// The work of the steps that this run of a program is known to have.
+  Announced,
 
   Unfinished = 16,
 
@@ -60,7 +62,11 @@ enum HelperState : uint8_t { Absent, Awake, Asleep };
 } // namespace
 
 /// Less work than this for each thread is quicker done than handed over.
-constexpr int64_t minShare = 16'000;
+constexpr int64_t minShare = 10'000;
+/// A program with less work keeps its tensors in one core's cache. Where cores
+/// are far apart, moving them costs more than sharing any but a large step
+/// saves.
+constexpr int64_t smallProgram = 1'000'000, minShareIfSmall = 80'000;
 /// Waking a helper costs the leader a few percent of this much work, so that
 /// much has to have been missed first.
 constexpr int64_t wakingWork = 1'000'000;
@@ -268,7 +274,9 @@ void Roles::recordTime(Scalar step, int64_t sign) {
 void Roles::lead(const Team::Step &step) {
   recordTime(step.number, -1);
   Scalar wanted = min(block.load(Threads), step.workgroups);
-  wanted = max(min(wanted, step.work / minShare), 1);
+  Scalar isSmall = block.load(Announced) < smallProgram;
+  Scalar fewer = step.work / minShareIfSmall;
+  wanted = max(min(wanted, select(isSmall, fewer, step.work / minShare)), 1);
   Scalar sharers = gather(wanted, step.work);
   when(
       sharers > 1, [&] { share(step, sharers); },
@@ -316,6 +324,12 @@ Words Team::getAnnexWord(Scalar block, int64_t annex) {
 }
 
 Scalar Team::getRecord(Scalar block) { return Words(block).load(Record); }
+
+void Team::begin(Scalar block) { Words(block).store(Announced, 0); }
+
+void Team::announce(Scalar block, Scalar work) {
+  Words(block).store(Announced, Words(block).load(Announced) + work);
+}
 
 void Team::dismiss(Scalar block) { Words(block).publish(IsOver, 1); }
 

@@ -36,6 +36,10 @@ public:
   static Scalar arrive(Scalar block, Scalar workers);
   /// Lets the helpers of such a block go.
   static void dismiss(Scalar block);
+  /// The leader does this at the start of a program, and then announces the
+  /// work of each run of steps before it runs them.
+  static void begin(Scalar block);
+  static void announce(Scalar block, Scalar work);
   /// Where a block keeps what an annex has written, for repeats too.
   static Words getAnnexWord(Scalar block, int64_t annex);
   /// The address of the record that the runtime wants written, or else 0.

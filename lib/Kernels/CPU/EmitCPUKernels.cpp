@@ -71,7 +71,12 @@ static Scalar estimateWork(const Group &group, HostSizes &sizes,
   // With few rows, loading the weights takes longer than using them. Wider
   // vectors do not make that quicker.
   constexpr int64_t weightsPerInstruction = 4;
-  return vectors * (layer.getTaps() * layer.depth + cost) +
+  int64_t steps = layer.getTaps() * layer.depth;
+  if (layer.encoding == layer::Encoding::Winograd)
+    steps = steps * 5 / 9;
+  else if (layer.tile)
+    steps /= layer.tile.getStepDepth() / layer.tile.getDepthLanes();
+  return vectors * (steps + cost) +
          layer.countWeights() / weightsPerInstruction;
 }
 

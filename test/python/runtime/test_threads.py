@@ -10,7 +10,7 @@ from sample_models import make_array
 from tflower._runtime import threads
 from tools.graph_builder import GraphBuilder
 
-SMALL, LARGE = make_array(1, 4, 4, 16), make_array(1, 150, 150, 16)
+SMALL, LARGE = make_array(1, 26, 26, 16), make_array(1, 150, 150, 16)
 
 
 def list_threads():
