@@ -87,9 +87,8 @@ Scalar ChainKernel::computeBand(Scalar image, Scalar top, Scalar count,
   Scalar firstPixel = (image * down.outputSize + top) * width;
   if (band)
     band->placeAt(firstPixel * layer.channels);
-  buildLoop(top, top + count, 1, [&](Scalar y) {
-    computeChannelwiseLine(kernel, *chain.middle, image, y, findLine);
-  });
+  computeChannelwiseLines(kernel, *chain.middle, image, top, top + count,
+                          findLine);
   if (band)
     computeDenseRows(kernel, *chain.after, firstPixel,
                      firstPixel + count * width);

@@ -39,7 +39,7 @@ public:
         down(kernel, layer, 0), across(kernel, layer, 1),
         input(kernel.bind(layer.input)), width(chooseWidth()) {}
 
-  void computeLine(Scalar lineImage, Scalar lineY);
+  void computeLines(Scalar lineImage, Scalar top, Scalar end);
 
 private:
   /// Folds the taps of one row of the window into the running values. It gets
@@ -136,13 +136,14 @@ void ChannelwiseKernel::storePixels(Scalar x, int64_t count, bool mayOverhang,
                                     function_ref<Scalars(Scalar)> fold) {
   Scalar top = down.getStart(y);
   // The loads jump too much for the CPU to see that the next tile's newest rows
-  // follow this one's.
+  // follow this one's. The lines inside a chain are in the cache already.
   int64_t span = count * across.stride;
   int64_t lineElements =
       cacheLineBytes * 8 / input.elementType.getIntOrFloatBitWidth();
   Scalars ahead;
-  bool isDense = std::max(down.stride, across.stride) <= maxUnrolledTaps;
-  for (int64_t row = 0; isDense && row < std::min(down.stride, down.size);
+  bool fetches =
+      !input.origin && std::max(down.stride, across.stride) <= maxUnrolledTaps;
+  for (int64_t row = 0; fetches && row < std::min(down.stride, down.size);
        ++row)
     ahead.push_back(locateRow(top + (down.getReach() - 1 - row), x) +
                     (span + across.getReach()) * layer.channels);
@@ -256,15 +257,18 @@ void ChannelwiseKernel::computeWide(Scalar x) {
       });
 }
 
-void ChannelwiseKernel::computeLine(Scalar lineImage, Scalar lineY) {
+/// It goes down before across, so that the inputs which lines share stay in L1.
+void ChannelwiseKernel::computeLines(Scalar lineImage, Scalar top, Scalar end) {
   image = lineImage;
-  y = lineY;
-  if (across.size > maxUnrolledTaps) {
-    buildLoop(0, across.outputSize, 1, [&](Scalar x) { computeWide(x); });
-  } else {
-    int64_t tile = chooseTile(getShape(layer.sums)[2]);
-    buildLoop(0, across.outputSize, tile, [&](Scalar x) {
+  bool isWide = across.size > maxUnrolledTaps;
+  int64_t tile = isWide ? 1 : chooseTile(getShape(layer.sums)[2]);
+  buildLoop(0, across.outputSize, tile, [&](Scalar x) {
+    if (!isWide)
       x = max(min(x, across.outputSize - tile), 0);
+    buildLoop(top, end, 1, [&](Scalar line) {
+      y = line;
+      if (isWide)
+        return computeWide(x);
       if (stacksRows())
         return computeStacked(x, tile);
       Scalar left = across.getStart(x);
@@ -275,13 +279,13 @@ void ChannelwiseKernel::computeLine(Scalar lineImage, Scalar lineY) {
           [&] { computeTile(x, tile, true); },
           [&] { computeTile(x, tile, false); });
     });
-  }
+  });
 }
 
-void tflower::computeChannelwiseLine(Kernel &kernel, const Group &group,
-                                     Scalar image, Scalar y,
-                                     LineFinder findLine) {
-  ChannelwiseKernel(kernel, group, findLine).computeLine(image, y);
+void tflower::computeChannelwiseLines(Kernel &kernel, const Group &group,
+                                      Scalar image, Scalar top, Scalar end,
+                                      LineFinder findLine) {
+  ChannelwiseKernel(kernel, group, findLine).computeLines(image, top, end);
 }
 
 DispatchOp tflower::generateChannelwiseKernel(Kernel &kernel,
@@ -290,7 +294,8 @@ DispatchOp tflower::generateChannelwiseKernel(Kernel &kernel,
   Scalar line = kernel.getWorkgroup(0);
   Scalar height = kernel.getSize(layer.sums, 1);
   Scalar image = line.apply<arith::DivUIOp>(height);
-  computeChannelwiseLine(kernel, group, image, line - image * height,
-                         [](Scalar inputLine) { return inputLine; });
+  Scalar y = line - image * height;
+  computeChannelwiseLines(kernel, group, image, y, y + 1,
+                          [](Scalar inputLine) { return inputLine; });
   return kernel.dispatch({kernel.getHostElementCount(layer.sums, 0, 2)});
 }

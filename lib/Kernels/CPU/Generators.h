@@ -40,8 +40,8 @@ DispatchOp generateChannelwiseKernel(Kernel &kernel, const Group &group);
 /// A line is a row of an image, counted through the batch. This says where one
 /// of the input is stored.
 using LineFinder = function_ref<Scalar(Scalar)>;
-void computeChannelwiseLine(Kernel &kernel, const Group &group, Scalar image,
-                            Scalar y, LineFinder findLine);
+void computeChannelwiseLines(Kernel &kernel, const Group &group, Scalar image,
+                             Scalar top, Scalar end, LineFinder findLine);
 
 /// The groups of a `layer.chain`. One of the outer two may be null.
 struct Chain {
