@@ -77,6 +77,23 @@ def test_arg_max_and_min(dtype):
     check(g.build(*results), *CUBES, np.array([[[1, 0, 1, 0], [1, 0, 1, 0]]]))
 
 
+@pytest.mark.parametrize("dtype", ["float32", "int8"])
+def test_arg_max_takes_the_first_of_equals_in_any_lane(dtype):
+    g = GraphBuilder()
+    lengths = (3, 16, 21, 150)
+    inputs = [g.input([None, length], dtype) for length in lengths]
+    results = [
+        g.op("ARG_MAX", x, axis, dtype="int64", output_type=get_tensor_type("int64"))
+        for x in inputs
+        for axis in (0, 1)
+    ]
+    rng = np.random.default_rng(0)
+    cases = [
+        [rng.integers(-n, 0, (rows, n)).clip(-128).astype(dtype) for n in lengths] for rows in (1, 17, 70)
+    ]
+    check(g.build(*results), *cases)
+
+
 @pytest.mark.parametrize("dtype", ["float32", "int64"])
 def test_cumsum(dtype):
     g = GraphBuilder()

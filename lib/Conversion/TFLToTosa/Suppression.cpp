@@ -16,6 +16,7 @@ using namespace mlir::TFL;
 
 /// The score of a candidate that is out of the running.
 constexpr double out = -HUGE_VAL;
+constexpr int64_t noCandidate = INT32_MAX;
 
 namespace {
 struct Selection {
@@ -27,18 +28,18 @@ struct Selection {
 };
 } // namespace
 
-/// The best score and its first index, as two tensors of rank 0.
+/// The best score and its first index, as two tensors of rank 0. The index is
+/// `noCandidate` if all are out.
 static Scalars findBest(const Tensor &scores, Emitter &e) {
-  Scalars initial{Scalar::get(e, e.getF32Type(), out),
-                  e.getZero(e.getI32Type())};
-  return getScalars(e, buildReduce(e, scores.value, 0, initial,
-                                   [&](Scalars best, Scalar score) -> Scalars {
-                                     Scalar index =
-                                         getIndices(e, 1)[0].to(e.getI32Type());
-                                     Scalar isBetter = score > best[0];
-                                     return {select(isBetter, score, best[0]),
-                                             select(isBetter, index, best[1])};
-                                   }));
+  Type i32 = e.getI32Type();
+  Tensor best = maxAlong(scores, 0, e);
+  Tensor places = e.map({scores, best}, i32, [&](Scalars v) {
+    Scalar index = getIndices(e, 1)[0].to(i32);
+    Scalar isLive = v[0] > out;
+    return select(isLive & (v[0] >= v[1]), index, noCandidate);
+  });
+  Scalar score(e, e.reshape(best, {}).value);
+  return {score, {e, e.reshape(minAlong(places, 0, e), {}).value}};
 }
 
 /// `rescore` gets the scores, the index just chosen as a tensor of rank 0, and
@@ -62,7 +63,7 @@ static Selection selectGreedily(
   Scalar limit = e.getIndex(most);
   auto goesOn = [&](Scalars state) {
     Scalar hasRoom = state[Count] < limit;
-    return hasRoom & (extract(e, state[BestScore], {}) > out);
+    return hasRoom & (extract(e, state[BestIndex], {}) < noCandidate);
   };
   auto chooseOne = [&](Scalars state) {
     auto record = [&](Value list, Value entry) {
@@ -87,16 +88,16 @@ static Selection selectGreedily(
   return {{last[Indices], {most}}, {last[Chosen], {most}}, last[Count]};
 }
 
-/// Intersection over union of two rows of `boxes`, each of two opposite
-/// corners.
+/// Intersection over union of two columns of `boxes`, each of two opposite
+/// corners. That way, the coordinates of neighbouring boxes fill a vector.
 static Scalar getOverlap(const Tensor &boxes, Scalar first, Scalar second,
                          Emitter &e) {
   Scalars areas(3, Scalar::get(e, e.getF32Type(), 1));
   for (int64_t axis : {0, 1}) {
     Scalars lows, highs;
     for (const Scalar &box : {first, second}) {
-      Scalar a = e.extract(boxes, {box, e.getIndex(axis)});
-      Scalar b = e.extract(boxes, {box, e.getIndex(axis + 2)});
+      Scalar a = e.extract(boxes, {e.getIndex(axis), box});
+      Scalar b = e.extract(boxes, {e.getIndex(axis + 2), box});
       lows.push_back(min(a, b));
       highs.push_back(max(a, b));
     }
@@ -111,7 +112,8 @@ static Scalar getOverlap(const Tensor &boxes, Scalar first, Scalar second,
 
 static Tensors lowerSuppression(Operation *op, Emitter &e) {
   Tensor scores = e[op->getOperand(1)];
-  Tensor boxes = e.withShape(e[op->getOperand(0)].value, {scores.shape[0], 4});
+  Tensor boxes = e.transpose(
+      e.withShape(e[op->getOperand(0)].value, {scores.shape[0], 4}), {1, 0});
   Scalar mostOverlap = e.getOnlyElement(e[op->getOperand(3)]);
   Scalar leastScore = e.getOnlyElement(e[op->getOperand(4)]);
   bool isSoft = isa<NonMaxSuppressionV5Op>(op);
@@ -153,26 +155,26 @@ static Tensors lowerSuppression(Operation *op, Emitter &e) {
   return results;
 }
 
-/// The corners of each anchor's box.
+/// The corners of each anchor's box, as a column.
 static Tensor decodeBoxes(DetectionPostProcessOp op, Emitter &e) {
   Tensor encodings = e[op.getEncodings()];
   Tensor anchors = e[op.getAnchors()];
-  return e.generate({encodings.shape[1], 4}, e.getF32Type(), [&](Scalars i) {
-    Scalar axis = i[1] & 1;
+  return e.generate({4, encodings.shape[1]}, e.getF32Type(), [&](Scalars i) {
+    Scalar axis = i[0] & 1;
     auto decode = [&](Scalar field, const APFloat &yScale,
                       const APFloat &xScale) {
-      Scalar code = e.extract(encodings, {e.getIndex(0), i[0], field});
+      Scalar code = e.extract(encodings, {e.getIndex(0), i[1], field});
       return code / select(isEqual(axis, 0),
                            code.like(yScale.convertToDouble()),
                            xScale.convertToDouble());
     };
-    Scalar size = e.extract(anchors, {i[0], axis + 2});
+    Scalar size = e.extract(anchors, {i[1], axis + 2});
     Scalar centre = decode(axis, op.getYScale(), op.getXScale()) * size;
-    centre = centre + e.extract(anchors, {i[0], axis});
+    centre = centre + e.extract(anchors, {i[1], axis});
     Scalar half =
         decode(axis + 2, op.getHScale(), op.getWScale()).apply<math::ExpOp>() *
         0.5 * size;
-    return select(i[1] < 2, centre - half, centre + half);
+    return select(i[0] < 2, centre - half, centre + half);
   });
 }
 
@@ -182,7 +184,7 @@ public:
   Detector(DetectionPostProcessOp op, Emitter &e)
       : op(op), e(e), boxes(decodeBoxes(op, e)) {
     Tensor all = e[op.getScores()];
-    all = e.reshape(all, {boxes.shape[0], all.shape[2]});
+    all = e.reshape(all, {boxes.shape[1], all.shape[2]});
     // A first class beyond `num_classes` is the background.
     scores =
         e.slice(all, 1, all.shape[1] - op.getNumClasses(), op.getNumClasses());
@@ -213,9 +215,9 @@ private:
 
 Tensors Detector::getOutputs(RowReader readRow, Scalar count) {
   // Unused rows read anchor 0, which has to exist.
-  PadPlan spare{{0, 0}, {isEqual(boxes.shape[0], 0), 0}};
-  Tensor safeBoxes = e.pad(boxes, spare, e.like(boxes, 0));
-  Tensor safeScores = e.pad(scores, spare, e.like(scores, 0));
+  Extent spare = isEqual(boxes.shape[1], 0);
+  Tensor safeBoxes = e.pad(boxes, {{0, 0}, {0, spare}}, e.like(boxes, 0));
+  Tensor safeScores = e.pad(scores, {{0, 0}, {spare, 0}}, e.like(scores, 0));
   auto getOutput = [&](Value result,
                        function_ref<Scalar(Scalars, Scalars)> get) {
     return e.generate(e.getShape(result), e.getF32Type(), [&](Scalars i) {
@@ -226,7 +228,7 @@ Tensors Detector::getOutputs(RowReader readRow, Scalar count) {
   return {
       getOutput(op.getBoxes(),
                 [&](Scalars row, Scalars i) {
-                  return e.extract(safeBoxes, {row[1], i[2]});
+                  return e.extract(safeBoxes, {i[2], row[1]});
                 }),
       getOutput(op.getClasses(),
                 [&](Scalars row, const Scalars &) { return row[2].toFloat(); }),

@@ -47,6 +47,7 @@ void addTosaPattern(RewritePatternSet &patterns,
 /// Unless `sizesResolved`, a dynamic size of 1 broadcasts.
 void addElementwisePatterns(RewritePatternSet &patterns, bool sizesResolved);
 void addWindowPatterns(RewritePatternSet &patterns);
+Value lowerArgMax(tosa::ArgMaxOp op, ImplicitLocOpBuilder &b);
 
 } // namespace mlir::tflower
 

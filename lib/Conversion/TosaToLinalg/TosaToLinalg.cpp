@@ -35,6 +35,7 @@ void tflower::populateTosaToLinalgPatterns(RewritePatternSet &patterns,
   addElementwisePatterns(patterns, sizesResolved);
   addWindowPatterns(patterns);
   addTosaPattern<tosa::ConcatOp>(patterns, lowerConcat);
+  addTosaPattern<tosa::ArgMaxOp>(patterns, lowerArgMax);
 }
 
 static LogicalResult applyUpstreamPatterns(func::FuncOp function) {

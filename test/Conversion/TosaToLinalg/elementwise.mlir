@@ -24,3 +24,13 @@ func.func @left_to_upstream(%x: tensor<?x4xf32>) -> tensor<?x1xf32> {
   %0 = tosa.reduce_sum %x {axis = 1 : i32} : (tensor<?x4xf32>) -> tensor<?x1xf32>
   return %0 : tensor<?x1xf32>
 }
+
+// CHECK-LABEL: func.func @argmax(
+// CHECK: linalg.reduce
+// CHECK: arith.maxsi
+// CHECK: linalg.reduce
+// CHECK: arith.minsi
+func.func @argmax(%x: tensor<?x?xi8>) -> tensor<?xi32> {
+  %0 = tosa.argmax %x {axis = 1 : i32, nan_mode = IGNORE} : (tensor<?x?xi8>) -> tensor<?xi32>
+  return %0 : tensor<?xi32>
+}

@@ -107,7 +107,7 @@ def test_empty_tensors_launch_nothing(on_cuda):
     g = GraphBuilder()
     x = g.input([None, 4])
     # The last is left to IREE.
-    source = g.build(g.op("SOFTMAX", x, beta=1.0), g.op("ARG_MAX", x, 1, dtype="int32", output_type=2))
+    source = g.build(g.op("SOFTMAX", x, beta=1.0), g.op("REDUCE_PROD", x, [1]))
     printed, log = on_cuda(
         source, "print([y.shape for y in model(zeros(0, 4))])", "mark()", "model(zeros(3, 4))"
     )
