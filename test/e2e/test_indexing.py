@@ -74,11 +74,18 @@ def test_dynamic_update_slice(dtype):
     )
 
 
-def test_gather_of_empty_slices_takes_any_index():
+def test_gather_after_an_empty_axis_takes_any_index():
     g = GraphBuilder()
     x, indices = g.input([None, None]), g.input([None], "int32")
     model = g.build(g.op("GATHER", x, indices, axis=1), g.op("GATHER", x, [2], axis=1))
     check(model, [(0, 1), [5]], [(2, 3), [1]], rejects=[[(2, 3), [3]], [(2, 2), [0]]])
+
+
+def test_gather_checks_its_indices_though_a_later_axis_is_empty():
+    g = GraphBuilder()
+    x, indices = g.input([None, None]), g.input([None], "int32")
+    for result in (g.op("GATHER", x, indices), g.op("EMBEDDING_LOOKUP", indices, x, dtype="float32")):
+        check(g.build(result), [(3, 0), [2]], rejects=[[(3, 0), [3]]])
 
 
 def test_many_checks_on_single_indices():

@@ -8,11 +8,11 @@ using namespace mlir;
 using namespace mlir::tflower;
 using namespace mlir::TFL;
 
-/// LiteRT takes any index that is not negative if the slices are empty.
-static GatherPlan planGather(Shape input, int64_t batches, int64_t axis) {
-  Extent size = input[axis];
-  input.erase(input.begin() + axis);
-  return {batches, axis, select(isEqual(product(input), 0), INT32_MAX, size)};
+/// LiteRT takes any index that is not negative if an axis before it is empty.
+static GatherPlan planGather(ArrayRef<Extent> input, int64_t batches,
+                             int64_t axis) {
+  Extent lines = product(input.take_front(axis));
+  return {batches, axis, select(isEqual(lines, 0), INT32_MAX, input[axis])};
 }
 
 static void requireInside(const Extent &index, const Extent &limit,
