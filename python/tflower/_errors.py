@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from ._system.text import escape_lines
+from ._system.text import escape_lines, shorten
 
 _MAX_LINE = 400
 
@@ -30,15 +30,9 @@ class InputError(Error):
     """The arguments of a call do not fit the model."""
 
 
-def _shorten(line: str) -> str:
-    """The layer is at the start and the cause at the end. The names between can run to pages."""
-    half = _MAX_LINE // 2
-    return line if len(line) <= _MAX_LINE else f"{line[:half]} ... {line[-half:]}"
-
-
 def list_problems(heading: str, problems: Iterable[str]) -> str:
     """One problem on the heading's line, or several on lines of their own."""
-    lines = [_shorten(line) for line in problems]
+    lines = [shorten(line, _MAX_LINE) for line in problems]
     if len(lines) == 1:
         return f"{heading}: {lines[0]}"
     return "\n  ".join([f"{heading}:", *lines])

@@ -9,13 +9,15 @@ from typing import TYPE_CHECKING
 
 from .._frontend.shapes.ports import format_spec
 from .._frontend.unpinning.report import Unpinning
-from .._system.text import escape
+from .._system.text import escape, shorten
 from .summaries import Result
 from .tables import format_table
 
 if TYPE_CHECKING:
     from .contract import Difference
     from .referee import Status
+
+_MAX_LAYER = 100
 
 
 @dataclass(frozen=True)
@@ -119,7 +121,7 @@ class Profile:
 
         rows = [["       ms", " share", "kernel", "layer"]]
         for row in self.layers:
-            first, *others = row.layers or ["copies in a loop"]
+            first, *others = [shorten(layer, _MAX_LAYER) for layer in row.layers] or ["copies in a loop"]
             rows.append([*format_time(row.seconds), ", ".join(row.kernels), first])
             rows += [["", "", "", f"with {layer}"] for layer in others]
         rows.append([*format_time(self.outside), "", "outside the kernels"])

@@ -7,6 +7,7 @@ import pytest
 import sample_models
 import tflower
 from tflower._workbench import benchmarking
+from tflower._workbench.results import LayerTime, Profile
 from tools.graph_builder import GraphBuilder
 
 
@@ -39,6 +40,14 @@ def test_a_late_crash_of_litert_is_reported(monkeypatch):
     result = tflower.bench(sample_models.subtraction((2, 3)), seconds=0)
     assert (result.litert, result.litert_problem) == (None, "it crashed with SIGKILL")
     assert len(result.tflower.steady) == 1
+
+
+def test_the_profile_prints_the_ends_of_a_long_name():
+    layer = f"operator 3 (ADD, '{'torch.nn.Module/' * 100}last')"
+    profile = Profile(1, 1.0, [LayerTime([layer], ["map"], 0.5, 0.5)], 0.5)
+    (line,) = (line for line in str(profile).splitlines() if "ADD" in line)
+    assert len(line) < 140
+    assert line.endswith("/last')")
 
 
 def test_the_profile_has_each_layer_and_its_kernel(cli):
