@@ -193,7 +193,9 @@ def SetVectorUnitPass : Pass<"tflower-set-vector-unit", "ModuleOp"> {
            "Whether the target has x86's pmaddwd at its full vector width">,
     Option<"dot", "dot", "std::string", "\"none\"",
            "The target's instruction for products of four bytes: none, sdot, "
-           "usdot or vpdpbusd">
+           "usdot or vpdpbusd">,
+    Option<"permutesBytes", "vbmi", "bool", "false",
+           "Whether the target has AVX-512's permutations of bytes">
   ];
   let dependentDialects = ["layer::LayerDialect"];
 }

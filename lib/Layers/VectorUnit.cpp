@@ -49,6 +49,7 @@ std::optional<VectorUnit> VectorUnit::find(Operation *op) {
   if (!stored)
     return std::nullopt;
   VectorUnit unit{stored.getBits(), stored.getRegisters(), stored.getFma()};
+  unit.permutesBytes = stored.getVbmi();
   if (ArrayAttr names = stored.getProducts())
     for (StringRef name : names.getAsValueRange<StringAttr>())
       if (const ProductInstruction *known = ProductInstruction::find(name))
@@ -86,7 +87,8 @@ struct SetVectorUnitPass
         static_cast<int64_t>(vectorBits), static_cast<int64_t>(registers),
         hasFma.getValue(),
         products.empty() ? ArrayAttr()
-                         : Builder(module).getStrArrayAttr(products));
+                         : Builder(module).getStrArrayAttr(products),
+        permutesBytes.getValue());
     if (!unit)
       return signalPassFailure();
     module->setAttr(vectorUnitName, unit);

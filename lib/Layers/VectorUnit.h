@@ -46,6 +46,7 @@ struct VectorUnit {
   /// bytes. Either may be null.
   const ProductInstruction *pairProduct = nullptr;
   const ProductInstruction *byteProduct = nullptr;
+  bool permutesBytes = false;
 };
 
 constexpr StringLiteral vectorUnitName = "layer.unit";

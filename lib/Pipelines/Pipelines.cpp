@@ -41,7 +41,7 @@ void tflower::buildGenerateKernelsPipeline(
   if (!options.isGpu)
     manager.addPass(createSetVectorUnitPass(
         {options.vectorBits, options.registers, options.hasFma,
-         options.multipliesPairs, options.dot}));
+         options.multipliesPairs, options.dot, options.permutesBytes}));
   manager.addNestedPass<func::FuncOp>(createFormLayersPass());
   manager.addNestedPass<func::FuncOp>(createFuseLayersPass());
   if (options.isGpu) {

@@ -29,6 +29,7 @@ ARM = "--iree-llvmcpu-target-triple=aarch64-linux-gnu --iree-llvmcpu-target-cpu=
 CPUS = {
     "avx2": ("pmaddwd=true architecture=x86_64", X86 + "x86-64-v3"),
     "avx512-vnni": ("vector-bits=512 registers=32 pmaddwd=true dot=vpdpbusd", X86 + "cascadelake"),
+    "vbmi": ("vector-bits=512 registers=32 pmaddwd=true dot=vpdpbusd vbmi", X86 + "icelake-server"),
     # These two run AVX-512's tiles, and VNNI's arithmetic, on a machine without them.
     "wide-tiles": ("vector-bits=512 registers=32", ""),
     "neon-usdot": ("vector-bits=128 registers=32 dot=usdot architecture=aarch64", ARM + "neoverse-v1"),
@@ -354,8 +355,13 @@ def emulate(model, folder, *arrays):
 
 # The CPUs on which each model's kernels differ.
 CASES = {
-    tuple(CPUS): (build_integer_layers, build_integer_windows, build_split_sums),
-    tuple(cpu for cpu in CPUS if cpu != "neon-usdot"): (
+    ("vbmi",): (build_byte_tables, build_integer_layers),
+    tuple(cpu for cpu in CPUS if cpu != "vbmi"): (
+        build_integer_layers,
+        build_integer_windows,
+        build_split_sums,
+    ),
+    tuple(cpu for cpu in CPUS if cpu not in ("neon-usdot", "vbmi")): (
         build_float_layers,
         build_narrow_weights,
         build_attention,

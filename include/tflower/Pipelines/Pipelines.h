@@ -41,6 +41,9 @@ struct GenerateKernelsPipelineOptions
       *this, "dot",
       llvm::cl::desc("Its instruction for products of four bytes"),
       llvm::cl::init("none")};
+  Option<bool> permutesBytes{
+      *this, "vbmi",
+      llvm::cl::desc("Whether it has AVX-512's permutations of bytes")};
   Option<std::string> architecture{
       *this, "architecture",
       llvm::cl::desc("Its instruction set, such as x86_64 or aarch64")};

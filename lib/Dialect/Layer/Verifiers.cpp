@@ -23,7 +23,7 @@ LogicalResult TileAttr::verify(ErrorEmitter emitError, int64_t vectors,
 
 LogicalResult VectorUnitAttr::verify(ErrorEmitter emitError, int64_t bits,
                                      int64_t registers, bool,
-                                     ArrayAttr products) {
+                                     ArrayAttr products, bool) {
   if (bits < 64 || !llvm::isPowerOf2_64(bits) || registers < 8)
     return emitError() << "kernels need vector-bits to be a power of two from "
                           "64, and at least 8 registers";

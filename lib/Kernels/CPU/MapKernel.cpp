@@ -11,36 +11,37 @@ using namespace mlir::tflower;
 /// How many elements a workgroup computes.
 constexpr int64_t chunk = 1 << 13;
 
-/// Whether the group is little more than a table in memory. Taking vectors
-/// apart for it would cost more than they save.
-static bool onlyLooksUp(const Group &group, const VectorUnit &unit) {
+/// The tables that a group reads, if it does little else.
+static SmallVector<Value> getPlainLookups(const Group &group) {
   constexpr int64_t fewOps = 8;
-  auto readsMemory = [&](tensor::ExtractOp read) {
-    return !fitsRegisters(read.getTensor(), unit.getLanes(), unit);
-  };
-  return group.countInstructions() <= fewOps &&
-         llvm::any_of(group.getInlined(), [&](Operation *op) {
-           auto map = dyn_cast<linalg::GenericOp>(op);
-           return map && !map.hasIndexSemantics() &&
-                  llvm::any_of(map.getOps<tensor::ExtractOp>(), readsMemory);
-         });
+  SmallVector<Value> tables;
+  if (group.countInstructions() > fewOps)
+    return tables;
+  for (Operation *op : group.getInlined())
+    if (auto map = dyn_cast<linalg::GenericOp>(op);
+        map && !map.hasIndexSemantics())
+      for (tensor::ExtractOp read : map.getOps<tensor::ExtractOp>())
+        tables.push_back(read.getTensor());
+  return tables;
 }
 
 static int64_t chooseWidth(const Group &group, const VectorUnit &unit,
                            std::optional<int64_t> length) {
   if (group.hasControlFlow())
     return 1;
-  if (!onlyLooksUp(group, unit))
-    return unit.getLanes();
+  SmallVector<Value> tables = getPlainLookups(group);
   int64_t bytes = unit.bits / 8;
-  bool fit = !group.op
-                  ->walk([&](tensor::ExtractOp read) {
-                    return fitsRegisters(read.getTensor(), bytes, unit)
-                               ? WalkResult::advance()
-                               : WalkResult::interrupt();
-                  })
-                  .wasInterrupted();
-  return fit && length.value_or(bytes) >= bytes ? bytes : 1;
+  bool onlyReadsTables = true;
+  group.op->walk([&](tensor::ExtractOp read) {
+    onlyReadsTables &= fitsRegisters(read.getTensor(), bytes, unit);
+  });
+  if (!tables.empty() && onlyReadsTables && length.value_or(bytes) >= bytes)
+    return bytes;
+  // Taking vectors apart for a table in memory costs more than they save.
+  auto fitsLanes = [&](Value table) {
+    return fitsRegisters(table, unit.getLanes(), unit);
+  };
+  return llvm::all_of(tables, fitsLanes) ? unit.getLanes() : 1;
 }
 
 void tflower::coverRun(Kernel &kernel, const Group &group, Scalar begin,

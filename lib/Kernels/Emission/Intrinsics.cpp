@@ -101,9 +101,10 @@ constexpr int64_t tableBytes = 256;
 
 bool tflower::fitsRegisters(Value table, int64_t width,
                             const VectorUnit &unit) {
-  return unit.pairProduct &&
-         ((unit.bits == 512 && width == 16) ||
-          (unit.bits == 256 && width == 32)) &&
+  bool fitsWidth = unit.bits == 512 ? width == 16 || (unit.permutesBytes &&
+                                                      width > 1 && width <= 64)
+                                    : unit.bits == 256 && width == 32;
+  return unit.pairProduct && fitsWidth &&
          table.getType() ==
              RankedTensorType::get(tableBytes,
                                    IntegerType::get(table.getContext(), 8));
@@ -124,6 +125,24 @@ static Scalar permuteWords(ArrayRef<Scalar> table, Scalar indices) {
   Scalar upper = pick(2);
   Scalar words = select(indices < 128, lower, upper);
   return (words >> ((indices & 3) << 3)).to(b.getI8Type());
+}
+
+/// Each permutation picks among the bytes of two registers.
+static Scalar permuteBytes(ArrayRef<Scalar> table, Scalar indices) {
+  constexpr int64_t bytes = 64, any = -1;
+  indices = indices.to(indices.getBuilder().getI8Type());
+  int64_t width = cast<VectorType>(indices.getType()).getNumElements();
+  Scalar filled = shuffle(indices, indices, bytes,
+                          [&](int64_t i) { return i < width ? i : any; });
+  auto pick = [&](size_t first) {
+    Scalar all = callIntrinsic("x86.avx512.vpermi2var.qi.512",
+                               {table[first], filled, table[first + 1]},
+                               filled.getType());
+    return shuffle(all, all, width, [](int64_t i) { return i; });
+  };
+  Scalar lower = pick(0);
+  Scalar upper = pick(2);
+  return select(indices < 0, upper, lower);
 }
 
 /// A shuffle picks among 16 bytes by the lower half of an index, and gives 0 if
@@ -156,8 +175,10 @@ Scalar tflower::lookUpBytes(Scalar indices, const VectorUnit &unit,
   Scalars table;
   for (int64_t start = 0; start < tableBytes; start += length)
     table.push_back(loadPart(start, length));
-  return unit.isAVX512() ? permuteWords(table, indices)
-                         : shuffleBytes(table, indices);
+  if (!unit.isAVX512())
+    return shuffleBytes(table, indices);
+  return unit.permutesBytes ? permuteBytes(table, indices)
+                            : permuteWords(table, indices);
 }
 
 Scalar tflower::widenHalves(Scalar bits) {

@@ -32,8 +32,8 @@ Scalar foldLanesTo(Scalar lanes, int64_t count,
 Scalar foldLanes(Scalar lanes, function_ref<Scalar(Scalar, Scalar)> combine);
 
 /// Whether `lookUpBytes` can read `width` elements of a tensor at once. It
-/// takes 256 bytes, with a register of int32 indices on AVX-512 or of bytes on
-/// AVX2.
+/// takes 256 bytes, with a register of int32 indices on AVX-512, of bytes on
+/// AVX2, or up to one of bytes with VBMI.
 bool fitsRegisters(Value table, int64_t width, const VectorUnit &unit);
 /// `loadPart` gets where a part of the table starts, and its length.
 Scalar lookUpBytes(Scalar indices, const VectorUnit &unit,

@@ -95,6 +95,7 @@ class CpuTarget(Target):
             "fma": cpu.has_fma,
             "pmaddwd": cpu.has_pmaddwd,
             "dot": cpu.byte_product,
+            "vbmi": "avx512vbmi" in cpu.features,
             "architecture": cpu.architecture,
             "report": report,
         }

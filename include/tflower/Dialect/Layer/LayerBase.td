@@ -85,11 +85,13 @@ def Layer_VectorUnitAttr : Layer_Attr<"VectorUnit", "vector_unit",
     "The CPU that a module's layers are shaped for"> {
   let description = [{
     A module has it under the name `layer.unit`. `products` names the CPU's
-    instructions that sum several products of integers in each lane.
+    instructions that sum several products of integers in each lane. `vbmi`
+    says that it has AVX-512's permutations of bytes.
   }];
   let parameters = (ins "int64_t":$bits, "int64_t":$registers,
       DefaultValuedParameter<"bool", "true">:$fma,
-      OptionalParameter<"ArrayAttr">:$products);
+      OptionalParameter<"ArrayAttr">:$products,
+      DefaultValuedParameter<"bool", "false">:$vbmi);
 }
 
 #endif // TFLOWER_DIALECT_LAYER_LAYERBASE_TD
