@@ -295,7 +295,7 @@ def build_short_rows():
     """Rows that share their vectors, and longer ones whose last vector overlaps the one before it."""
     g = GraphBuilder()
     x, outputs = g.input([None, None, 85]), []
-    for length in (2, 3, 6, 8, 11, 21, 85):
+    for length in (2, 3, 8, 11, 14, 21, 85):
         rows = g.op("SLICE", x, [0, 0, 0], [-1, -1, length]) if length < 85 else x
         # A second reader keeps the slice out of the reductions' kernels.
         centred = g.op("SUB", rows, g.op("MEAN", rows, [2], keep_dims=True))

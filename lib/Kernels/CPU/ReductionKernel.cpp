@@ -161,12 +161,14 @@ void tflower::normalizeRow(Kernel &kernel, const Group &group, Scalar row,
 
 /// The length of the rows that a group folds, if a vector should take several.
 static std::optional<int64_t> getShortLength(const Group &group, Value whole) {
-  constexpr int64_t maxLength = 8, maxInstructions = 800;
+  // An odd factor of the length takes about its square in shuffles.
+  constexpr int64_t maxLength = 16, maxOddFactor = 7, maxInstructions = 2400;
   int64_t length = getShape(whole).back();
   bool foldsThem = llvm::all_of(group.rowReductions, [&](layer::ReduceOp op) {
     return getShape(op.getInput()).back() == length;
   });
-  if (length > 1 && length <= maxLength && foldsThem &&
+  if (length > 1 && length <= maxLength &&
+      length / (length & -length) <= maxOddFactor && foldsThem &&
       length * group.countInstructions() <= maxInstructions &&
       group.suitsBlocks(length))
     return length;
