@@ -124,6 +124,30 @@ bool tflower::repeatsInBlocks(OpOperand &use, int64_t length) {
          !isAligned(use) && (spreadsOverRows(use) || spreadsOverColumns(use));
 }
 
+OpOperand *Group::takeAddend() {
+  if (!layer || !layer->getSumType().isInteger(32))
+    return nullptr;
+  Value sums = layer->sums;
+  while (sums.hasOneUse() && layer::isReshape(*sums.user_begin()))
+    sums = sums.user_begin()->getResult(0);
+  auto map = sums.hasOneUse() ? dyn_cast<linalg::GenericOp>(*sums.user_begin())
+                              : nullptr;
+  if (!map || !isAligned(*sums.use_begin()) ||
+      getShape(sums).take_back() != ArrayRef(layer->channels))
+    return nullptr;
+  Value sum = map.getMatchingBlockArgument(&*sums.use_begin());
+  auto add =
+      sum.hasOneUse() ? dyn_cast<arith::AddIOp>(*sum.user_begin()) : nullptr;
+  auto other = add ? dyn_cast<BlockArgument>(add.getRhs()) : nullptr;
+  if (!other || add.getLhs() != sum || other.getOwner() != map.getBody())
+    return nullptr;
+  OpOperand *addend = map.getMatchingOpOperand(other);
+  if (map.isScalar(addend) || !spreadsOverColumns(*addend))
+    return nullptr;
+  skipped = add;
+  return addend;
+}
+
 bool Group::suitsBlocks(int64_t length) const {
   return llvm::all_of(getInlined(), [&](Operation *inner) {
     return ignoresIndicesBut(

@@ -29,6 +29,10 @@ struct Group {
   /// Whether vectors can run on through several rows of this length, without a
   /// gather.
   bool suitsBlocks(int64_t length) const;
+  /// If the maps start by adding an int32 to each channel's sums, this gives
+  /// that operand, and leaves it to the caller. It can start its sums from
+  /// there.
+  OpOperand *takeAddend();
 
   Operation *op;
   Value result;
@@ -42,6 +46,8 @@ struct Group {
   layer::ReduceOp reduction;
   /// Or there are reductions of each row, as in a softmax.
   SmallVector<layer::ReduceOp> rowReductions;
+  /// The addition that `takeAddend` has made needless.
+  Operation *skipped = nullptr;
 };
 
 /// Whether an inlined op does not care which indices an offset stands for.

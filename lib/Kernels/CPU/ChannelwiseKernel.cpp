@@ -37,7 +37,8 @@ public:
   ChannelwiseKernel(Kernel &kernel, const Group &group, LineFinder findLine)
       : group(group), layer(*group.layer), kernel(kernel), findLine(findLine),
         down(kernel, layer, 0), across(kernel, layer, 1),
-        input(kernel.bind(layer.input)), width(chooseWidth()) {}
+        input(kernel.bind(layer.input)), width(chooseWidth()),
+        addend(stacksRows() ? this->group.takeAddend() : nullptr) {}
 
   void computeLines(Scalar lineImage, Scalar top, Scalar end);
 
@@ -70,13 +71,14 @@ private:
   Scalar loadWeight(Scalar offset);
   Scalar fold(Scalar running, Scalar value, Scalar weight);
 
-  const Group &group;
+  Group group;
   const Layer &layer;
   Kernel &kernel;
   LineFinder findLine;
   WindowAxis down, across;
   Buffer input;
   int64_t width;
+  OpOperand *addend;
   /// The row being computed.
   Scalar image, y;
 };
@@ -209,8 +211,13 @@ void ChannelwiseKernel::computeStacked(Scalar x, int64_t count) {
     auto isInside = [&](int64_t column) {
       return isWithin(left + column, across.inputSize);
     };
+    Scalar start =
+        addend
+            ? Evaluator(kernel, group, width).evaluateColumns(*addend, channel)
+            : getNeutral();
     return rows.multiply(
-        {count, getUses(count), channel, taps, locate, isInside});
+        {count, getUses(count), channel, taps, locate, isInside},
+        kernel.spread(start, width));
   });
 }
 

@@ -64,8 +64,9 @@ private:
   bool guardsEnds() const;
   Scalar areNeighbours(const Pixel &first);
 
-  const Group &group;
+  Group group;
   const Layer &layer;
+  OpOperand *addend = nullptr;
   Kernel &kernel;
   Scalar hostRows;
   Tile tile;
@@ -86,6 +87,8 @@ DenseKernel::DenseKernel(Kernel &kernel, const Group &group)
       weights(kernel.bind(layer.weights)) {
   if (layer.takesBytes)
     initialSums = kernel.bind(layer.starts);
+  if (tile.getGain() == 1)
+    addend = this->group.takeAddend();
   int64_t weightBytes = layer.countWeights() *
                         weights.elementType.getIntOrFloatBitWidth() /
                         (tile.hasNibbles ? 16 : 8);
@@ -121,14 +124,21 @@ Address DenseKernel::orPadding(Scalar isInside, const Address &address) {
 
 Scalars DenseKernel::getInitialSums(Scalar channel) {
   Type type = layer.getSumType();
-  if (!layer.takesBytes)
+  if (!layer.takesBytes && !addend)
     return Scalars(
         tile.rows * tile.vectors,
         kernel.spread(Scalar::get(kernel, type, 0), tile.getLanes()));
   Scalars row, sums;
   for (int64_t v : llvm::seq(tile.vectors)) {
+    Scalar column = channel + v * tile.width;
     Scalar start =
-        kernel.load(initialSums, channel + v * tile.width, tile.width);
+        layer.takesBytes
+            ? kernel.load(initialSums, column, tile.width)
+            : kernel.spread(Scalar::get(kernel, type, 0), tile.width);
+    if (addend)
+      start = start + kernel.spread(Evaluator(kernel, group, tile.width)
+                                        .evaluateColumns(*addend, column),
+                                    tile.width);
     if (int64_t parts = tile.depthLanes; parts > 1)
       start = pickLanes(start, tile.getLanes(), [&](int64_t i) {
         return i % parts ? std::nullopt : std::optional(i / parts);

@@ -104,12 +104,12 @@ Scalars StackedRows::addStep(const Pixels &pixels, Scalar step, int64_t rows,
   return sums;
 }
 
-Scalars StackedRows::multiply(const Pixels &pixels) {
+Scalars StackedRows::multiply(const Pixels &pixels, Scalar start) {
   constexpr int64_t maxUnrolledSteps = 2;
   int64_t products = instruction.products;
-  Scalars sums(
-      pixels.count + (layer.zeroPoint != 0),
-      kernel.spread(Scalar::get(kernel, kernel.getI32Type(), 0), width));
+  Scalars sums(pixels.count, start);
+  if (layer.zeroPoint != 0)
+    sums.push_back(start.like(0));
   if (steps > maxUnrolledSteps) {
     Scalar begin = pixels.taps.first / products;
     sums = buildLoop(begin, divideRoundingUp(pixels.taps.second, products), 1,

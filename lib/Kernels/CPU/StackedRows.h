@@ -33,7 +33,8 @@ public:
     function_ref<Scalar(Scalar)> locateRow;
     function_ref<Scalar(int64_t)> isColumnInside;
   };
-  Scalars multiply(const Pixels &pixels);
+  /// Each sum begins as `start`.
+  Scalars multiply(const Pixels &pixels, Scalar start);
 
 private:
   TypedAttr packWeights() const;

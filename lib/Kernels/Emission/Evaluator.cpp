@@ -163,6 +163,19 @@ Lanes Evaluator::evaluateScalarOp(Operation *op, ArrayRef<Lanes> operands) {
   return {{kernel, kernel.OpBuilder::create(state)->getResult(0)}};
 }
 
+Scalar Evaluator::evaluateColumns(OpOperand &use, Scalar column) {
+  auto map = cast<linalg::LinalgOp>(use.getOwner());
+  Position source;
+  for (AffineExpr index : map.getMatchingIndexingMap(&use).getResults()) {
+    auto fixed = dyn_cast<AffineConstantExpr>(index);
+    source.trailing.push_back(
+        index.isFunctionOfDim(map.getNumLoops() - 1)
+            ? Lanes{column, width > 1}
+            : Lanes{kernel.getIndex(fixed ? fixed.getValue() : 0)});
+  }
+  return evaluate(use.get(), source);
+}
+
 /// Reads an operand once for the block, and repeats its elements in the lanes.
 Scalar Evaluator::evaluateForBlock(OpOperand &use, const Position &position) {
   const RowBlock &block = *position.block;
@@ -170,19 +183,9 @@ Scalar Evaluator::evaluateForBlock(OpOperand &use, const Position &position) {
   Scalar &all = forBlock[&use];
   if (!Value(all)) {
     int64_t count = isPerRow ? block.count : block.length;
-    Position source{{block.first, count > 1}, {}};
-    if (!isPerRow) {
-      source = {};
-      auto map = cast<linalg::LinalgOp>(use.getOwner());
-      for (AffineExpr index : map.getMatchingIndexingMap(&use).getResults()) {
-        auto fixed = dyn_cast<AffineConstantExpr>(index);
-        bool isColumn = index.isFunctionOfDim(map.getNumLoops() - 1);
-        source.trailing.push_back(
-            {kernel.getIndex(fixed ? fixed.getValue() : 0),
-             isColumn && count > 1});
-      }
-    }
-    all = Evaluator(kernel, *group, count, known).evaluate(use.get(), source);
+    Evaluator whole(kernel, *group, count, known);
+    all = isPerRow ? whole.evaluate(use.get(), {{block.first, count > 1}, {}})
+                   : whole.evaluateColumns(use, kernel.getIndex(0));
   }
   if (!isa<VectorType>(all.getType()))
     return all;
@@ -269,6 +272,8 @@ Evaluator::evaluateBlock(Block &block, DenseMap<Value, Lanes> &values,
         value = getLoopIndex(index.getDim());
       else if (auto read = dyn_cast<tensor::ExtractOp>(op))
         value = {evaluate(read.getTensor(), {{}, lookUp(read.getIndices())})};
+      else if (group && &op == group->skipped)
+        value = lookUp(op.getOperand(0))[0];
       else
         value = evaluateScalarOp(&op, lookUp(op.getOperands()));
       values[op.getResult(0)] = value;

@@ -68,6 +68,8 @@ public:
   /// A tensor that the group reads or computes. The result is a scalar if it is
   /// the same in every lane.
   Scalar evaluate(Value tensor, const Position &position);
+  /// An operand of a map that is the same for each row, from `column` on.
+  Scalar evaluateColumns(OpOperand &use, Scalar column);
   /// Returns the operands of the block's terminator.
   SmallVector<Lanes, 4>
   evaluateBlock(Block &block, DenseMap<Value, Lanes> &values,
