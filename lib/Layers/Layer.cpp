@@ -85,10 +85,17 @@ bool Layer::hasNarrowFactors() const {
          });
 }
 
+bool Layer::hasLongSums() const {
+  return kind == Kind::Dense && getSumType().isInteger(64) &&
+         getElementTypeOrSelf(input).isInteger(16) &&
+         getElementTypeOrSelf(weights).isInteger(8);
+}
+
 const ProductInstruction *Layer::getInstruction(const VectorUnit &unit) const {
   if (takesBytes)
     return unit.byteProduct;
-  return weights && hasNarrowFactors() ? unit.pairProduct : nullptr;
+  return weights && (hasNarrowFactors() || hasLongSums()) ? unit.pairProduct
+                                                          : nullptr;
 }
 
 bool Layer::canStackRows(const VectorUnit &unit) const {

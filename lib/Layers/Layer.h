@@ -85,6 +85,9 @@ struct Layer {
   std::optional<int64_t> countRows() const;
   /// Whether it sums products of int8 or int16 in int32.
   bool hasNarrowFactors() const;
+  /// Whether a dense layer sums products of int16 and int8 in int64. Short runs
+  /// of them still fit int32.
+  bool hasLongSums() const;
   /// The one that takes its factors, if the unit has one.
   const ProductInstruction *getInstruction(const VectorUnit &unit) const;
   /// Whether a depthwise layer can give such an instruction several rows of its

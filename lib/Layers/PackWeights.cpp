@@ -258,7 +258,7 @@ static auto getPackingKey(const Layer &layer, Operation *op) {
   return std::tuple(
       known ? known.getAsOpaquePointer() : op, layer.encoding, layer.channels,
       layer.groups, layer.depth, layer.getSumType().getAsOpaquePointer(),
-      layer.takesBytes, layer.hasNarrowFactors(),
+      layer.takesBytes, layer.hasNarrowFactors(), layer.hasLongSums(),
       layer.getConstantScales().getAsOpaquePointer(), layer.window.empty());
 }
 

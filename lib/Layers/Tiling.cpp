@@ -133,7 +133,8 @@ static Tile chooseLanes(const Layer &layer, std::optional<int64_t> rowCount,
   int64_t products = instruction ? instruction->products : 1;
   int64_t channels = layer.channels / layer.groups;
   int64_t filled = unit.getFilledLanes(channels);
-  int64_t lanes = unit.getLanes() / (layer.getSumType().isInteger(64) ? 2 : 1);
+  bool isWide = layer.getSumType().isInteger(64) && !instruction;
+  int64_t lanes = unit.getLanes() / (isWide ? 2 : 1);
   auto getCost = [&](const Tile &tile) {
     return countSlots(layer, tile, unit);
   };

@@ -144,6 +144,23 @@ def build_wide_sums():
     return g.build(y, layer("CONV_2D", y, (2, 2, 2, 24)), deep), [(*size, 5) for size in IMAGE_SIZES]
 
 
+def build_extreme_sums():
+    """Each product is the largest that int16 and int8 have, and a row of them overflows int32 many times."""
+    g = GraphBuilder()
+    x = g.op(
+        "MINIMUM",
+        g.input([None, 1301], "int16", quantization=(1e-4, 0)),
+        g.constant([-32768], "int16", quantization=(1e-4, 0)),
+    )
+    outputs = []
+    for units in (1, 6, 21):
+        values = np.full((units, 1301), -128, "int8")
+        values[1:, ::5] = 127
+        weights = g.constant(values, quantization=(0.01, 0))
+        outputs.append(g.op("FULLY_CONNECTED", x, weights, None, quantization=(0.2, 0)))
+    return g.build(*outputs), [(1, 1301), (11, 1301)]
+
+
 def build_chains():
     """Wide images take several bands and turns of the ring."""
     g = GraphBuilder()
@@ -378,6 +395,7 @@ CASES = {
         build_leftover_rows,
     ),
     ("avx2", "avx512-vnni"): (
+        build_extreme_sums,
         build_byte_tables,
         build_few_channels,
         build_rounded_convolutions,

@@ -77,11 +77,45 @@ static Scalar loadWeights(Kernel &kernel, const Tile &tile,
   return (isOdd ? both >> 4 : (both << above) >> above).to(type);
 }
 
+/// Adds to int64 sums what runs of the depth give in int32.
+static Scalars accumulateInRuns(Kernel &kernel, const Tile &tile, Scalars sums,
+                                ArrayRef<Address> rows, const Address &weights,
+                                int64_t depth,
+                                function_ref<void(Scalar)> eachTurn) {
+  // A product of int16 and int8 is at most 2^22.
+  constexpr int64_t longestRun = 256;
+  Scalar zero = kernel.spread(Scalar::get(kernel, kernel.getI32Type(), 0),
+                              tile.getLanes());
+  auto addRun = [&](Scalar k, Scalars totals, int64_t length) {
+    auto sources = llvm::map_to_vector(rows, [&](const Address &row) {
+      return Address{row.buffer, row.offset + k};
+    });
+    Scalar offset = weights.offset + k * tile.getChannels();
+    Scalars parts =
+        accumulate(kernel, tile, Scalars(totals.size(), zero), sources,
+                   {weights.buffer, offset}, length, [&](Scalar further) {
+                     if (eachTurn)
+                       eachTurn(k + further);
+                   });
+    for (auto [total, part] : llvm::zip_equal(totals, parts))
+      total = total + part.to(kernel.getI64Type());
+    return totals;
+  };
+  Scalar whole = kernel.getIndex(depth - depth % longestRun);
+  sums = buildLoop(0, whole, longestRun, sums,
+                   [&](Scalar k, const Scalars &totals) {
+                     return addRun(k, totals, longestRun);
+                   });
+  return depth % longestRun ? addRun(whole, sums, depth % longestRun) : sums;
+}
+
 Scalars tflower::accumulate(Kernel &kernel, const Tile &tile, Scalars sums,
                             ArrayRef<Address> rows, const Address &weights,
                             int64_t depth,
                             function_ref<void(Scalar)> eachTurn) {
   int64_t products = tile.stepDepth / tile.depthLanes;
+  if (products > 1 && getElementTypeOrSelf(sums[0].getType()).isInteger(64))
+    return accumulateInRuns(kernel, tile, sums, rows, weights, depth, eachTurn);
   Type type = products == 1 ? getElementTypeOrSelf(sums[0].getType())
                             : kernel.getIntegerType(32 / products);
   const ProductInstruction *instruction =
