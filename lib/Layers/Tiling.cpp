@@ -10,21 +10,28 @@ constexpr int64_t squaresAtOnce = 6;
 /// The estimates are rough, so an unusual tile has to win by this factor.
 constexpr double leastGain = 1.08;
 
-/// How many rows of `vectors` each the registers hold.
-static int64_t fitRows(const Layer &layer, int64_t vectors,
+bool Tile::streamsWeights(const Layer &layer) const {
+  constexpr int64_t cachedBytes = 192 << 10;
+  int64_t bits = getElementTypeOrSelf(layer.weights).getIntOrFloatBitWidth();
+  return getChannels() < layer.channels &&
+         layer.countWeights() * bits / (hasNibbles ? 16 : 8) > cachedBytes;
+}
+
+/// How many rows of a tile the registers hold.
+static int64_t fitRows(const Layer &layer, const Tile &tile,
                        std::optional<int64_t> rowCount,
                        const VectorUnit &unit) {
   // Each row holds an address in a general register. While it prefetches its
   // weights, a float tile of 8 by 3 is a fifth slower than 6 by 3 on a Zen 5.
-  bool prefetchesFloats = layer.getProductType().isF32() &&
-                          layer.countWeights() * 4 > cachedWeightBytes;
-  int64_t maxRows = prefetchesFloats && vectors == 3 ? 6 : 8;
+  bool prefetchesFloats =
+      layer.getProductType().isF32() && tile.streamsWeights(layer);
+  int64_t maxRows = prefetchesFloats && tile.vectors == 3 ? 6 : 8;
   bool needsTemporary =
       layer.getProductType().isF32() ? !unit.hasFma : !layer.takesBytes;
   int64_t free = unit.registers - (needsTemporary ? 2 : 1);
   // The scaled sums stay in registers too, beside those of a block.
   int64_t sumsPerRow = layer.scales ? 2 : 1;
-  return std::min({(free / vectors - 1) / sumsPerRow, maxRows,
+  return std::min({(free / tile.vectors - 1) / sumsPerRow, maxRows,
                    std::max<int64_t>(rowCount.value_or(maxRows), 1)});
 }
 
@@ -107,7 +114,7 @@ chooseShape(const Layer &layer, Tile tile, std::optional<int64_t> rowCount,
   std::pair best(tile, HUGE_VAL);
   for (; tile.vectors <= std::min(channels / tile.width, limit);
        ++tile.vectors) {
-    tile.rows = fitRows(layer, tile.vectors, rowCount, unit);
+    tile.rows = fitRows(layer, tile, rowCount, unit);
     if (tile.rows < 1)
       break;
     double cost = getCost(tile) / static_cast<double>(tile.rows);
@@ -185,13 +192,12 @@ Tile Tile::choose(const Layer &layer, std::optional<int64_t> rowCount,
 
 Tile Tile::get(const Layer &layer, const VectorUnit &unit) {
   layer::TileAttr packed = layer.tile;
-  int64_t rows =
-      layer.encoding == layer::Encoding::Winograd
-          ? squaresAtOnce
-          : fitRows(layer, packed.getVectors(), layer.countRows(), unit);
-  return {std::max<int64_t>(rows, 1), packed.getVectors(),
-          packed.getWidth(),          packed.getStepDepth(),
-          packed.getDepthLanes(),     packed.getNibbles()};
+  Tile tile{squaresAtOnce,         packed.getVectors(),    packed.getWidth(),
+            packed.getStepDepth(), packed.getDepthLanes(), packed.getNibbles()};
+  if (layer.encoding != layer::Encoding::Winograd)
+    tile.rows =
+        std::max<int64_t>(fitRows(layer, tile, layer.countRows(), unit), 1);
+  return tile;
 }
 
 int64_t Tile::getOutputWidth(const VectorUnit &unit) const {

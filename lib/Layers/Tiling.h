@@ -7,9 +7,6 @@
 
 namespace mlir::tflower {
 
-/// Weights up to this size stay in L2 while each tile walks them all.
-constexpr int64_t cachedWeightBytes = 192 << 10;
-
 /// A few rows by a few vectors of channels, which stay in registers. See
 /// `#layer.tile`, which is all of this but the rows.
 struct Tile {
@@ -24,6 +21,9 @@ struct Tile {
                                 hasNibbles);
   }
   int64_t getChannels() const { return vectors * width; }
+  /// Whether the layer has several blocks, which would not stay in L2 while
+  /// each tile walks them all.
+  bool streamsWeights(const Layer &layer) const;
   /// How many sums, or parts of sums, a register holds.
   int64_t getLanes() const { return width * depthLanes; }
   /// How many channels of a row its maps take at once.

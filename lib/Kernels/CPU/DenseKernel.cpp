@@ -83,16 +83,13 @@ DenseKernel::DenseKernel(Kernel &kernel, const Group &group)
       group(group), layer(*group.layer), kernel(kernel),
       hostRows(kernel.getHostElementCount(layer.sums, 0,
                                           layer.window.empty() ? 1 : 3)),
-      tile(Tile::get(layer, kernel.unit)), input(kernel.bind(layer.input)),
-      weights(kernel.bind(layer.weights)) {
+      tile(Tile::get(layer, kernel.unit)),
+      areWeightsLarge(tile.streamsWeights(layer)),
+      input(kernel.bind(layer.input)), weights(kernel.bind(layer.weights)) {
   if (layer.takesBytes)
     initialSums = kernel.bind(layer.starts);
   if (tile.getGain() == 1)
     addend = this->group.takeAddend();
-  int64_t weightBytes = layer.countWeights() *
-                        weights.elementType.getIntOrFloatBitWidth() /
-                        (tile.hasNibbles ? 16 : 8);
-  areWeightsLarge = blocks > 1 && weightBytes > cachedWeightBytes;
   for (int64_t axis : llvm::seq<int64_t>(layer.window.size()))
     window.emplace_back(kernel, layer, axis);
   if (!window.empty())
