@@ -142,8 +142,12 @@ void NarrowInputs::dropSignedForms(func::FuncOp function) {
       continue;
     auto writer = flip.getInputs()[0].getDefiningOp<linalg::GenericOp>();
     if (!writer || !layer::isMap(writer) ||
+        writer.getType(0) != flip.getType(0) ||
         !llvm::all_of(writer->getUses(), isAligned))
       continue;
+    // Another reader may have been put before it.
+    flip.getOutputsMutable().assign(writer.getOutputs());
+    flip->moveAfter(writer);
     for (OpOperand &use : llvm::make_early_inc_range(writer->getUses())) {
       ImplicitLocOpBuilder b(use.getOwner()->getLoc(), use.getOwner());
       if (use.getOwner() != flip)
@@ -154,7 +158,7 @@ void NarrowInputs::dropSignedForms(func::FuncOp function) {
                    ->back()
                    .getOperand(0)
                    .getDefiningOp<layer::AddZeroPointOp>();
-    if (add && add->hasOneUse() && writer.getType(0) == flip.getType(0)) {
+    if (add && add->hasOneUse()) {
       add.setZeroPoint(add.getZeroPoint() + signBit);
       flip->replaceAllUsesWith(writer);
       flip.erase();

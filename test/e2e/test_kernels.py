@@ -234,6 +234,17 @@ def build_narrow_weights():
     return g.build(*outputs), [(1, 96), (2, 96), (29, 96)]
 
 
+def build_shared_bytes():
+    """One layer multiplies the rounded input as bytes, and the other has too few products for that."""
+    g = GraphBuilder()
+    x = g.input([None, None, 4])
+    outputs = [
+        g.op("FULLY_CONNECTED", x, make_weights(g, (units, 4), axis=0), None, keep_num_dims=True)
+        for units in (7, 1)
+    ]
+    return g.build(*outputs), [(1, 1, 4), (2, 9, 4)]
+
+
 def build_transposes():
     g = GraphBuilder()
     x = g.input([None, None, None, 7])
@@ -396,6 +407,7 @@ CASES = {
     ),
     ("avx2", "avx512-vnni"): (
         build_extreme_sums,
+        build_shared_bytes,
         build_byte_tables,
         build_few_channels,
         build_rounded_convolutions,
