@@ -63,23 +63,24 @@ private:
 /// The last vector overlaps the one before it, and a sum skips those lanes.
 Scalar Reducer::foldVectors(Scalar total, Scalar row, Scalar begin, Scalar end,
                             int64_t width) {
-  bool mayOverlap = false;
-  auto step = [&](Scalar wanted, Scalars running) -> Scalars {
-    Scalar column = mayOverlap ? min(wanted, end - width) : wanted;
+  auto foldWhole = [&](Scalar column, Scalars running) -> Scalars {
+    return {fold(running[0], row, column, width)};
+  };
+  auto foldOverlapping = [&](Scalar wanted, Scalars running) -> Scalars {
+    Scalar column = min(wanted, end - width);
     Scalar more = fold(running[0], row, column, width);
-    if (!mayOverlap || op.getFold() != layer::Fold::Sum)
+    if (op.getFold() != layer::Fold::Sum)
       return {more};
-    Scalar lanes(
-        kernel, arith::ConstantOp::create(
-                    kernel, kernel.getI32VectorAttr(llvm::to_vector_of<int32_t>(
-                                llvm::seq(width)))));
+    auto numbers = llvm::to_vector_of<int32_t>(llvm::seq(width));
+    Scalar lanes(kernel, arith::ConstantOp::create(
+                             kernel, kernel.getI32VectorAttr(numbers)));
     Scalar seen = (wanted - column).to(kernel.getI32Type());
     return {select(lanes < kernel.spread(seen, width), running[0], more)};
   };
+  // A dynamic length gets one loop for both kinds, which is less code.
   Scalar middle = getConstantIntValue(Value(end)) ? end - end % width : begin;
-  total = buildLoop(begin, middle, width, total, step)[0];
-  mayOverlap = true;
-  return buildLoop(middle, end, width, total, step)[0];
+  total = buildLoop(begin, middle, width, total, foldWhole)[0];
+  return buildLoop(middle, end, width, total, foldOverlapping)[0];
 }
 
 Scalar Reducer::foldRow(Scalar row) {
