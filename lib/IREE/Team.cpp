@@ -66,7 +66,7 @@ constexpr int64_t minShare = 10'000;
 /// A program with less work keeps its tensors in one core's cache. Where cores
 /// are far apart, moving them costs more than sharing any but a large step
 /// saves.
-constexpr int64_t smallProgram = 1'000'000, minShareIfSmall = 80'000;
+constexpr int64_t smallProgram = 1'300'000, minShareIfSmall = 80'000;
 /// Waking a helper costs the leader a few percent of this much work, so that
 /// much has to have been missed first.
 constexpr int64_t wakingWork = 1'000'000;
