@@ -325,7 +325,8 @@ def build_short_rows():
     x, outputs = g.input([None, None, 85]), []
     for length in (2, 3, 8, 11, 14, 21, 85):
         rows = g.op("SLICE", x, [0, 0, 0], [-1, -1, length]) if length < 85 else x
-        # A second reader keeps the slice out of the reductions' kernels.
+        # A kernel that read the slice itself would take its rows one by one.
+        rows = g.op("NEG", rows)
         centred = g.op("SUB", rows, g.op("MEAN", rows, [2], keep_dims=True))
         spread = g.op("ADD", g.op("MEAN", g.op("SQUARE", centred), [2], keep_dims=True), 0.1)
         outputs.append(g.op("MUL", g.op("MUL", centred, g.op("RSQRT", spread)), g.weights(length)))
