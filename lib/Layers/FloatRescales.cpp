@@ -17,6 +17,7 @@
 #include "FloatRescales.h"
 #include "Group.h"
 #include "Normalization.h"
+#include "tflower/Builders/FixedPoint.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -35,9 +36,7 @@ struct IntegerForm {
   int64_t bias, mantissa, shift, lowest, highest;
 
   int64_t apply(int64_t x) const {
-    int64_t high = (x * mantissa + (int64_t{1} << 30)) >> 31;
-    high = (((high - (high < 0)) >> (shift - 1)) + 1) >> 1;
-    return std::clamp(high, lowest, highest);
+    return std::clamp(Multiplier(mantissa, -shift).apply(x), lowest, highest);
   }
   /// What rounding adds to the product of the mantissa and `x`.
   int64_t getOffset(bool isNegative) const {

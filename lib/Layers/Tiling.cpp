@@ -155,14 +155,14 @@ static Tile chooseLanes(const Layer &layer, std::optional<int64_t> rowCount,
   Tile best = chooseShape(layer, plain, rowCount, unit, [&](const Tile &tile) {
                 return countStepSlots(layer, tile);
               }).first;
+  if (channels % lanes == 0)
+    return best;
   // Only the instruction takes bytes with a zero point.
   double bestCost =
       layer.takesBytes && !filled
           ? HUGE_VAL
           : chooseShape(layer, plain, rowCount, unit, getCost).second /
                 leastGain;
-  if (channels % lanes == 0)
-    return best;
   for (; lanes >= VectorUnit::minLanes; lanes /= 2)
     for (int64_t width = lanes / 2; width > 0; width /= 2) {
       int64_t parts = lanes / width;

@@ -15,6 +15,8 @@ namespace mlir::tflower {
 /// The real number `mantissa * 2^(exponent - 31)`.
 struct Multiplier {
   explicit Multiplier(double real);
+  Multiplier(int64_t mantissa, int64_t exponent)
+      : mantissa(mantissa), exponent(exponent) {}
 
   /// What `rescale` gives, where nothing overflows.
   int64_t apply(int64_t x) const;

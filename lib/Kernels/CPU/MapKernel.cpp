@@ -46,9 +46,8 @@ static int64_t chooseWidth(const Group &group, const VectorUnit &unit,
 
 void tflower::coverRun(Kernel &kernel, const Group &group, Scalar begin,
                        Scalar end, function_ref<void(Scalar, int64_t)> store) {
-  int64_t lanes =
-      chooseWidth(group, kernel.unit, getConstantIntValue(Value(end - begin)));
   std::optional<int64_t> length = getConstantIntValue(Value(end - begin));
+  int64_t lanes = chooseWidth(group, kernel.unit, length);
   if (!length && lanes > 1) {
     Scalar last = end - lanes;
     Scalar middle = select(last >= begin, end, begin);

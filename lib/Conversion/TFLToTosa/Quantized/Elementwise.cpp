@@ -152,11 +152,6 @@ static auto comparison(Scalar (*compare)(const Operand &, const Operand &)) {
   };
 }
 
-static double getFactor(Operation *op) {
-  return Quantization(op->getOperand(0)).exactScale /
-         Quantization(op->getResult(0)).scale;
-}
-
 static auto clamping(StringRef activation) {
   return [activation](Operation *op, Emitter &e) {
     Quantization target(op->getResult(0));

@@ -40,6 +40,11 @@ Scalar Quantization::store(const Scalar &centred, StringRef activation) const {
       .to(storageType);
 }
 
+double tflower::getFactor(Operation *op) {
+  return Quantization(op->getOperand(0)).exactScale /
+         Quantization(op->getResult(0)).scale;
+}
+
 /// TOSA's way to go between int8 with a zero point and int32 without one.
 static Tensor moveZeroPoint(const Tensor &x, int64_t from, int64_t to,
                             Type type, Emitter &e) {

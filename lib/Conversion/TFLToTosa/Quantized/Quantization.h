@@ -41,6 +41,9 @@ struct Quantization {
   Type storageType;
 };
 
+/// The scale of an op's first operand over that of its result.
+double getFactor(Operation *op);
+
 /// The values of a tensor less its zero point.
 Tensor centre(Value tensor, Type wideType, Emitter &e);
 

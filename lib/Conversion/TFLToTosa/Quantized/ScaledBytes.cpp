@@ -108,14 +108,12 @@ std::optional<Tensor> tflower::scaleBytes(Operation *op,
 }
 
 Tensor tflower::requantize(Operation *op, Emitter &e) {
-  Value input = op->getOperand(0);
-  double factor =
-      Quantization(input).exactScale / Quantization(op->getResult(0)).scale;
+  double factor = getFactor(op);
   Multiplier multiplier(factor);
   if (std::optional<Tensor> quick = scaleBytes(
           op, factor, [&](int64_t x, int64_t) { return multiplier.apply(x); },
           e))
     return *quick;
-  return rescaleSums(centre(input, e.getI32Type(), e), factor, Rounding::Twice,
-                     e);
+  return rescaleSums(centre(op->getOperand(0), e.getI32Type(), e), factor,
+                     Rounding::Twice, e);
 }
